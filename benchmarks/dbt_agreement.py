@@ -95,11 +95,15 @@ def lineage(facts):
     return traced
 
 
+def declarations(facts):
+    """By dbt's unique id, or by name for what dbt has no node for."""
+    return {next(iter(fact.handles), fact.name): fact for fact in facts if isinstance(fact, Declaration)}
+
+
 def comparisons(reading, first, later, real_columns):
     """What is compared, for which node, with our answer and dbt's."""
     compiled = [*facts_of(first), *facts_of(later)]
-    ours = {fact.handles[0]: fact for fact in reading.facts if isinstance(fact, Declaration)}
-    theirs = {fact.handles[0]: fact for fact in compiled if isinstance(fact, Declaration)}
+    ours, theirs = declarations(reading.facts), declarations(compiled)
     yield "source", "project", reading.source, later.source
     for key in sorted(ours | theirs):
         one, other = ours.get(key), theirs.get(key)

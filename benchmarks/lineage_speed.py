@@ -23,7 +23,7 @@ from graph.project.engine import InlineEngine
 from graph.project.held import Held
 from graph.project.resolving import Project
 from graph.sql.resolve import resolve
-from graph.sql.types import ColumnDef, Sql, TableSchema
+from graph.sql.types import Catalog, ColumnDef, Sql, TableSchema
 
 DIALECT = "postgres"
 ROUNDS = 7
@@ -43,16 +43,23 @@ def mimic(checkout: Path) -> tuple[list[str], Schema]:
     }
 
 
-def contenders(models: list[str], schema: Schema) -> dict[str, Callable[[], int]]:
-    """Each gives the number of output columns that it traced."""
-    catalog = {
+def as_catalog(schema: Schema) -> Catalog:
+    return {
         table: TableSchema(tuple(ColumnDef(*pair) for pair in columns.items()))
         for table, columns in schema.items()
     }
-    nested: dict[str, dict[str, dict[str, str]]] = {}
+
+
+def as_mapping(schema: Schema) -> MappingSchema:
+    nested: dict[str, Schema] = {}
     for table, columns in schema.items():
         nested.setdefault(table.split(".")[0], {})[table.split(".")[1]] = columns
-    shared = MappingSchema(nested, dialect=DIALECT)
+    return MappingSchema(nested, dialect=DIALECT)
+
+
+def contenders(models: list[str], schema: Schema) -> dict[str, Callable[[], int]]:
+    """Each gives the number of output columns that it traced."""
+    catalog, shared = as_catalog(schema), as_mapping(schema)
 
     def ours(**options: bool) -> int:
         return sum(
