@@ -13,7 +13,8 @@ def duration(length: timedelta) -> str:
     for unit, size, limit in (("second", 1, 120), ("minute", 60, 7200), ("hour", 3600, 172800)):
         if seconds < limit:
             return counted(round(seconds / size, 1 if unit == "hour" else None), unit)
-    return counted(round(seconds / 86400, 1), "day")
+    days = seconds / 86400
+    return counted(round(days, 1 if days < 10 else None), "day")
 
 
 def counted(number: float, noun: str) -> str:

@@ -72,6 +72,8 @@ class IncidentSummary(Struct, kw_only=True):
     """The most important tier among them."""
     owners: list[str] = []
     """Who should look: the suspect's owners, else those of the nearest hop that has any."""
+    owned_downstream: str = ""
+    """Where `owners` only stand in, the title of what they do own."""
     notify: list[str] = []
     """Whom else to tell: the owners of what is affected."""
     path: str = "/"

@@ -80,7 +80,7 @@ def case_of(inquiry: Inquiry, suspect: Suspect | None = None) -> Case:
     # Whoever walks from a tile has seen that it is affected.
     tiles = [start] * bool(start.metric) + [tile for tile in reach.tiles if tile.key != start.key]
     tier = min(reach.tiers.values())
-    owners = _owners(origin, walk, reach)
+    owners, owned = owners_of(origin, reach, walk)
     ref = column_ref(start, walk.column) if walk.column else start.ref
     as_of = walk.as_of.isoformat() if traced.pinned and walk.as_of else None
     summary = IncidentSummary(
@@ -96,6 +96,7 @@ def case_of(inquiry: Inquiry, suspect: Suspect | None = None) -> Case:
         tile_count=len(tiles),
         tier=None if tier == NO_TIER else tier,
         owners=owners,
+        owned_downstream=owned,
         notify=[owner for owner in reach.owners() if owner not in owners],
         path=page_path(ref, period=walk.period.label, symptom=walk.symptom, as_of=as_of),
     )
@@ -113,6 +114,13 @@ def in_words(moment: datetime) -> str:
     )
 
 
+def owner_in_words(summary: IncidentSummary) -> str:
+    names = listed(summary.owners)
+    if summary.owned_downstream:
+        return f"none on record; downstream, {summary.owned_downstream} is owned by {names}"
+    return names or "none on record"
+
+
 def facts_of(summary: IncidentSummary) -> list[tuple[str, str]]:
     lead = summary.suspect
     suspect = None
@@ -127,7 +135,7 @@ def facts_of(summary: IncidentSummary) -> list[tuple[str, str]]:
         "Likely cause" if lead and lead.confident else "Best lead": suspect,
         "Finding": "" if lead else summary.detail,
         "Tiles affected": listed(titles + [f"{more:,} more"] * (more > 0), most=5),
-        "Owner": ", ".join(summary.owners) or (summary.node and "none on record"),
+        "Owner": owner_in_words(summary) if summary.node or summary.owners else "",
     }
     return [(label, text) for label, text in facts.items() if text]
 
@@ -217,10 +225,15 @@ def _edited_columns(traced: Traced, spec: NodeSpec, at: datetime) -> list[str]:
     ]
 
 
-def _owners(origin: NodeSpec, walk: Walk, reach: Reach) -> list[str]:
-    """With none of its own, those of the nearest hop on the way to the start."""
-    hops = {hop.node: hop for hop in walk.hops}
+def owners_of(origin: NodeSpec, reach: Reach, walk: Walk | None = None) -> tuple[list[str], str]:
+    """Who should look and, where they only own something downstream, its title."""
+    if origin.owners:
+        return list(origin.owners), ""
+    hops = {hop.node: hop for hop in walk.hops} if walk else {}
     hop = hops.get(origin.ref)
     while hop and not hop.owners:
         hop = hops.get(hop.parent or "")
-    return list(origin.owners) or (hop.owners if hop else reach.owners()[:1])
+    if hop:
+        return hop.owners, hop.title
+    owned = next((spec for spec in reach.ranked(reach.path.nodes.values()) if spec.owners), None)
+    return (list(owned.owners[:1]), owned.title) if owned else ([], "")

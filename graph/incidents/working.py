@@ -10,7 +10,7 @@ from graph.incidents import lifecycle
 from graph.incidents.lifecycle import BadIncident
 from graph.incidents.reach import Reach
 from graph.incidents.results import Happening, Kept
-from graph.incidents.summaries import TILES_LISTED, Case, case_of, inquire, predates
+from graph.incidents.summaries import TILES_LISTED, Case, case_of, inquire, owners_of, predates
 from graph.models.incidents import Incident, Involvement
 from graph.questions.briefs import brief
 from graph.questions.links import follow_link
@@ -90,7 +90,7 @@ def confirm(id: int, by: str, node: str = "", text: str = "") -> None:
         if reach and not as_suspected:
             _set_rebuild(incident, reach)
             summary.tiles, summary.tile_count = list(map(brief, reach.tiles[:TILES_LISTED])), len(reach.tiles)
-            summary.owners = list(spec.owners) or summary.owners
+            summary.owners, summary.owned_downstream = owners_of(spec, reach)
             summary.notify = [owner for owner in reach.owners() if owner not in summary.owners]
         incident.cause, incident.cause_node, incident.summary = text, node, msgspec.to_builtins(summary)
         incident.save(update_fields=["cause", "cause_node", "summary", "evidence"])

@@ -12,6 +12,7 @@ from django.utils import timezone
 from msgspec import Struct
 
 from graph.incidents.results import Happening, IncidentStatus, IncidentSummary
+from graph.incidents.summaries import owner_in_words
 from graph.models.incidents import Incident, Notice
 from graph.words import counted, listed
 
@@ -152,7 +153,7 @@ def _finding(summary: IncidentSummary) -> list[str]:
         hidden = summary.tile_count - len(shown)
         names = [*(one_line(each, 100) for each in shown), *([f"{hidden:,} more"] * (hidden > 0))]
         lines.append(f"Affects: {listed(names, most=5)}")
-    lines.append(f"Owner: {listed(summary.owners) or 'none on record'}")
+    lines.append(f"Owner: {owner_in_words(summary)}")
     if summary.notify:
         lines.append(f"Also tell: {listed(summary.notify, most=8)}")
     return lines

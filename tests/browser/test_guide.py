@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.panes import copied, entry, hop, region
+from tests.browser.panes import copied, entry, from_the_menu, hop, region
 
 
 def start(page, demo, title):
@@ -71,6 +71,16 @@ def test_the_edited_tile(page, demo):
     page.get_by_role("button", name="Open incident").click()
     expect(region(page, "Hops as they stood")).to_be_visible()
     finish(page)
+
+
+def test_on_a_phone_a_case_opens_on_its_question_and_stays_off_other_pages(page, demo):
+    page.set_viewport_size({"width": 390, "height": 700})
+    start(page, demo, "duplicate key")
+    expect(page.get_by_text("Likely cause")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_be_in_viewport()
+    from_the_menu(page, "Sources")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Sources")
+    expect(page.get_by_role("complementary", name="Guide")).to_have_count(0)
 
 
 def test_a_rename_is_reviewed_from_the_home_page_by_keyboard(page, demo):

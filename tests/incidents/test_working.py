@@ -44,6 +44,13 @@ def test_the_top_of_a_walk_and_its_text_for_chat(client, post, settings):
     ]
 
 
+def test_the_owner_of_something_downstream_is_not_passed_off_as_the_suspects(client, post):
+    check("dim_stores", failing=[DAY])
+    briefing = client.get("/api/briefing", WALK).json()
+    assert briefing["summary"]["owners"] == ["finance"]
+    assert "Owner: none on record; downstream, Net revenue is owned by finance" in briefing["chat"]
+
+
 def test_with_no_suspect_nothing_is_claimed(client, post):
     summary = client.get("/api/briefing", WALK).json()["summary"]
     assert (summary["suspect"], summary["since"], summary["tile_count"]) == (None, None, 1)

@@ -1554,6 +1554,8 @@ export interface components {
             tier: number | null;
             /** @default [] */
             owners: string[];
+            /** @default  */
+            owned_downstream: string;
             /** @default [] */
             notify: string[];
             /** @default / */

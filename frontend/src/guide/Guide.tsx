@@ -9,7 +9,7 @@ import { type Progress, setProgress, useProgress } from "./progress";
 export function Guide() {
   const progress = useProgress();
   const { page } = useRoute();
-  return progress && page !== "home" ? <Step {...progress} /> : null;
+  return progress && (page === "trace" || page === "incident") ? <Step {...progress} /> : null;
 }
 
 function Step({ title, step }: Progress) {

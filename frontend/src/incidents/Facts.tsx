@@ -14,6 +14,7 @@ export function Facts({
   onSuspect?: (node: string) => void;
 }) {
   const { suspect, since_words, detail, tiles = [], tile_count = 0, owners = [] } = summary;
+  const [names, owned] = [owners.join(", "), summary.owned_downstream];
   const walk = routeOf(summary);
   const named = tiles.slice(0, TILES_NAMED);
   const by = [suspect?.author, suspect?.commit?.slice(0, 8)].filter(Boolean).join(", ");
@@ -62,8 +63,12 @@ export function Facts({
         </Item>
       )}
       {(summary.node || owners.length > 0) && (
-        <Item label="Owner" title={owners.join("\n")}>
-          {owners.join(", ") || <span className="muted">None on record</span>}
+        <Item
+          label={owned ? "Owner downstream" : "Owner"}
+          title={owned ? `None on record. Downstream, ${owned} is owned by ${names}.` : names}
+        >
+          {names || <span className="muted">None on record</span>}
+          {owned && <span className="muted"> ({owned})</span>}
         </Item>
       )}
     </dl>

@@ -7,8 +7,11 @@ type Props = { node: string; stepping: Stepping } & ComponentProps<"button">;
 export function StepButton({ node, stepping, ...rest }: Props) {
   const button = useRef<HTMLButtonElement>(null);
   const selected = node === stepping.selected.node;
+  // On arrival the question and its suspects matter more than the first row, which may lie below them.
+  const arrivedOn = useRef(selected && node === stepping.trace.hops[0]?.node);
   useEffect(() => {
-    if (!selected || stepping.clicked.current) return;
+    arrivedOn.current &&= selected;
+    if (!selected || arrivedOn.current || stepping.clicked.current) return;
     button.current?.scrollIntoView({ block: "nearest" });
     if (document.activeElement?.matches(".hop")) button.current?.focus();
   }, [selected, stepping.clicked]);
