@@ -46,6 +46,14 @@ class Statement(Said, frozen=True, kw_only=True, tag="statement"):
     """EMITTED for SQL that a run reported. Where SQL is written for its table too, it only adds edges."""
 
 
+class Edit(Struct, frozen=True, array_like=True):
+    """A commit, and the files of a source that it touched."""
+
+    commit: str
+    author: str
+    files: tuple[str, ...]
+
+
 class DeclaredColumn(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str
     """Lower case."""

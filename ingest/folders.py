@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from ingest.blame import recent_edits
 from ingest.errors import UnusableInput
 from ingest.git import Checkout, describe
 from ingest.readers.archives import files_in_zip
@@ -21,7 +23,10 @@ def gather(paths: Sequence[Path]) -> tuple[list[InputFile], list[InputProblem]]:
     files: list[InputFile] = []
     problems: list[InputProblem] = []
     for path in dict.fromkeys(path.resolve() for path in paths):
-        root = root_of(path, describe(path))
+        checkout = describe(path)
+        root = root_of(path, checkout)
+        if edits := checkout and recent_edits(path):
+            root = replace(root, commit=edits[0].commit, edits=edits)
         if path.is_dir():
             files += _files_under(path, root, problems)
         elif not path.is_file():
@@ -42,8 +47,8 @@ def root_of(path: Path, checkout: Checkout | None) -> Root:
     if checkout and checkout.remote:
         inside = path.relative_to(checkout.top).as_posix()
         label = checkout.remote if inside == "." else f"{checkout.remote}/{inside}"
-        return Root(f"repo:{label}", label, checkout.commit, checkout.author)
-    return Root(f"path:{path}", str(path), *((checkout.commit, checkout.author) if checkout else ()))
+        return Root(f"repo:{label}", label)
+    return Root(f"path:{path}", str(path))
 
 
 def may_hold_data(folder: str) -> bool:

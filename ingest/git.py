@@ -11,8 +11,6 @@ class Checkout(NamedTuple):
     top: Path
     remote: str
     """Host and path only: a remote's URL may hold a token."""
-    commit: str
-    author: str
     bare: bool = False
 
 
@@ -62,9 +60,7 @@ def _environment() -> dict[str, str]:
 
 def _checkout(top: Path) -> Checkout:
     url = (git(top, "config", "--local", "--get", "remote.origin.url") or b"").decode(errors="replace")
-    last = (git(top, "log", "-1", "--format=%H %an") or b"").decode(errors="replace")
-    commit, _, author = last.strip().partition(" ")
-    return Checkout(top, remote_name(url.strip()), commit, author)
+    return Checkout(top, remote_name(url.strip()))
 
 
 def remote_name(url: str) -> str:

@@ -8,6 +8,7 @@ from graph.facts import Fact, Statement, Unreadable
 from graph.project.engine import Engine
 from ingest.cleaning import cleaned
 from ingest.formats import UNRECOGNISED
+from ingest.readers.files import Root
 from ingest.readers.reading import InputProblem, Reading
 from ingest.store.writer import NewSnapshot
 
@@ -28,16 +29,19 @@ def snapshots_from(
     for reading in readings:
         if reading.facts:
             key, label = source_of(reading, name)
-            root = reading.root
-            snapshot = snapshots.setdefault(key, NewSnapshot(key, label, root.commit, cleaned(root.author)))
+            snapshot = snapshots.setdefault(key, _empty(key, label, reading.root))
             snapshot.facts += map(cleaned, [*reading.facts, *_unreadable_beside(reading, readings)])
     for root in {reading.root for reading in readings if reading.facts and not name}:
         # What the folder held apart from these sources has gone from it, so that ends.
         key, label = source_of(Reading("", root), name)
-        snapshots.setdefault(key, NewSnapshot(key, label, root.commit, cleaned(root.author)))
+        snapshots.setdefault(key, _empty(key, label, root))
     for snapshot in snapshots.values():
         snapshot.facts = _split(snapshot.facts, engine, problems)
     return list(snapshots.values())
+
+
+def _empty(key: str, label: str, root: Root) -> NewSnapshot:
+    return NewSnapshot(key, label, root.commit, cleaned(root.author), edits=cleaned(root.edits))
 
 
 def _unreadable_beside(reading: Reading, readings: Sequence[Reading]) -> Iterable[Fact]:

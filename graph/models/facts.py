@@ -63,6 +63,7 @@ class Snapshot(models.Model):
     contents = models.ForeignKey(Contents, models.PROTECT)
     commit = models.TextField(blank=True)
     author = models.TextField(blank=True)
+    edits = models.JSONField(default=list, help_text="For a work tree, the commits that led up to it.")
     created_at = models.DateTimeField(auto_now_add=True)
     # Derived from the snapshots before this one, and redone when an older one arrives.
     carried = models.JSONField(

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from graph import models
 from graph.facts import Code
 from graph.names import Kind, kind_of, tail
 from graph.project.specs import CodeRef, NodeSpec, Ran, StatementRef
+from graph.questions.authors import add_commits
 from graph.questions.moments import Traced
 from graph.questions.paths import Path
 from graph.results import Change, ChangeKind
@@ -88,7 +88,7 @@ def changes_on(traced: Traced) -> list[PathChange]:
     texts = _Texts(traced, [era.spec for eras in histories.values() for era in eras])
     found = [each for key, eras in histories.items() for each in _changes_to(key, eras, traced, texts)]
     if found:
-        _add_commits(found, path)
+        add_commits((each.change, _sources_of(path.nodes[each.key])) for each in found)
     return sorted(found, key=lambda each: (each.change.at, each.key), reverse=True)
 
 
@@ -243,13 +243,6 @@ def _diff(old: list[_Text], new: list[_Text]) -> str:
     return "\n".join(lines[:MAX_DIFF_LINES] + ["..."] * (len(lines) > MAX_DIFF_LINES))
 
 
-def _add_commits(found: list[PathChange], path: Path) -> None:
-    snapshots = models.Snapshot.objects.filter(effective_at__in={each.change.at for each in found})
-    rows = list(snapshots.order_by("id").values_list("effective_at", "source__key", "commit", "author"))
-    for each in found:
-        spec = path.nodes[each.key]
-        refs: list[StatementRef | CodeRef | Ran] = [*spec.statements, *spec.code, *spec.ran]
-        sources = {ref.source for ref in refs} or set(spec.sources)
-        for at, source, commit, author in rows:
-            if at == each.change.at and source in sources:
-                each.change.commit, each.change.author = commit, author
+def _sources_of(spec: NodeSpec) -> set[str]:
+    refs: list[StatementRef | CodeRef | Ran] = [*spec.statements, *spec.code, *spec.ran]
+    return {ref.source for ref in refs} or set(spec.sources)

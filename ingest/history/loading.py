@@ -116,7 +116,7 @@ class _Replay:
         snapshots = snapshots_from([*readings, *self._constant], self._request.source, self._engine, [])
         news = [each for each in snapshots if self._said.get(each.source) != each.facts]
         for snapshot in news:
-            snapshot.commit, snapshot.author = commit.id, cleaned(commit.author)
+            snapshot.commit, snapshot.author, snapshot.edits = commit.id, cleaned(commit.author), ()
             self._said[snapshot.source] = snapshot.facts
         if news:
             write(news, commit.at, self._engine, silent)

@@ -74,7 +74,7 @@ class Server:
         defining = [
             Reading(
                 each.format,
-                replace(each.root, commit=commit.id, author=commit.author),
+                replace(each.root, commit=commit.id, author=commit.author, edits=()),
                 each.source,
                 each.label,
                 facts=each.facts,

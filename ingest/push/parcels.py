@@ -36,7 +36,7 @@ class Found(Struct, frozen=True, forbid_unknown_fields=True):
     """A `Reading` on its way."""
 
     format: str
-    root: tuple[str, str, str, str]
+    root: Root
     source: str
     label: str
     files: int
@@ -50,16 +50,14 @@ class Found(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def of(cls, reading: Reading) -> "Found":
-        root = reading.root
         parts = {name: getattr(reading, name) for name in cls.__struct_fields__}
         parts = {name: tuple(part) if isinstance(part, list) else part for name, part in parts.items()}
-        parts["root"] = (root.key, root.label, root.commit, root.author)
         return cls(**parts)
 
     def reading(self) -> Reading:
-        parts = msgspec.structs.asdict(self)
+        root, parts = self.root, msgspec.structs.asdict(self)
         parts = {name: list(part) if isinstance(part, tuple) else part for name, part in parts.items()}
-        parts["root"] = Root(*cleaned(self.root))
+        parts["root"] = Root(*cleaned((root.key, root.label, root.commit, root.author, root.edits)))
         return Reading(**parts)
 
 
@@ -77,7 +75,7 @@ class Parcel(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class _Rooted(Struct):
-    root: tuple[str, str, str, str]
+    root: Root
 
 
 class Cover(Struct):
@@ -88,7 +86,7 @@ class Cover(Struct):
 
     @property
     def name(self) -> str:
-        return (self.source or ", ".join(dict.fromkeys(each.root[1] for each in self.found)))[:255]
+        return (self.source or ", ".join(dict.fromkeys(each.root.label for each in self.found)))[:255]
 
 
 class StoredSource(Struct):

@@ -13,6 +13,8 @@ from pathlib import PurePosixPath
 from typing import IO, Any
 from zipfile import BadZipFile
 
+from graph.facts import Edit
+
 MAX_FILE_BYTES = 512 * 2**20
 HEAD_BYTES = 8192
 MAX_GZIP_RATIO = 500
@@ -46,8 +48,11 @@ class Root:
     key: str
     """Identifies the source of files whose content does not."""
     label: str
-    commit: str = ""
-    author: str = ""
+    commit: str = field(default="", compare=False)
+    author: str = field(default="", compare=False)
+    """Given where the files are exactly that commit's, and its parent's were read too."""
+    edits: tuple[Edit, ...] = field(default=(), compare=False)
+    """Given instead for a work tree, the newest first."""
 
 
 @dataclass(eq=False)

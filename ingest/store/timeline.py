@@ -27,7 +27,9 @@ class Timeline:
         self._defined: dict[str, list[tuple[str, str]]] = {}
         self.unsaved: list[Snapshot] = []
         self.withdrawn: list[Snapshot] = []
-        for snapshot in Snapshot.objects.select_related("source").order_by("effective_at", "id"):
+        for snapshot in (
+            Snapshot.objects.select_related("source").defer("edits").order_by("effective_at", "id")
+        ):
             self._by_source[snapshot.source.key].append(snapshot)
 
     def in_force(self, source: str, moment: datetime) -> Snapshot | None:

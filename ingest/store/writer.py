@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+import msgspec
 from django.utils import timezone
 
-from graph.facts import Fact, Unreadable
+from graph.facts import Edit, Fact, Unreadable
 from graph.models import BEGINNING, END, Build, Snapshot, Source
 from graph.project.engine import Engine
 from graph.project.nodes import drafts
@@ -30,6 +31,7 @@ class NewSnapshot:
     facts: list[Fact] = field(default_factory=list)
     amend: Callable[[list[Fact]], list[Fact]] | None = None
     """Makes the facts from the source's last, once no other writer can change those."""
+    edits: tuple[Edit, ...] = ()
 
 
 class Past(NamedTuple):
@@ -83,7 +85,12 @@ def write(
             source = in_force.source if in_force else Source(key=new.source)
             source.label = new.label
             snapshot = Snapshot(
-                source=source, effective_at=at, contents_id=contents, commit=new.commit, author=new.author
+                source=source,
+                effective_at=at,
+                contents_id=contents,
+                commit=new.commit,
+                author=new.author,
+                edits=msgspec.to_builtins(new.edits),
             )
             since, until = timeline.add(snapshot)
             start, end = min(start, since), max(end, until)

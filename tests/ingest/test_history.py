@@ -13,7 +13,7 @@ from ingest.errors import UnusableInput
 from ingest.folders import gather
 from ingest.history import commits, ingest_with_history
 from ingest.pipeline import Request, ingest_files
-from tests.stored import InlineRunner, edges, nodes
+from tests.stored import InlineRunner, edges, moment, nodes
 
 pytestmark = pytest.mark.django_db
 
@@ -85,6 +85,33 @@ def test_a_change_is_listed_with_its_commit_and_author(repo):
     assert (
         f"2 commits from 2024-03-21 to 2024-04-20, after the baseline {repo.ids[1][:8]}" in summary.notes[0]
     )
+
+
+def ingest_at(path, at):
+    ingest_files(*gather([path]), Request(dialect="postgres", at=moment(at)), InlineRunner())
+
+
+@pytest.mark.parametrize("inside", ["", "models", "models/revenue.sql"])
+def test_a_plain_ingest_names_the_commit_that_touched_the_file_and_not_the_last(empty, inside):
+    empty.commit(revenue("a"), "2024-03-01")
+    ingest_at(empty.path / inside, "2024-03-02")
+    edit = empty.commit(revenue("b"), "2024-03-20", author="payments")
+    empty.commit({"README.md": "About", "models/other.sql": "select 1 as n"}, "2024-03-21", author="docs")
+    ingest_at(empty.path / inside, "2024-03-21T12:00")
+    (change,) = walk("revenue.net", "2024-03-21").changes
+    assert (change.commit, change.author) == (edit, "payments")
+
+
+@pytest.mark.parametrize("doubt", ["two commits", "not committed", "edited since", "not tracked"])
+def test_a_plain_ingest_names_nobody_where_it_cannot_tell(empty, doubt):
+    empty.save(revenue("a"))
+    empty.commit({".gitignore": "models" * (doubt == "not tracked")}, "2024-03-01")
+    ingest_at(empty.path, "2024-03-02")
+    empty.commit({"README.md": "About"} | ({} if doubt == "not committed" else revenue("b")), "2024-03-19")
+    empty.commit(revenue("c"), "2024-03-20") if doubt == "two commits" else empty.save(revenue("c"))
+    ingest_at(empty.path, "2024-03-21T12:00")
+    (change,) = walk("revenue.net", "2024-03-21").changes
+    assert (change.kind, change.commit, change.author) == ("logic", "", "")
 
 
 @pytest.mark.parametrize("since", ["2024-03-01", "2024-03-21T10:00", "before-march", "HEAD~3", "days"])

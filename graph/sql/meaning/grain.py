@@ -23,6 +23,7 @@ from graph.sql.meaning.memo import remembered
 from graph.sql.meaning.nulls import is_never_null
 from graph.sql.meaning.rowsets import Renamed, Rowset, SetOperation, StoredTable, Unseen
 from graph.sql.meaning.selects import Select
+from graph.sql.meaning.surrogates import encoded_in
 from graph.sql.meaning.values import Computed, Declared, Stacked, Value
 from graph.sql.types import ANY
 
@@ -91,7 +92,19 @@ def _select(select: Select) -> list[Key]:
         keys = _reduced(select.values, [], select) + keys
     if keys:
         keys = without(keys, set() if select.subtotals else _fixed(select))
+        keys += _surrogates(keys, select)
     return minimal(shown for key in keys for shown in _as_output(key, select))
+
+
+def _surrogates(keys: list[Key], select: Select) -> list[Key]:
+    """A hash of all of a key's members is a key too."""
+    classes = _equal_values(select)
+    found: list[Key] = []
+    for value in select.values:
+        if parts := encoded_in(value):
+            known = {value, *parts}.union(*(classes.get(each, ()) for each in parts))
+            found += [(value,)] * any(key and known.issuperset(key) for key in keys)
+    return found
 
 
 def _numbered(select: Select) -> list[Key]:

@@ -93,8 +93,11 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Findin
         return Finding(
             select, at, "Unnesting" if is_unnest else f"The join to {joined}", effect, not inflates
         )
-    if grain := key_names(right.rowset):
-        cause = f"for each match, since {joined} has one row per {listed(grain[0])}"
+    keys, joined_on = key_names(right.rowset), {column_name(value, select) for _, value in match.on}
+    if finer := [key for key in keys if joined_on.issubset(key)]:
+        cause = f"for each match, since {joined} has one row per {listed(finer[0])}"
+    elif keys:
+        cause = f"if {on} is not unique there, where only {key_text(keys[0])} is known to be"
     else:
         cause = f"if {on} is not unique there, and nothing checks that"
     effect = f"repeats a row of {repeated} {cause}{total}."
