@@ -44,6 +44,8 @@ class Statement(Said, frozen=True, kw_only=True, tag="statement"):
     """Why `sql.text` is empty (a Python model), or what it leaves out. It becomes a blind spot."""
     origin: Origin = Origin.PARSED
     """EMITTED for SQL that a run reported. Where SQL is written for its table too, it only adds edges."""
+    rendered: bool = False
+    """The text came from a template, and its lines are not the file's."""
 
 
 class Edit(Struct, frozen=True, array_like=True):

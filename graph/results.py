@@ -293,6 +293,8 @@ class StatementDetail(Struct):
     label: str
     source: str
     out_of_date: bool
+    rendered: bool
+    """The text came from a template, and its lines are not the file's."""
 
 
 class StripCell(Struct):

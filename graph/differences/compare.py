@@ -11,9 +11,8 @@ from graph.differences.reconciling import verdicts_on
 from graph.differences.results import Difference, DifferenceKind, Differences
 from graph.differences.risks import new_hazards, new_tag_flows
 from graph.impact.results import Affected, Effect
-from graph.impact.verdicts import Verdict
 from graph.project.specs import BlindSpot, NodeSpec
-from graph.questions.briefs import brief_fields
+from graph.questions.impact import as_affected
 from graph.sql.types import ANY
 from graph.words import listed
 
@@ -33,9 +32,12 @@ def compare(pair: Pair, own: Collection[str], refused: Sequence[Refused] = ()) -
     changes = [each for each in changes if not (each.effect and each.file in faulty)]
     changes += _losses(lost, {key: specs[key] for key in changed}, pair)
     changes += new_hazards(pair, edits)
+    by_ref = {spec.ref: spec for spec in specs.values()}
+    for each in changes:
+        each.rendered = each.node in by_ref and by_ref[each.node].is_rendered(each.file)
     kinds = list(DifferenceKind)
     changes.sort(key=lambda each: (kinds.index(each.kind), each.node))
-    affected = sorted((_affected(specs[key], each) for key, each in verdicts.items()), key=_rank)
+    affected = sorted((as_affected(each, specs[key]) for key, each in verdicts.items()), key=_rank)
     tags, flows = new_tag_flows(pair, edits)
     owners = sorted({owner for each in affected for owner in each.owners})
     return Differences(changes, affected, share_lost(lost, pair, own), flows, tags, owners)
@@ -60,18 +62,6 @@ def _losses(lost: dict[str, list[str]], changed: dict[str, NodeSpec], pair: Pair
             spot = next(iter(spec.blind_spots), BlindSpot("its inputs' columns are no longer known"))
             summary = f"Lineage is lost for {names}: {spot.message}."
             yield Difference(spec.ref, DifferenceKind.LOST_LINEAGE, summary, file=spot.file, line=spot.line)
-
-
-def _affected(spec: NodeSpec, verdict: Verdict) -> Affected:
-    views = dict(spec.properties).get("views", "")
-    return Affected(
-        **brief_fields(spec),
-        effect=verdict.effect,
-        why=verdict.why,
-        file=verdict.file or next((each.file for each in spec.statements), ""),
-        line=verdict.line,
-        views=int(views) if views.isdecimal() else None,
-    )
 
 
 def _rank(each: Affected) -> tuple[int, int, int, str]:

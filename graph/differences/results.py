@@ -42,6 +42,8 @@ class Difference(Struct):
     """SILENT where the node's own values or rows can differ, whether or not anything reads it."""
     file: str = ""
     line: int | None = None
+    rendered: bool = False
+    """`line` counts in the SQL as rendered from the file's template, and not in the file."""
 
 
 class TagFlow(Landing):

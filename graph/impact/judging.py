@@ -28,6 +28,7 @@ class Judge:
         self.before = before
         self.after = after
         self.edited = edited
+        self._unreadable: set[str] = set()
 
     def label(self, key: str, column: str = ROWS) -> str:
         spec = self.after.node(key) or self.before.node(key)
@@ -104,11 +105,9 @@ class Judge:
         if failed:
             outcome.delta.failed = culprit = inputs[source].failed
             through = "" if culprit == source else f", through {self.label(source)},"
-            outcome.because(
-                Effect.BLOCKED,
-                f"keeps old data: it depends{through} on {self.label(culprit)}, which raises",
-                edge,
-            )
+            fate = "can fail when it is read" if self._reads_a_broken_view(spec, inputs) else "keeps old data"
+            why = f"{fate}: it depends{through} on {self.label(culprit)}, which raises"
+            outcome.because(Effect.BLOCKED, why, edge)
         elif spec.statements:
             outcome.delta.failed = spec.key
             outcome.because(Effect.LOUD, f"reads {self.label(source)}, which is no longer there", edge)
@@ -117,6 +116,15 @@ class Judge:
             why = f"reads {self.label(source)}, which is no longer there; how it would fail is not known"
             outcome.because(Effect.UNKNOWN, why)
         return outcome
+
+    def _reads_a_broken_view(self, spec: NodeSpec, inputs: Mapping[str, Delta]) -> bool:
+        """With no table between, so that there is no old data to keep."""
+        if not spec.acts_on_reading:
+            return False
+        raising = self.after.nodes([key for key, delta in inputs.items() if delta.failed == key])
+        if any(each.acts_on_reading for each in raising.values()) or self._unreadable.intersection(inputs):
+            self._unreadable.add(spec.key)
+        return spec.key in self._unreadable
 
     def _compared(self, new: Derived, inputs: Mapping[str, Delta]) -> Outcome:
         key = new.spec.key

@@ -29,6 +29,8 @@ class Affected(NodeBrief):
     """In the file, where the reason has a place in SQL."""
     views: int | None
     """How often it was recently used, where its tool says."""
+    rendered: bool = False
+    """`line` counts in the SQL as rendered from the file's template, and not in the file."""
 
 
 class QuietCheck(Struct):

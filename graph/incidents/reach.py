@@ -55,13 +55,11 @@ class Reach:
         """By tier, then those whose value it makes, then by use."""
 
         def rank(spec: NodeSpec) -> tuple[int, bool, bool, int, str]:
-            views = dict(spec.properties).get("views", "")
-            used = int(views) if views.isdecimal() else 0
             return (
                 self.tiers[spec.key],
                 spec.kind != Kind.TILE,
                 not self.path.makes_value(spec.key),
-                -used,
+                -(spec.views or 0),
                 spec.ref,
             )
 

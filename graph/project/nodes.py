@@ -206,6 +206,7 @@ def _spec(table: Table, project: Project) -> NodeSpec:
                 s.statement.file,
                 s.statement.line,
                 s.emitted,
+                s.statement.rendered,
             )
             for s in table.steps
         ),

@@ -65,6 +65,7 @@ class StatementRef(Value, frozen=True):
     file: str = ""
     line: int = 1
     emitted: bool = False
+    rendered: bool = False
 
 
 class Ran(Value, frozen=True):
@@ -152,6 +153,19 @@ class NodeSpec(Value, frozen=True, kw_only=True):
     """For such a metric hop: its tile's key."""
     placements: tuple[Placement, ...] = ()
     """A dashboard's tiles, or a tile's places."""
+
+    @property
+    def acts_on_reading(self) -> bool:
+        return self.kind in (Kind.TILE, Kind.METRIC, Kind.VIEW)
+
+    @property
+    def views(self) -> int | None:
+        """How often it was recently used, where its tool says."""
+        count = dict(self.properties).get("views", "")
+        return int(count) if count.isdecimal() else None
+
+    def is_rendered(self, file: str) -> bool:
+        return any(each.rendered for each in self.statements if each.file == file)
 
     def column(self, name: str) -> ColumnSpec | None:
         return next((column for column in self.columns if column.name == name), None)

@@ -74,10 +74,6 @@ class _Texts:
         return "\n".join(on_path + read_from).lower()
 
 
-def acts_on_reading(spec: NodeSpec) -> bool:
-    return spec.kind in (Kind.TILE, Kind.METRIC, Kind.VIEW)
-
-
 def changes_on(traced: Traced) -> list[PathChange]:
     """The newest first. An edit to a tile's SQL is the tile's, not its metric hop's."""
     path, graph = traced.path, traced.graph
@@ -99,7 +95,7 @@ def _changes_to(key: str, eras: list[Era], traced: Traced, texts: _Texts) -> Ite
     logics = [_logic(era.spec, columns, relevant, texts) for era in eras]
     for index, (before, after) in enumerate(pairwise(eras), 1):
         later = after.start > traced.graph.moment
-        if later and (traced.pinned or not acts_on_reading(after.spec)):
+        if later and (traced.pinned or not after.spec.acts_on_reading):
             continue
         was, now = _comparable(before.spec, after.spec), _comparable(after.spec, before.spec)
         old, new = texts.all(was), texts.all(now)
@@ -143,7 +139,7 @@ def _only_reported(spec: NodeSpec) -> bool:
 
 
 def _is_filled_elsewhere(spec: NodeSpec) -> bool:
-    return not (spec.is_model or spec.code or acts_on_reading(spec))
+    return not (spec.is_model or spec.code or spec.acts_on_reading)
 
 
 def _logic(spec: NodeSpec, columns: list[str] | None, relevant: str, texts: _Texts) -> dict[str, str]:

@@ -59,6 +59,7 @@ def detail(ref: str, period: str | None = None, as_of: str | None = None) -> Nod
                 row.label,
                 labels[each.source],
                 each.out_of_date,
+                row.rendered,
             )
             for each in spec.statements
             if (row := statements[each.id])

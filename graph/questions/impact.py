@@ -57,7 +57,7 @@ def impact(
     change = change and ChangeType(change)
     traced = trace(ref, period, as_of, follow)
     radius = radii[traced.graph]
-    affected = [_affected(verdict, radius.nodes[verdict.key]) for verdict in radius.verdicts]
+    affected = [as_affected(verdict, radius.nodes[verdict.key]) for verdict in radius.verdicts]
     rebuilt = aftermath.rebuild_order(radius, with_views=change not in (None, ChangeType.MEANING))
     return Impact(
         node=traced.target.spec.ref,
@@ -80,22 +80,18 @@ def impact(
 
 def _rank(verdict: Verdict, spec: NodeSpec) -> tuple[bool, int, int, int]:
     effect = verdict.effect
-    return effect != Effect.SILENT, spec.tier or _NO_TIER, -(_views(spec) or 0), _BY_URGENCY.index(effect)
+    return effect != Effect.SILENT, spec.tier or _NO_TIER, -(spec.views or 0), _BY_URGENCY.index(effect)
 
 
-def _views(spec: NodeSpec) -> int | None:
-    count = dict(spec.properties).get("views", "")
-    return int(count) if count.isdecimal() else None
-
-
-def _affected(verdict: Verdict, spec: NodeSpec) -> Affected:
+def as_affected(verdict: Verdict, spec: NodeSpec) -> Affected:
     return Affected(
         **brief_fields(spec),
         effect=verdict.effect,
         why=verdict.why,
-        file=verdict.file,
+        file=verdict.file or next((each.file for each in spec.statements), ""),
         line=verdict.line,
-        views=_views(spec),
+        views=spec.views,
+        rendered=spec.is_rendered(verdict.file),
     )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from graph.questions.changes import PathChange, acts_on_reading
+from graph.questions.changes import PathChange
 from graph.questions.moments import Traced
 from graph.questions.ordering import build_order
 from graph.questions.paths import Path
@@ -90,7 +90,7 @@ def gather(
 
     direction = Direction(path, symptom)
     every = [clue for each in clues.of.values() for clue in each]
-    stored = {key for key, spec in path.nodes.items() if not acts_on_reading(spec)}
+    stored = {key for key, spec in path.nodes.items() if not spec.acts_on_reading}
     for clue in every:
         clue.weight *= direction.fit(clue.finding, clue.key)
         if clue.finding.signal == Signal.LATE and all(

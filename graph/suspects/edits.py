@@ -7,7 +7,7 @@ from datetime import timedelta
 import networkx as nx
 
 from graph.local_time import when
-from graph.questions.changes import JOB_CODE, PathChange, acts_on_reading, changes_on
+from graph.questions.changes import JOB_CODE, PathChange, changes_on
 from graph.questions.moments import Traced
 from graph.questions.ordering import flows
 from graph.questions.paths import Path
@@ -68,7 +68,7 @@ def rebuild_findings(traced: Traced, present: StoredGraph) -> dict[str, list[Fin
         if change.kind != ChangeKind.LOGIC or change.at <= traced.as_of or each.undone_at or each.is_revert:
             continue
         idle = bool(loads) and all(load.loaded_at < change.at for load in loads)
-        if not idle and not acts_on_reading(traced.path.nodes[each.key]):
+        if not idle and not traced.path.nodes[each.key].acts_on_reading:
             weight = REBUILT * 0.85 ** ((change.at - traced.period.end) / DAY)
             message = (
                 f"{change.summary.rstrip('.')} on {when(change.at)}, after the period. "
@@ -82,7 +82,7 @@ def rebuild_findings(traced: Traced, present: StoredGraph) -> dict[str, list[Fin
 
 def _timing(each: PathChange, traced: Traced, condition: Condition) -> tuple[float, str]:
     at, period = each.change.at, traced.period
-    if acts_on_reading(traced.path.nodes[each.key]):
+    if traced.path.nodes[each.key].acts_on_reading:
         if each.undone_at and each.undone_at <= max(at, traced.graph.moment):
             return 0, ""
         if each.change.later:
@@ -107,7 +107,7 @@ def _timing(each: PathChange, traced: Traced, condition: Condition) -> tuple[flo
 
 def _read_live(path: Path) -> set[str]:
     """The nodes that reach the start through nothing but views, so that an edit shows at once."""
-    live = flows(path).subgraph(key for key, spec in path.nodes.items() if acts_on_reading(spec))
+    live = flows(path).subgraph(key for key, spec in path.nodes.items() if spec.acts_on_reading)
     return {path.start, *nx.ancestors(live, path.start)} if path.start in live else set()
 
 

@@ -7,7 +7,6 @@ import networkx as nx
 
 from graph.local_time import when
 from graph.periods import Period
-from graph.questions.changes import acts_on_reading
 from graph.questions.paths import Path
 from graph.results import EvidenceKind
 from graph.state.findings import Finding, Signal
@@ -35,7 +34,7 @@ def out_of_order(
     slots = {
         key: {slot.start: slot for slot in each.slots if slot.succeeded}
         for key, each in conditions.items()
-        if each.slots and not acts_on_reading(path.nodes[key])
+        if each.slots and not path.nodes[key].acts_on_reading
     }
     for key, own in slots.items():
         for source in nearest(flows, key, slots):

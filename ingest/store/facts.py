@@ -11,7 +11,7 @@ from ingest.store.bulk import insert_new
 
 _STATEMENT_FIELDS = (
     "id", "text", "dialect", "default_database", "default_schemas", "target",
-    "file", "line", "label", "depends_on", "gap", "origin",
+    "file", "line", "label", "depends_on", "gap", "origin", "rendered",
 )  # fmt: skip
 _decode_fact = msgspec.json.Decoder(facts.Fact).decode
 
@@ -60,7 +60,7 @@ def _row(id: str, fact: facts.Statement) -> tuple[object, ...]:
     sql = fact.sql
     return (
         id, sql.text, sql.dialect, sql.defaults.database, _json(sql.defaults.schemas), sql.target,
-        fact.file, fact.line, fact.label, _json(fact.depends_on), fact.gap, fact.origin.value,
+        fact.file, fact.line, fact.label, _json(fact.depends_on), fact.gap, fact.origin.value, fact.rendered,
     )  # fmt: skip
 
 

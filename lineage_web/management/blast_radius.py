@@ -4,10 +4,10 @@ from collections import Counter
 
 from graph.impact.results import Affected, Effect, Impact
 from graph.words import counted
-from lineage_web.management.terminal import say
+from lineage_web.management.terminal import dim_place, say
 
 SHOWN = 200
-_STYLES = {Effect.SILENT: "bold red", Effect.LOUD: "yellow", Effect.BLOCKED: "dim", Effect.UNKNOWN: "magenta"}
+_STYLES = {Effect.SILENT: "bold red", Effect.LOUD: "yellow", Effect.UNKNOWN: "magenta", Effect.BLOCKED: "dim"}
 
 
 def show_blast_radius(impact: Impact) -> None:
@@ -17,7 +17,7 @@ def show_blast_radius(impact: Impact) -> None:
     for caveat in impact.caveats:
         say((caveat, "yellow"))
     say(_totals(impact))
-    for each in impact.affected[:SHOWN]:
+    for each in sorted(impact.affected, key=lambda each: list(_STYLES).index(each.effect))[:SHOWN]:
         _show(each, with_effect=bool(impact.change))
     if len(impact.affected) > SHOWN:
         say((f"...and {len(impact.affected) - SHOWN:,} more; --json lists them all.", "dim"), indent=2)
@@ -47,8 +47,7 @@ def _totals(impact: Impact) -> str:
 
 def _show(each: Affected, with_effect: bool) -> None:
     effect = (f"{each.effect:<9}" if with_effect else "", _STYLES[each.effect])
-    place = f"  {each.file}{f':{each.line}' if each.line else ''}" if each.file else ""
-    say(effect, (each.node, "bold"), f"  {each.why}", (place, "dim"), indent=2)
+    say(effect, (each.node, "bold"), f"  {each.why}", dim_place(each), indent=2)
 
 
 def _section(title: str, lines: list[str]) -> None:

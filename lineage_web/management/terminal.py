@@ -10,7 +10,8 @@ from rich.progress import BarColumn, SpinnerColumn, TextColumn, TimeElapsedColum
 from rich.progress import Progress as ProgressBar
 from rich.text import Text
 
-from graph.impact.results import Impact
+from graph.differences.results import Difference
+from graph.impact.results import Affected, Impact
 from graph.local_time import when
 from graph.results import ChangeKind, Ending, Health, Hop, Suspect, Walk
 from graph.words import counted, listed
@@ -30,6 +31,14 @@ _ENDINGS = {
 
 def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
+
+
+def place(file: str, line: int | None, rendered: bool = False) -> str:
+    return f"{file}:{line}{' (as rendered)' * rendered}" if file and line else file
+
+
+def dim_place(of: Affected | Difference) -> tuple[str, str]:
+    return f"  {place(of.file, of.line, of.rendered)}".rstrip(), "dim"
 
 
 def say(*parts: str | tuple[str, str], indent: int = 0) -> None:

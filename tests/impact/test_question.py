@@ -76,6 +76,26 @@ def test_a_table_that_goes_away_breaks_its_readers_and_blocks_theirs():
     assert len(found.checks) == 2
 
 
+def test_a_view_over_a_broken_view_has_no_old_data_to_keep():
+    ingest(
+        {
+            "m.sql": """create table orders (amount int);
+            create view staged as select amount from orders;
+            create view over_view as select * from staged;
+            create view further as select * from over_view;
+            create table copied as select * from staged;
+            create view over_table as select * from copied;"""
+        }
+    )
+    found = impact("orders.amount", change=ChangeType.DROP).affected
+    assert {each.node: each.why.partition(":")[0] for each in found if each.effect == "blocked"} == {
+        "over_view": "can fail when it is read",
+        "further": "can fail when it is read",
+        "copied": "keeps old data",
+        "over_table": "keeps old data",
+    }
+
+
 def test_what_reads_the_old_field_from_a_landing_layer_turns_null():
     staged = {
         f"{name}.sql": f"create view v_{name} as select {name} from landing.orders"

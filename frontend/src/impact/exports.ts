@@ -9,8 +9,8 @@ type Row = Partial<Record<(typeof COLUMNS)[number], string | number | null>>;
 
 const subject = ({ node, column }: Impact) => (column ? `${node}.${column}` : node);
 
-export const placeOf = ({ file, line }: Pick<Affected, "file" | "line">) =>
-  file && line ? `${file}:${line}` : file || (line ? `line ${line}` : "");
+export const placeOf = ({ file, line, rendered }: Affected) =>
+  file && line ? `${file}:${line}${rendered ? " (as rendered)" : ""}` : file || (line ? `line ${line}` : "");
 
 export function fileName(impact: Impact, ending: string): string {
   const words = ["blast-radius", subject(impact).slice(-100), impact.change].filter(Boolean);

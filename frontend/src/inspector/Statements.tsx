@@ -44,6 +44,11 @@ export function Statements({ hop, statements, jump }: Props) {
           </span>
         )}
         <span className="faint">{statement.dialect}</span>
+        {statement.rendered && (
+          <span className="tag" title="From a template. These line numbers are not the file's.">
+            as rendered
+          </span>
+        )}
         {statement.out_of_date && <span className="tag warn">last good version</span>}
         <span className="sql-key">
           {Boolean(highlight?.value_lines.length) && <span className="value">value</span>}

@@ -20,7 +20,7 @@ export const HEALTH: Record<Health, string> = {
 export const EFFECTS: Record<Effect, string> = {
   silent: "It runs, and its results can differ.",
   loud: "It raises an error.",
-  blocked: "An input fails, so it keeps old data.",
+  blocked: "It keeps old data, or fails too.",
   unknown: "It may break; how is not known.",
 };
 

@@ -10,6 +10,7 @@ from ingest.readers.dbt.declarations import declare, declare_exposure
 from ingest.readers.dbt.loaders import loader_hop
 from ingest.readers.dbt.nodes import SNAPSHOT, Code, Node, Project
 from ingest.readers.dbt.snapshots import with_bookkeeping
+from ingest.readers.jinja.lines import keeps_lines
 
 
 def facts_of(project: Project) -> Iterator[Fact]:
@@ -37,6 +38,7 @@ def statements_of(node: Node, project: Project) -> Iterator[Statement]:
             label=code.label,
             depends_on=tuple(sorted(parents)),
             gap=code.gap,
+            rendered=bool(code.text) and not keeps_lines(node.raw, code.text),
         )
 
 

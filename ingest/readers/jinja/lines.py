@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 
 from ingest.readers.sql_tokens import tokens_of
 
@@ -36,6 +37,15 @@ def align(marked: str, dialect: str) -> str:
     spans = [(token.start, token.end + 1) for token in tokens_of(sql, dialect)]
     wanted = [lines[bisect_right(offsets, start) - 1] for start, _ in spans]
     return _lay_out(sql, spans, wanted, join=True) or _lay_out(sql, spans, wanted, join=False) or sql
+
+
+def keeps_lines(template: str, sql: str) -> bool:
+    """Whether each line that came through unchanged is where the template has it."""
+    written, rendered = ([line.strip() for line in text.rstrip().split("\n")] for text in (template, sql))
+    once = {line for line, count in Counter(written).items() if count == 1 and any(map(str.isalpha, line))}
+    return len(rendered) <= len(written) and all(
+        line == there or line not in once for line, there in zip(rendered, written, strict=False)
+    )
 
 
 def _lay_out(sql: str, spans: list[tuple[int, int]], wanted: list[int], join: bool) -> str | None:

@@ -7,10 +7,12 @@ nothing is read as markup, a link or a mention.
 import re
 from collections.abc import Sequence
 
+from graph.differences.results import Difference
+from graph.impact.results import Affected
 from graph.words import listed
 from ingest.diff.results import Report
 from lineage_web.management.diff_output import sentences
-from lineage_web.management.terminal import printable
+from lineage_web.management.terminal import place, printable
 
 # GitHub refuses a comment of over 65,536 characters.
 MAX_CHARACTERS = 60_000
@@ -35,17 +37,17 @@ def _blocks(report: Report, gated: bool, most: int) -> list[str]:
             f"**{each.effect}**",
             _code(each.node),
             _code(each.why),
-            _place(each.file, each.line),
+            _place(each),
             _code(", ".join(each.owners)),
         )
         for each in report.affected
     ]
     changes = [
-        (each.kind.value, _code(each.node), _code(each.summary), _place(each.file, each.line))
+        (each.kind.value, _code(each.node), _code(each.summary), _place(each))
         for each in sentences.folded(report.changes)
     ]
     flows = [(_code(each.node), _code(sentences.flow(each))) for each in report.tag_flows]
-    problems = [(_place(each.file, each.line), _code(each.message)) for each in report.problems]
+    problems = [(_code(place(each.file, each.line)), _code(each.message)) for each in report.problems]
     versions = (_code(sentences.version(each), in_table=False) for each in (report.base, report.head))
     return [
         f"{MARKER}\n### Walkback{f': {verdict}' if verdict else ''}",
@@ -79,8 +81,8 @@ def _rest(hidden: int) -> str:
     return f"\n\nAnd {hidden:,} more; `--json` lists them all." if hidden > 0 else ""
 
 
-def _place(file: str, line: int | None) -> str:
-    return _code(sentences.place(file, line))
+def _place(of: Affected | Difference) -> str:
+    return _code(place(of.file, of.line, of.rendered))
 
 
 def _code(text: str, in_table: bool = True) -> str:

@@ -85,10 +85,6 @@ def flow(each: TagFlow) -> str:
     return f"{each.tag} {how}{where}{origin}{'' if each.certain else ', if it is among the columns read'}."
 
 
-def place(file: str, line: int | None) -> str:
-    return f"{file}:{line}" if file and line else file
-
-
 def _seen(seen: Seen) -> str:
     counts = ((seen.models, "model"), (seen.tiles, "tile"), (seen.declared, "declared consumer"))
     what = listed(counted(count, noun) for count, noun in counts if count) or "nothing that reads the project"

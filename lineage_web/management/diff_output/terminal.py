@@ -5,7 +5,7 @@ from collections.abc import Sized
 from graph.impact.results import Effect
 from ingest.diff.results import Report
 from lineage_web.management.diff_output import sentences
-from lineage_web.management.terminal import say
+from lineage_web.management.terminal import dim_place, say
 
 ROWS_SHOWN = 200
 _STYLES = {
@@ -30,13 +30,13 @@ def show_report(report: Report, gated: bool) -> None:
     _heading("Changes", changes)
     for change in changes[:ROWS_SHOWN]:
         kind = (f"{change.kind:<18}", _STYLES[change.effect] if change.effect else "dim")
-        say(kind, (change.node, "bold"), f": {change.summary}", _place(change.file, change.line), indent=2)
+        say(kind, (change.node, "bold"), f": {change.summary}", dim_place(change), indent=2)
     _rest(changes)
 
     _heading("Affected", report.affected)
     for each in report.affected[:ROWS_SHOWN]:
         effect = (f"{each.effect:<9}", _STYLES[each.effect])
-        say(effect, (each.node, "bold"), f": {each.why}", _place(each.file, each.line), indent=2)
+        say(effect, (each.node, "bold"), f": {each.why}", dim_place(each), indent=2)
     _rest(report.affected)
     if report.notify:
         say(("Tell: ", "bold"), ", ".join(report.notify), indent=2)
@@ -75,7 +75,3 @@ def _heading(title: str, rows: Sized) -> None:
 def _rest(rows: Sized) -> None:
     if len(rows) > ROWS_SHOWN:
         say((f"...and {len(rows) - ROWS_SHOWN:,} more; --json lists them all.", "dim"), indent=2)
-
-
-def _place(file: str, line: int | None) -> tuple[str, str]:
-    return f"  {sentences.place(file, line)}" if file else "", "dim"

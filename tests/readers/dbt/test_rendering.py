@@ -221,6 +221,12 @@ def test_sql_keeps_its_lines_and_its_tokens(seed):
         assert next(t.line for t in tokens if t.text == name) == source[: source.index(name)].count("\n") + 1
 
 
+@pytest.mark.parametrize(("turns", "rendered"), [(2, False), (200, True)])
+def test_sql_says_when_its_lines_are_not_the_files(turns, rendered):
+    loop = f"{{% for n in range({turns}) %}}\n  amount + {{{{ n }}}} as c{{{{ n }}}},\n{{% endfor %}}"
+    assert statement(read_model(f"select\n{loop}\n  id\nfrom t")).rendered is rendered
+
+
 def test_a_long_expansion_stays_readable():
     source = "select\n{% for n in range(200) %}\n  amount + {{ n }} as c{{ n }},\n{% endfor %}\n  id\nfrom t"
     assert max(map(len, statement(read_model(source)).sql.text.split("\n"))) < 40
