@@ -66,7 +66,7 @@ def store_state() -> None:
     django.setup()
     from graph.facts import CheckFact, CheckStatus, LoadFact
     from graph.views import StoredGraph
-    from ingest.store.state import save_state
+    from ingest.store.state import stage_state
 
     tables = list(StoredGraph().versions().filter(kind="table").values_list("ref", flat=True))
     chance = random.Random(0)
@@ -82,7 +82,7 @@ def store_state() -> None:
         loads = [
             LoadFact(dataset=name, loaded_at=at, rows=chance.randint(990, 1010), **day) for name in tables
         ]
-        save_state(checks, loads)
+        stage_state(checks, loads)()
 
 
 def count_queries() -> None:

@@ -45,7 +45,7 @@ READERS: tuple[Reader, ...] = (
     sql_files.read,
 )
 UNRECOGNISED = "unrecognised files"
-_KNOWN_FORMATS = (
+KNOWN_FORMATS = (
     "SQL, dbt, a BI tool's export, query history, OpenLineage, Kafka Connect, Great Expectations, Soda, "
     "lineage.yaml, or a BI queries, checks, loads or schema file"
 )
@@ -88,7 +88,7 @@ def _leftovers(files: list[InputFile]) -> list[Reading]:
             readings[file.root].unreadable(file, error)
             continue
         if file.named:
-            why = f"not a format that Walkback reads ({_KNOWN_FORMATS})" if file.size else "the file is empty"
+            why = f"not a format that Walkback reads ({KNOWN_FORMATS})" if file.size else "the file is empty"
             readings[file.root].problem(file.path, 1, why)
         else:
             passed_over[file.suffix or "no suffix"] += 1

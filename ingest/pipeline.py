@@ -13,6 +13,7 @@ from graph.facts import Unreadable
 from graph.names import Kind
 from graph.project.engine import Engine
 from graph.views import StoredGraph, decode_spec
+from graph.words import listed
 from ingest import usage
 from ingest.cleaning import cleaned
 from ingest.errors import UnusableInput
@@ -20,7 +21,7 @@ from ingest.events import inbox
 from ingest.events.folding import fold
 from ingest.events.runs import state_of
 from ingest.folders import gather
-from ingest.formats import read_all
+from ingest.formats import KNOWN_FORMATS, read_all
 from ingest.parsing.cached import CachedEngine
 from ingest.parsing.pool import LocalPool
 from ingest.parsing.runners import Runner
@@ -59,6 +60,9 @@ def default_runner() -> Runner:
 def ingest_paths(paths: Sequence[Path], request: Request, progress: Progress = silent) -> Summary:
     progress("Finding files", 0, 0)
     files, problems = gather(paths)
+    if not files and not problems:
+        where = listed(map(str, paths))
+        raise UnusableInput(f"There are no files in {where}. Walkback reads {KNOWN_FORMATS}.")
     with closing(default_runner()) as runner:
         return ingest_files(files, problems, request, runner, progress)
 
@@ -126,5 +130,5 @@ def ingest_readings(
 def _why_nothing(problems: list[InputProblem], readings: list[Reading]) -> str:
     causes = [f"{each.file}, line {each.line}: {each.message}" for each in problems[:20]]
     causes += [note for reading in readings for note in reading.notes]
-    causes = causes or ["No table, model, tile, check or load was found."]
+    causes = causes or [f"No table, model, tile, check or load was found. Walkback reads {KNOWN_FORMATS}."]
     return cleaned("\n".join(["Nothing could be ingested.", *causes]))

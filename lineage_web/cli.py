@@ -18,7 +18,7 @@ Start
   ingest     Read SQL, dbt, BI exports, checks, loads  walkback ingest models/ tiles.csv
 
 In an incident
-  walk       Follow a number back; rank suspects       walkback walk "Net revenue" --period 2024-03-21
+  walk       Follow a number back; rank suspects       walkback walk "Net revenue" --symptom too-high
   probe      Ask the warehouse which hop broke it      walkback probe "Net revenue" --period 2024-03-21
   incidents  List, open and work on incidents          walkback incidents --all
 

@@ -23,11 +23,18 @@ _MARKER = "walkback-demo.json"
 class Built(msgspec.Struct):
     version: str = ""
     cases: list[Case] = []
+    warehouse: str = ""
 
 
 def demo_cases() -> list[Case]:
     """None outside the demo's home."""
     return _built().cases
+
+
+def connect_demo() -> None:
+    """In the demo's home, its warehouse stands in where none is set."""
+    if not settings.WALKBACK_WAREHOUSES and (url := _built().warehouse):
+        settings.WALKBACK_WAREHOUSES = {"default": url}
 
 
 def ensure_demo(progress: Progress) -> None:
@@ -59,7 +66,9 @@ def ensure_demo(progress: Progress) -> None:
         )
         for each in demo.INCIDENTS
     ]
-    (home / _MARKER).write_bytes(msgspec.json.encode(Built(version, cases)))
+    (home / _MARKER).write_bytes(
+        msgspec.json.encode(Built(version, cases, settings.WALKBACK_WAREHOUSES["default"]))
+    )
 
 
 def _built() -> Built:

@@ -59,6 +59,10 @@ def briefing(
     )
     chat = for_chat(case.summary, address, *(("Note", caveat) for caveat in caveats))
     current = [each for each in _briefs(involved) if not predates(inquiry.walk.period, each.summary)]
+    lead = case.summary.suspect
+    current.sort(
+        key=lambda each: not (lead and each.summary.suspect and each.summary.suspect.node == lead.node)
+    )
     return Briefing(case.summary, chat, current)
 
 

@@ -259,6 +259,7 @@ def _columns(table: Table, project: Project, said: list[Declaration]) -> tuple[C
             c.not_null,
             gap=_first(each.gap for each in outputs[c.name]) or "",
             counts=tuple((project.grouping.key(name), column) for name, column in _counted(outputs[c.name])),
+            ignores_repeats={each.ignores_repeats for each in outputs[c.name]} == {True},
             logic=_combined(each.logic for each in outputs[c.name]),
         )
         for c in schema.columns

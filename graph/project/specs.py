@@ -15,6 +15,7 @@ class ColumnSpec(Value, frozen=True):
     gap: str = ""
     counts: tuple[tuple[str, str], ...] = ()
     """Inputs, as node key and column, that it only counts."""
+    ignores_repeats: bool = False
     logic: str = ""
     """Changes when the way that it is computed does."""
     guessed: bool = False

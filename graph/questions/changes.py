@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from graph.facts import Code
+from graph.models import Snapshot
 from graph.names import Kind, kind_of, tail
 from graph.project.specs import CodeRef, NodeSpec, Ran, StatementRef
 from graph.questions.authors import add_commits
@@ -97,6 +98,8 @@ def _changes_to(key: str, eras: list[Era], traced: Traced, texts: _Texts) -> Ite
         later = after.start > traced.graph.moment
         if later and (traced.pinned or not after.spec.acts_on_reading):
             continue
+        if _is_first_heard_of(before.spec, after):
+            continue
         was, now = _comparable(before.spec, after.spec), _comparable(after.spec, before.spec)
         old, new = texts.all(was), texts.all(now)
         if [each.text for each in old] != [each.text for each in new]:
@@ -122,6 +125,15 @@ def _changes_to(key: str, eras: list[Era], traced: Traced, texts: _Texts) -> Ite
                 next(undone, None) if kind == ChangeKind.LOGIC else None,
                 kind == ChangeKind.LOGIC and logics[index] in logics[: index - 1],
             )
+
+
+def _is_first_heard_of(before: NodeSpec, after: Era) -> bool:
+    """A new source's SQL for a table that keeps its own is no edit: nothing says when it was written."""
+    added = set(after.spec.statements).difference(before.statements)
+    if not added or not before.statements or not set(before.statements) <= set(after.spec.statements):
+        return False
+    sources = {each.source for each in added}
+    return not Snapshot.objects.filter(source__key__in=sources, effective_at__lt=after.start).exists()
 
 
 def _comparable(spec: NodeSpec, other: NodeSpec) -> NodeSpec:

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models import Case, Count, Exists, OuterRef, Q, When
 
 from graph import models
-from graph.facts import Placement
+from graph.facts import Layer, Placement
 from graph.graph_view import Target
 from graph.names import Kind
 from graph.periods import Period
@@ -49,16 +49,11 @@ def overview() -> Overview:
     placed = {place.tile for dashboard in dashboards for place in dashboard.placements}
     if counts["tiles"] > len(placed):
         dashboards.append(LOOSE_TILES)
-    read = models.Edge.objects.filter(source=OuterRef("node"), **graph.live("version__spans__"))
-    ends = versions.filter(~Exists(read.exclude(version=OuterRef("id"))), kind__in=[Kind.TABLE, Kind.VIEW])
     known = Overview(
         period=period_named(None),
         time_zone=settings.TIME_ZONE,
         dashboards=list(map(brief, dashboards)),
-        ends=[
-            brief(decode_spec(spec))
-            for spec in ends.order_by("-is_model", "ref").values_list("spec", flat=True)[:ENDS_SHOWN]
-        ],
+        ends=list(map(brief, _ends(graph))),
         next_steps=[],
         cases=[],
         user="",
@@ -66,6 +61,25 @@ def overview() -> Overview:
     )
     known.next_steps = next_steps(known)
     return known
+
+
+def _ends(graph: StoredGraph) -> list[NodeSpec]:
+    """The tables that people are likeliest to have looked at, those first."""
+    tables = graph.versions().filter(kind__in=[Kind.TABLE, Kind.VIEW])
+    edges = models.Edge.objects.filter(**graph.live("version__spans__"))
+    consumed = tables.filter(node__in=edges.filter(version__kind=Kind.EXTERNAL).values("source"))
+    unread = tables.filter(~Exists(edges.filter(source=OuterRef("node")).exclude(version=OuterRef("id"))))
+    stage = Case(
+        When(spec__contains=f'"layer":"{Layer.MART}"', then=0),
+        When(spec__contains=f'"layer":"{Layer.STAGING}"', then=2),
+        default=1,
+    )
+    specs = [
+        decode_spec(spec)
+        for found in (consumed, unread)
+        for spec in found.order_by("-is_model", stage, "ref").values_list("spec", flat=True)[:ENDS_SHOWN]
+    ]
+    return ([spec for spec in specs if spec.is_model] or specs)[:ENDS_SHOWN]
 
 
 def laid_out(ref: str, period: str | None) -> tuple[StoredGraph, NodeSpec, list[Placement], Period]:

@@ -114,6 +114,8 @@ class Output(Value, frozen=True):
     """Those of which more means less. The rest may move it either way."""
     counts: tuple[tuple[str, str], ...] = ()
     """Inputs that reach it only through a count, so none of their values can be read from it."""
+    ignores_repeats: bool = False
+    """Repeating an input's rows changes neither its values nor the table's rows."""
     logic: str = ""
     """A digest of how it is computed, blind to layout, comments, aliases, CTE names and other columns."""
 

@@ -25,6 +25,9 @@ _VOLUME = (Signal.MORE_ROWS, Signal.FEWER_ROWS)
 FAINT_SIGMAS = 2.3
 LOOSE = 0.01
 KEPT_WHEN_CLEARED = 0.4
+# Rows that repeat a key may still differ in another column, so a grouping does not clear them wholly.
+KEPT_WHEN_GROUPED_AWAY = 0.15
+_SURPLUS = (Signal.DUPLICATES, Signal.MORE_ROWS, Signal.HIGHER_VALUES)
 # What became of a hop's runs or code, which its rows as they are now cannot rule out.
 OF_EVENTS = (Signal.CODE, Signal.SCHEMA, Signal.NOT_BUILT, Signal.LATE)
 
@@ -91,8 +94,11 @@ def gather(
     direction = Direction(path, symptom)
     every = [clue for each in clues.of.values() for clue in each]
     stored = {key for key, spec in path.nodes.items() if not spec.acts_on_reading}
+    repeating = {clue.key for clue in every if clue.finding.signal == Signal.DUPLICATES}
     for clue in every:
         clue.weight *= direction.fit(clue.finding, clue.key)
+        if clue.finding.signal in _SURPLUS and clue.key in repeating - direction.passes_repeats:
+            clue.weight *= KEPT_WHEN_GROUPED_AWAY
         if clue.finding.signal == Signal.LATE and all(
             conditions[key].slots for key in nearest(flows.reverse(copy=False), clue.key, stored)
         ):

@@ -41,6 +41,8 @@ class Direction:
         self._valued = {key for key in path.nodes if path.makes_value(key)}
         self._counted = set(self._valued)
         """The nodes whose number of rows reaches the number, with no grouping between to flatten it."""
+        self.passes_repeats = {path.start}
+        """The nodes whose repeated rows would reach the number."""
         for visit in path.visits[path.start]:
             if visit.value:
                 self._signs[path.start, visit.column].add(1)
@@ -86,8 +88,19 @@ class Direction:
             roles[edge.source, source_column].add(edge.role)
             if edge.source != key and (value or edge.role == Role.ROWS):
                 signs[edge.source, source_column] |= {edge.sign * sign for sign in signs[key, target_column]}
+        if key in self.passes_repeats and not _ignores_repeats(path, key):
+            self.passes_repeats |= {source for source, _ in roles}
         if key in self._counted:
             # Grouped on the very column that it is joined by, or grouped where it gives no value.
             flattening = {Role.GROUP, Role.JOIN} if path.makes_value(key) else {Role.GROUP}
             flattened = {source for (source, _), used in roles.items() if flattening <= used}
             self._counted |= {source for source, _ in roles} - flattened
+
+
+def _ignores_repeats(path: Path, key: str) -> bool:
+    spec = path.nodes[key]
+    blind = {column.name for column in spec.columns if column.ignores_repeats}
+    # A tile only shows what its metric computes.
+    return (
+        bool(blind) and not spec.metric and not path.any_column(key) and blind.issuperset(path.columns(key))
+    )

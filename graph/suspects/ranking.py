@@ -64,10 +64,9 @@ def rank(
         if scores[key] >= WORTH_LISTING
     ]
     for rival, key in zip(suspects[1:], ranked[1:], strict=False):
-        # What the first suspect explains is no case against a second.
-        rival.confident = (
-            _score(own[key], [c for c in explained[key] if c not in explained[ranked[0]]]) >= CONFIDENT
-        )
+        # What the first suspect shows or explains is no case against a second.
+        apart = [c for c in explained[key] if c.key != ranked[0] and c not in explained[ranked[0]]]
+        rival.confident = _score(own[key], apart) >= CONFIDENT
     unchecked = [
         hop.node
         for hop in sorted(
@@ -177,5 +176,10 @@ def _verdict(suspects: list[Suspect], hops: Mapping[str, Hop], traced: Traced) -
     silent = sum(hop.state.status == Health.UNKNOWN for hop in hops.values())
     if silent == len(hops):
         return f"No evidence: no check, load or change is on record on this path for {traced.period.label}."
+    if failed := [titles[hop.node] for hop in hops.values() if hop.state.status == Health.FAILED]:
+        return (
+            f"No evidence fits this for {traced.period.label}: {listed(failed, most=3)} failed, "
+            "but in a way that is unlikely to cause it."
+        )
     unseen = f", but {silent} of {counted(len(hops), 'hop')} reported nothing" if silent else ""
     return f"No evidence against any hop for {traced.period.label}{unseen}."

@@ -73,7 +73,7 @@ TILE_FILTER = Incident(
     steps=(
         (
             "Click Paid orders under Changed on this path.",
-            "The diff shows the filter that was added. No check could see it.",
+            "The diff shows the new filter. It lowers every day alike, so no check or trend could see it.",
         ),
         (
             "Click revenue_daily under Hops.",

@@ -19,10 +19,6 @@ MOST_AT_ONCE_ON_SQLITE = 200_000
 _COLUMNS = {"dataset": "dataset_id", "check": "name"}
 
 
-def save_state(checks: Sequence[CheckFact], loads: Sequence[LoadFact]) -> None:
-    stage_state(checks, loads)()
-
-
 def stage_state(checks: Sequence[CheckFact], loads: Sequence[LoadFact]) -> Callable[[], None]:
     """Gives the step that stores them all or none, which can join the transaction that publishes a graph."""
     observed = [(None, check) for check in checks], [(None, load) for load in loads]

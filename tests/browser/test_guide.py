@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.panes import copied, entry, from_the_menu, hop, region
+from tests.browser.panes import card, copied, entry, from_the_menu, hop, region
 
 
 def start(page, demo, title):
@@ -81,6 +81,21 @@ def test_on_a_phone_a_case_opens_on_its_question_and_stays_off_other_pages(page,
     from_the_menu(page, "Sources")
     expect(page.get_by_role("heading", level=1)).to_have_text("Sources")
     expect(page.get_by_role("complementary", name="Guide")).to_have_count(0)
+
+
+def test_a_tile_that_repeated_rows_cannot_move_gets_no_likely_cause(page, demo):
+    page.goto(f"{demo}/n/First-time buyers?symptom=too-high")
+    expect(page.get_by_text("Best lead", exact=True)).to_be_visible()
+
+
+def test_a_picture_that_does_not_fit_says_so_and_can_be_shown_whole(page, demo):
+    page.set_viewport_size({"width": 1024, "height": 768})
+    start(page, demo, "duplicate key")
+    show_all = region(page, "Graph").get_by_role("button", name="Show all")
+    expect(show_all).to_contain_text("out of view")
+    show_all.click()
+    expect(show_all).to_have_count(0)
+    expect(card(page, "orders")).to_be_in_viewport(ratio=0.99)
 
 
 def test_a_rename_is_reviewed_from_the_home_page_by_keyboard(page, demo):

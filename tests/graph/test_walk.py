@@ -131,6 +131,22 @@ def test_a_filter_column_reaches_everything_that_reads_the_rows(shop):
     assert impact("stores.region").notify == ["finance", "ops"]
 
 
+def test_the_ends_begin_with_what_outside_consumers_read_and_leave_out_unused_raw_tables(db):
+    models = """create table raw (id int); create table unused (id int);
+        create table a_spare as select id from raw; create table mart as select id from raw;
+        create table report as select id from mart;"""
+    ingest({"m.sql": models, "lineage.yaml": "consumers: {Board pack: {reads: {mart: [id]}}}"})
+    assert [each.node for each in overview().ends] == ["mart", "a_spare", "report"]
+
+
+def test_a_new_sources_sql_for_a_table_is_no_edit_but_its_next_change_is(db):
+    ingest({"a.sql": "create table totals as select sum(a) as n from one"}, "first", "2024-03-01")
+    ingest({"b.sql": "create table totals as select sum(b) as n from other"}, "second", "2024-03-20")
+    assert walk("totals.n", "2024-03-21").changes == []
+    ingest({"b.sql": "create table totals as select max(b) as n from other"}, "second", "2024-03-21")
+    assert [each.kind for each in walk("totals.n", "2024-03-21").changes] == ["logic"]
+
+
 def test_the_home_page_offers_dashboards_and_the_ends_of_the_graph(shop):
     home = overview()
     assert [each.title for each in home.dashboards] == ["Sales"]

@@ -51,6 +51,20 @@ def test_the_owner_of_something_downstream_is_not_passed_off_as_the_suspects(cli
     assert "Owner: none on record; downstream, Net revenue is owned by finance" in briefing["chat"]
 
 
+def test_the_incident_about_the_walks_suspect_is_offered_first(client, post):
+    check("dim_stores", failing=[DAY])
+    about_the_suspect = post("", **WALK).json()["id"]
+    other = post("", **WALK | {"symptom": "too-low"}).json()["id"]
+    offered = client.get("/api/briefing", WALK).json()["incidents"]
+    assert [each["id"] for each in offered] == [about_the_suspect, other]
+
+
+def test_a_failure_that_does_not_fit_the_symptom_is_still_named(client, post):
+    check("dim_stores", failing=[DAY])
+    summary = client.get("/api/briefing", WALK | {"symptom": "too-low"}).json()["summary"]
+    assert summary["suspect"] is None and "dim_stores failed" in summary["detail"]
+
+
 def test_with_no_suspect_nothing_is_claimed(client, post):
     summary = client.get("/api/briefing", WALK).json()["summary"]
     assert (summary["suspect"], summary["since"], summary["tile_count"]) == (None, None, 1)

@@ -63,6 +63,27 @@ CASES = {
 }
 
 
+# The columns that repeated input rows would not change.
+STEADY = {
+    "select day, min(amount) as least, sum(amount) as total from orders group by day": "day least",
+    "select count(distinct customer_id) as buyers, count(*) as n from orders": "buyers",
+    "with a as (select distinct day, status from orders) select day from a where status = 'paid'": "day",
+    "select c.id, max(o.day) as last from customers c join orders o on o.customer_id = c.id group by 1": "id last",
+    "select day, own_total(amount) as total from orders group by day": "day",
+    "select day from orders": "",
+    "select day from orders group by day having count(*) > 1": "",
+    "select day from orders group by day order by sum(amount) limit 3": "",
+    "select distinct day, row_number() over () as n from orders": "",
+    "select n from (select count(*) as n from orders group by day) group by n": "",
+    "select d.day from (select distinct day from orders) d join orders o on o.day = d.day": "",
+}
+
+
+@pytest.mark.parametrize("sql", STEADY)
+def test_columns_that_ignore_repeats(sql):
+    assert " ".join(each.name for each in written(sql).columns if each.ignores_repeats) == STEADY[sql]
+
+
 @pytest.mark.parametrize("sql", CASES)
 def test_keys_are_inferred(sql):
     assert "|".join(" ".join(key) or "-" for key in written(sql).keys) == CASES[sql]

@@ -106,3 +106,21 @@ def test_every_inferred_key_is_unique_and_every_not_null_column_has_no_null(seed
         for column in write.columns:
             assert not (column.not_null and any(row[column.name] is None for row in rows)), (column.name, sql)
     assert keys_checked >= 8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_columns_that_ignore_repeats_are_the_same_with_every_row_of_a_table_doubled(seed):
+    rng = random.Random(seed)
+    database = duckdb.connect(config={"threads": 1})
+    database.execute(SCHEMA)
+    load(database, rng)
+    checked = 0
+    for _ in range(QUERIES_PER_SEED):
+        sql = f"with t as ({query(rng, ['heap', 'pair'])}) {query(rng, ['t', 't', 'heap'])}"
+        write = resolve(Sql(SCHEMA + sql, "duckdb", target="result"), {}).writes[-1]
+        if names := ", ".join(each.name for each in write.columns if each.ignores_repeats):
+            shown = f"select {names} from ({sql}) order by all"
+            doubled = f"with heap as (from main.heap union all from main.heap) {shown}"
+            assert database.execute(doubled).fetchall() == database.execute(shown).fetchall(), sql
+            checked += 1
+    assert checked >= 3

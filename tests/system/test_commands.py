@@ -89,6 +89,23 @@ def test_serve_on_loopback_needs_no_login_and_a_busy_port_is_reported(walkback, 
         assert "in use" in walkback.run("serve", "--port", port).stderr
 
 
+def test_serve_says_what_else_it_shows(walkback, project, tmp_path):
+    (other := tmp_path / "other.sql").write_text("create table apart as select 1 as n")
+    walkback.json("ingest", other, "--source", "an earlier project")
+    with (
+        (log := tmp_path / "log").open("w") as output,
+        walkback.start("serve", project, "--port", free_port(), stdout=output),
+    ):
+        wait_until(lambda: "Walkback is at" in log.read_text(), "the server")
+    assert "Shown with what was ingested before: an earlier project." in log.read_text()
+
+
+def test_serve_names_an_empty_folder(walkback, tmp_path):
+    (folder := tmp_path / "nothing").mkdir()
+    refused = walkback.run("serve", folder, "--port", free_port())
+    assert refused.returncode == 2 and f"no files in {folder}" in refused.stderr
+
+
 def test_the_wsgi_application_needs_a_key_and_a_login(walkback):
     port = free_port()
     command = [sys.executable, "-m", "waitress", f"--listen=127.0.0.1:{port}", "lineage_web.wsgi:application"]

@@ -934,6 +934,8 @@ export interface components {
             file: string;
             line: number | null;
             views: number | null;
+            /** @default false */
+            rendered: boolean;
         };
         /** AffectedValue */
         AffectedValue: {
@@ -2371,6 +2373,7 @@ export interface components {
             label: string;
             source: string;
             out_of_date: boolean;
+            rendered: boolean;
         };
         /**
          * Statistic

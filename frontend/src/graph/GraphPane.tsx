@@ -14,6 +14,7 @@ import { MARGIN } from "./camera";
 import { ExportButton } from "./ExportButton";
 import { Legend } from "./Legend";
 import { bounds } from "./layout";
+import { OutOfView } from "./OutOfView";
 import { OPENED_AT_ONCE, stressedEdges } from "./picture";
 import { Stage } from "./Stage";
 import { criticalEdges } from "./times";
@@ -102,6 +103,7 @@ export function GraphPane({ stepping, roomy, onRoomy }: Props) {
       )}
       <footer>
         <Legend picture={picture} walking={isWalk(trace)} timed={timed} />
+        {stage && <OutOfView stage={stage} />}
         {isWalk(trace) && (
           <button
             type="button"

@@ -1,5 +1,5 @@
 import cytoscape, { type Core } from "cytoscape";
-import { type Camera, follow, frame } from "./camera";
+import { type Camera, cutOff, follow, frame, LEAST_ZOOM, READABLE_ZOOM } from "./camera";
 import { elements } from "./elements";
 import { type Box, bounds, type Layout } from "./layout";
 import { photograph } from "./photograph";
@@ -11,6 +11,9 @@ const GLIDE_MS = 140;
 /** Owns cytoscape.js: the edges, the camera, and a layer for the cards that moves with it. */
 export class Stage {
   readonly cards = document.createElement("div");
+  /** How many cards are not wholly in view. */
+  hidden = 0;
+  private readonly listeners = new Set<() => void>();
   private readonly cy: Core;
   private readonly sizeWatcher = new ResizeObserver(() => this.resized());
   private layout?: Layout;
@@ -23,7 +26,7 @@ export class Stage {
     this.cy = cytoscape({
       container,
       style: stylesheet(),
-      minZoom: 0.2,
+      minZoom: LEAST_ZOOM,
       maxZoom: 2,
       autoungrabify: true,
       autounselectify: true,
@@ -39,6 +42,7 @@ export class Stage {
     this.cy.on("viewport", () => {
       const { x, y } = this.cy.pan();
       this.cards.style.transform = `translate(${x}px, ${y}px) scale(${this.cy.zoom()})`;
+      this.noteWhatIsHidden();
     });
     this.sizeWatcher.observe(container);
   }
@@ -63,6 +67,16 @@ export class Stage {
     this.steered = false;
     this.aim(true, true);
   }
+
+  showAll() {
+    this.steered = true;
+    this.aim(true, true, LEAST_ZOOM);
+  }
+
+  readonly subscribe = (listener: () => void) => {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  };
 
   zoomBy(factor: number) {
     this.steered = true;
@@ -90,7 +104,7 @@ export class Stage {
     this.aim(!this.steered, false);
   }
 
-  private aim(afresh: boolean, glide: boolean) {
+  private aim(afresh: boolean, glide: boolean, least = READABLE_ZOOM) {
     const view = { width: this.cy.width(), height: this.cy.height() };
     if (!this.layout || !this.focus || view.width <= 0) return;
 
@@ -99,11 +113,24 @@ export class Stage {
       this.cy.animated() && this.destination
         ? this.destination
         : { zoom: this.cy.zoom(), pan: this.cy.pan() };
-    const camera = afresh ? frame(all, this.focus, view) : follow(now, all, this.focus, view);
+    const camera = afresh ? frame(all, this.focus, view, least) : follow(now, all, this.focus, view);
     this.destination = camera;
     this.cy.stop(true);
     if (glide && !matchMedia("(prefers-reduced-motion)").matches)
       this.cy.animate(camera, { duration: GLIDE_MS, easing: "ease-out" });
     else this.cy.viewport(camera);
+    this.noteWhatIsHidden();
+  }
+
+  private noteWhatIsHidden() {
+    const view = { width: this.cy.width(), height: this.cy.height() };
+    const sides = cutOff(
+      this.layout?.boxes.values() ?? [],
+      { zoom: this.cy.zoom(), pan: this.cy.pan() },
+      view,
+    );
+    this.cy.container()?.setAttribute("data-cut", [...new Set(sides)].join(" "));
+    this.hidden = sides.length;
+    for (const listener of this.listeners) listener();
   }
 }

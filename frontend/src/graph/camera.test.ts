@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { type Camera, follow, frame, READABLE_ZOOM } from "./camera";
+import { type Camera, cutOff, follow, frame, LEAST_ZOOM, READABLE_ZOOM } from "./camera";
 import type { Box } from "./layout";
 
 const VIEW = { width: 1000, height: 400 };
@@ -22,4 +22,10 @@ test("stepping moves the camera only when the hop is out of view", () => {
   const camera = frame(strip(9000), card(8950), VIEW);
   expect(follow(camera, strip(9000), card(8500), VIEW)).toEqual(camera);
   expect(sees(follow(camera, strip(9000), card(3000), VIEW), card(3000))).toBe(true);
+});
+
+test("cards out of view are counted until all are shown", () => {
+  const cards = [card(50), card(1500), card(2950)];
+  expect(cutOff(cards, frame(strip(3000), card(1500), VIEW), VIEW)).toEqual(["left", "right"]);
+  expect(cutOff(cards, frame(strip(3000), card(1500), VIEW, LEAST_ZOOM), VIEW)).toEqual([]);
 });

@@ -3,6 +3,7 @@ import type { Box, Point } from "./layout";
 
 /** Below this a card's title is under 9 pixels high. */
 export const READABLE_ZOOM = 0.72;
+export const LEAST_ZOOM = 0.1;
 const LARGEST_FIT = 1.1;
 export const MARGIN = 14;
 
@@ -14,14 +15,14 @@ export interface Camera {
   pan: Point;
 }
 
-export function fitZoom(all: Size, view: Size): number {
+function fitZoom(all: Size, view: Size, least: number): number {
   const zoom = Math.min((view.width - 2 * MARGIN) / all.width, (view.height - 2 * MARGIN) / all.height);
-  return Math.min(Math.max(zoom, READABLE_ZOOM), LARGEST_FIT);
+  return Math.min(Math.max(zoom, least), LARGEST_FIT);
 }
 
 /** The whole picture if it can be read so; otherwise as much as fits around the focus. */
-export function frame(all: Box, focus: Box, view: Size): Camera {
-  const zoom = fitZoom(all, view);
+export function frame(all: Box, focus: Box, view: Size, least = READABLE_ZOOM): Camera {
+  const zoom = fitZoom(all, view, least);
   return { zoom, pan: { x: panTo("x", zoom, all, focus, view), y: panTo("y", zoom, all, focus, view) } };
 }
 
@@ -33,6 +34,18 @@ export function follow({ zoom, pan }: Camera, all: Box, focus: Box, view: Size):
     return reach <= half - MARGIN / 2 ? pan[axis] : panTo(axis, zoom, all, focus, view);
   };
   return { zoom, pan: { x: along("x"), y: along("y") } };
+}
+
+export type Side = "left" | "right" | "top" | "bottom";
+
+/** For each box that is not wholly in view, a side on which it is cut off. */
+export function cutOff(boxes: Iterable<Box>, { zoom, pan }: Camera, view: Size): Side[] {
+  return [...boxes].flatMap(({ x, y, width, height }): Side | [] => {
+    if ((x - width / 2) * zoom + pan.x < 0) return "left";
+    if ((x + width / 2) * zoom + pan.x > view.width) return "right";
+    if ((y - height / 2) * zoom + pan.y < 0) return "top";
+    return (y + height / 2) * zoom + pan.y > view.height ? "bottom" : [];
+  });
 }
 
 /** Centres the focus as far as that shows no empty space beyond the picture's edge. */

@@ -39,8 +39,8 @@ export function HomePage() {
         <DashboardSection key={dashboard.node} dashboard={dashboard} />
       ))}
       {!hasTiles && data.ends.length > 0 && (
-        <section aria-label="Tables that nothing reads">
-          <h2 className="eyebrow">Tables that nothing reads</h2>
+        <section aria-label="Where the data ends up">
+          <h2 className="eyebrow">Where the data ends up</h2>
           <NodeLinks nodes={data.ends} />
         </section>
       )}

@@ -68,7 +68,6 @@ export function Facts({
           title={owned ? `None on record. Downstream, ${owned} is owned by ${names}.` : names}
         >
           {names || <span className="muted">None on record</span>}
-          {owned && <span className="muted"> ({owned})</span>}
         </Item>
       )}
     </dl>

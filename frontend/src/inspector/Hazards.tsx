@@ -61,7 +61,7 @@ function Message({ note, detail, onJump }: { note: Note } & Pick<Props, "detail"
   const firstLine = detail?.statements.find(({ id }) => id === statement)?.line;
   if (!line || firstLine === undefined) return message;
   const inFile = firstLine + line - 1;
-  const named = new RegExp(`\\blines? ${inFile}\\b`).exec(message);
+  const named = new RegExp(`\\(lines? ${inFile}\\)|\\blines? ${inFile}\\b`).exec(message);
   return (
     <>
       {named ? message.slice(0, named.index) : `${message} `}

@@ -60,7 +60,7 @@ export function Figures({ stepping, sought }: { stepping: Stepping; sought?: Evi
       {queries > 0 && (
         <p className="faint small">
           {probe.period_column
-            ? `By ${probe.period_column}, against the ${result.earlier} days before. `
+            ? `By ${probe.period_column}, against the ${result.earlier} days before, allowing for the weekday. `
             : "The whole table as it is now, whatever the period. "}
           <button type="button" className="link" onClick={() => setListing(true)}>
             {count(queries, "query", "queries")}

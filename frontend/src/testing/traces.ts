@@ -83,7 +83,7 @@ export function affected(node: string, effect: Affected["effect"], rest: Partial
     owners: [],
     tier: null,
   };
-  return { ...brief, effect, why: "", file: "", line: null, views: null, ...rest };
+  return { ...brief, effect, why: "", file: "", line: null, rendered: false, views: null, ...rest };
 }
 
 export function impact(hops: Hop[], rest: Partial<Impact> = {}): Impact {

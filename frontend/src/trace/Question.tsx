@@ -2,6 +2,7 @@ import { type Hop, isWalk, type Trace } from "../api/types";
 import { amend, useRoute } from "../app/navigation";
 import { ChangeControl } from "../impact/ChangeControl";
 import { Moment } from "../ui/Moment";
+import { WholeName } from "../ui/Name";
 
 /** What was asked, and which moment's graph answers it. */
 export function Question({ trace, start }: { trace: Trace; start: Hop }) {
@@ -10,12 +11,11 @@ export function Question({ trace, start }: { trace: Trace; start: Hop }) {
     <header className="asked">
       <p className="eyebrow">{isWalk(trace) ? "Walking back from" : "Blast radius of"}</p>
       <h1>
-        {start.title}
+        <WholeName>{start.title}</WholeName>
         {trace.column && (
-          <>
-            <wbr />
-            <span className="asked-column">.{trace.column}</span>
-          </>
+          <span className="asked-column">
+            .<WholeName>{trace.column}</WholeName>
+          </span>
         )}
       </h1>
       <p className="muted small">

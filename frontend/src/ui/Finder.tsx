@@ -5,6 +5,7 @@ import { queryClient, searchQuery } from "../api/queries";
 import type { Match } from "../api/types";
 import { useKeys } from "../app/useKeys";
 import { KindIcon } from "./KindIcon";
+import { Name } from "./Name";
 
 const PAUSE_MS = 90;
 
@@ -133,9 +134,9 @@ function MatchRow({
       onClick={() => onPick(match)}
     >
       <KindIcon kind={match.kind} />
-      <span className="clip">
-        {match.column ? <span className="muted">{match.title}.</span> : null}
-        <strong>{match.column ?? match.title}</strong>
+      <span className="name">
+        {match.column && <span className="clip muted">{match.title}.</span>}
+        <Name>{match.column ?? match.title}</Name>
       </span>
       <span className="clip faint">{match.context}</span>
       <span className="tag">{match.column ? "column" : match.kind}</span>

@@ -1,3 +1,5 @@
+import { Fragment } from "react";
+
 const SHORT = 20;
 const LAST_WORDS = /[_./-].{4,12}$/u;
 const LAST_LETTERS = /.{8}$/u;
@@ -12,4 +14,15 @@ export function Name({ children: name }: { children: string }) {
       {name.slice(cut)}
     </strong>
   );
+}
+
+/** All of a name, which breaks between its words where it must. */
+export function WholeName({ children: name }: { children: string }) {
+  const words = [...name.matchAll(/[^_./]*[_./]+|.+/gsu)];
+  return words.map(({ 0: word, index }) => (
+    <Fragment key={index}>
+      {word}
+      <wbr />
+    </Fragment>
+  ));
 }

@@ -2,6 +2,7 @@ import type { NodeBrief } from "../api/types";
 import { RouteLink, useRoute } from "../app/navigation";
 import { type Route, toPage, toTrace } from "../app/route";
 import { KindIcon } from "./KindIcon";
+import { Name } from "./Name";
 
 /** Where a click on a node leads: a dashboard opens, anything else is traced. */
 export function toNode(from: Route, node: NodeBrief, ref = node.node): Route {
@@ -16,7 +17,7 @@ export function NodeLinks({ nodes }: { nodes: NodeBrief[] }) {
         <li key={node.node}>
           <RouteLink to={toNode(route, node)} className="card" title={node.node}>
             <KindIcon kind={node.kind} />
-            <strong className="clip">{node.title}</strong>
+            <Name>{node.title}</Name>
             <span className="clip muted">{[node.kind, node.context].filter(Boolean).join(" · ")}</span>
           </RouteLink>
         </li>

@@ -140,7 +140,7 @@ def _repeats(hop: Measured, at: int) -> Iterator[Departure]:
             Signal.DUPLICATES,
             gap.sigmas,
             "repeated keys",
-            f"{percent(gap.value)} of its rows repeat a {', '.join(hop.plan.key)}, {_against(gap)}.",
+            f"{percent(gap.value)} of its rows repeat a value of {', '.join(hop.plan.key)}, {_against(gap)}.",
             Statistic.DISTINCT_KEYS,
             certain=gap.exact,
         )

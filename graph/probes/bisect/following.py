@@ -90,7 +90,7 @@ def of_dimension(hop: Measured, hops: Hops) -> list[Departure]:
                 Signal.DUPLICATES,
                 SURE if plan.key_is_declared else plausible,
                 "repeated keys",
-                f"{repeats:,.0f} of its {rows:,.0f} rows repeat a {', '.join(plan.key)}, on which "
+                f"{repeats:,.0f} of its {rows:,.0f} rows repeat a value of {', '.join(plan.key)}, on which "
                 f"{hops[plan.joined_by].plan.spec.ref} joins.",
                 Statistic.DISTINCT_KEYS,
             )

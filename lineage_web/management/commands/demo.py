@@ -24,7 +24,6 @@ class Command(WalkbackCommand):
                 "The demo keeps its own data. To ask it from a shell, set ",
                 (f"WALKBACK_HOME={settings.WALKBACK_HOME}", "bold"),
             )
-            say("Its warehouse, for walkback probe: ", (settings.WALKBACK_WAREHOUSES["default"], "bold"))
             for case in demo_cases():
                 say((case.period, "dim"), f"  {case.title}", indent=2)
             serve(listener)

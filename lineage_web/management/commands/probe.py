@@ -7,9 +7,10 @@ from django.core.management.base import CommandParser
 from graph.probes.asking import Asker
 from graph.probes.bisect import bisect
 from graph.probes.bisect.results import Bisection, Standing
-from graph.probes.connections import asker_for
+from graph.probes.connections import asker_for, configured
 from graph.probes.drivers import BadWarehouse
 from graph.results import Symptom
+from lineage_web.demo import connect_demo
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_question
 from lineage_web.management.terminal import say, show_suspects
 
@@ -46,6 +47,9 @@ class Command(WalkbackCommand):
     def run(self, **options: Any) -> None:
         if not options["period"]:
             raise BadUsage("Say when the number was wrong, with --period.")
+        connect_demo()
+        if not (options["warehouse"] or configured()):
+            raise BadUsage("No warehouse is connected. Give --warehouse URL, or set WALKBACK_WAREHOUSE.")
         try:
             # Someone at a shell has often just mended the data, and wants to see that.
             asker = asker_for(options["warehouse"], _shell_user(), fresh=True)

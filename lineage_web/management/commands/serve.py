@@ -1,16 +1,22 @@
 from typing import Any
 
+import msgspec
+from django.conf import settings
 from django.core.management.base import CommandParser
 
+from graph.models import Source
 from graph.questions.dashboards import overview
+from graph.views import StoredGraph
+from graph.words import listed
+from ingest.summary import Summary
 from lineage_web.management.base import WalkbackCommand
 from lineage_web.management.ingesting import add_ingest_options, ingest_as_asked
 from lineage_web.management.serving import add_server_options, listen, serve
-from lineage_web.management.terminal import say_list, show_summary
+from lineage_web.management.terminal import say, say_list, show_summary
 
 
 class Command(WalkbackCommand):
-    help = "Ingest any paths, then serve the page and the API."
+    help = "Ingest any paths, then serve the page and the API over all that WALKBACK_HOME holds."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_ingest_options(parser, "*")
@@ -19,7 +25,28 @@ class Command(WalkbackCommand):
     def run(self, **options: Any) -> None:
         with listen(options) as listener:
             if options["paths"]:
-                show_summary(ingest_as_asked(options))
+                show_summary(summary := ingest_as_asked(options))
+                _say_what_else_is_stored(summary)
                 steps = overview().next_steps
                 say_list("What to add next", [(f"{each.add}, {each.gives}.", each.how) for each in steps])
             serve(listener)
+
+
+def _say_what_else_is_stored(summary: Summary) -> None:
+    given = {each.source for each in summary.sources}
+    versions = StoredGraph().versions()
+    others = [
+        label
+        for key, label in Source.objects.exclude(label__in=given)
+        .order_by("label")
+        .values_list("key", "label")
+        if versions.filter(spec__contains=msgspec.json.encode(key).decode()).exists()
+    ]
+    if others:
+        say()
+        say(("Shown with what was ingested before: ", "bold yellow"), f"{listed(others)}.")
+        say(
+            "Tables of one name are one table. To keep projects apart, give each its own WALKBACK_HOME "
+            f"(now {settings.WALKBACK_HOME}), or retire a source on the Sources page.",
+            indent=2,
+        )

@@ -12,20 +12,10 @@ from graph.sql.meaning.grain import key_names, keys_of, matches
 from graph.sql.meaning.joins import Kind, Link, Reading
 from graph.sql.meaning.matching import Match
 from graph.sql.meaning.reach import Reach
+from graph.sql.meaning.repeats import counts_repeats
 from graph.sql.meaning.rowsets import Rowset, Unseen
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Joined, Value, origin
-
-_BLIND_TO_REPEATS = (
-    exp.Min,
-    exp.Max,
-    exp.AnyValue,
-    exp.LogicalAnd,
-    exp.LogicalOr,
-    exp.ApproxDistinct,
-    exp.ArgMax,
-    exp.ArgMin,
-)
 
 
 def find(reach: Reach) -> Iterator[Finding]:
@@ -55,10 +45,7 @@ def _totals(reach: Reach) -> list[set[Reading]]:
 def _undoes_repeats(select: Select) -> bool:
     """DISTINCT, a pick of one row, or grouping with nothing that counts rows."""
     values = select.own_values + [each.value for each in select.having if isinstance(each.value, Computed)]
-    calls = [call for value in values for call in value.parts if isinstance(call, exp.AggFunc)]
-    if any(
-        not isinstance(each, _BLIND_TO_REPEATS) and not isinstance(each.this, exp.Distinct) for each in calls
-    ):
+    if any(counts_repeats(call) for value in values for call in value.parts):
         return False
     picks_one = any(map(numbering, fixed_by(select.qualify, select)))
     around = trees.holder(select.tree.parent if isinstance(select.tree.parent, exp.Subquery) else select.tree)
