@@ -161,10 +161,14 @@ def _health(traced: Traced) -> tuple[Health, str]:
     ranking = rank(traced, hops_of(traced, conditions), conditions, changes_on(traced), None)
     # An edit made since then is a lead for someone who doubts the number, but no reason to doubt it.
     top = next((each for each in ranking.suspects if not each.headline.endswith("later")), None)
-    if top and (top.confident or Health.FAILED in troubled):
-        title = next(spec.title for spec in traced.path.nodes.values() if spec.ref == top.node)
+    nodes = traced.path.nodes
+    failed = [nodes[key] for key, each in conditions.items() if each.state.status == Health.FAILED]
+    if top and (top.confident or any(spec.ref == top.node for spec in failed)):
+        title = next(spec.title for spec in nodes.values() if spec.ref == top.node)
         status = Health.FAILED if Health.FAILED in troubled else Health.WARN
         return status, top.headline if top.node == traced.target.spec.ref else f"{title}: {top.headline}"
+    if failed:
+        return Health.WARN, f"{counted(len(failed), 'failed hop')}, which may not affect it"
     if troubled:
         return Health.WARN, f"{counted(len(troubled), 'hop')} a little off"
     hops = [key for key, spec in traced.path.nodes.items() if spec.kind not in (Kind.TILE, Kind.METRIC)]

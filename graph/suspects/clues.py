@@ -25,7 +25,6 @@ _VOLUME = (Signal.MORE_ROWS, Signal.FEWER_ROWS)
 FAINT_SIGMAS = 2.3
 LOOSE = 0.01
 KEPT_WHEN_CLEARED = 0.4
-# Rows that repeat a key may still differ in another column, so a grouping does not clear them wholly.
 KEPT_WHEN_GROUPED_AWAY = 0.15
 _SURPLUS = (Signal.DUPLICATES, Signal.MORE_ROWS, Signal.HIGHER_VALUES)
 # What became of a hop's runs or code, which its rows as they are now cannot rule out.
@@ -94,10 +93,10 @@ def gather(
     direction = Direction(path, symptom)
     every = [clue for each in clues.of.values() for clue in each]
     stored = {key for key, spec in path.nodes.items() if not spec.acts_on_reading}
-    repeating = {clue.key for clue in every if clue.finding.signal == Signal.DUPLICATES}
+    harmless = _repeats_grouped_away(every, direction, flows, path)
     for clue in every:
         clue.weight *= direction.fit(clue.finding, clue.key)
-        if clue.finding.signal in _SURPLUS and clue.key in repeating - direction.passes_repeats:
+        if clue.finding.signal in _SURPLUS and clue.key in harmless:
             clue.weight *= KEPT_WHEN_GROUPED_AWAY
         if clue.finding.signal == Signal.LATE and all(
             conditions[key].slots for key in nearest(flows.reverse(copy=False), clue.key, stored)
@@ -105,6 +104,26 @@ def gather(
             # Each reader's own load shows whether it waited, and that is a clue of its own.
             clue.weight *= 0.8 if symptom == Symptom.STALE else 0.4
     return [clue for clue in every if clue.weight], yields
+
+
+def _repeats_grouped_away(
+    clues: Sequence[Clue], direction: Direction, flows: "nx.DiGraph[str]", path: Path
+) -> set[str]:
+    """Rows that repeat a key may differ in other columns, so the path must use the key alone."""
+    keys: dict[str, set[str]] = defaultdict(set)
+    for clue in clues:
+        if clue.finding.signal == Signal.DUPLICATES:
+            keys[clue.key].update(name.strip() for name in clue.finding.column.split(","))
+
+    def is_harmless(key: str) -> bool:
+        # Repeats begin at the topmost hops that show them, and differ only in those hops' columns.
+        above = (nx.ancestors(flows, key) | {key}) & keys.keys()
+        first = [each for each in above if above.isdisjoint(nx.ancestors(flows, each))]
+        return bool(first) and all(
+            not path.any_column(each) and keys[each].issuperset(path.columns(each)) for each in first
+        )
+
+    return set(filter(is_harmless, keys.keys() - direction.passes_repeats))
 
 
 def _weigh_volume(

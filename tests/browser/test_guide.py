@@ -86,6 +86,12 @@ def test_on_a_phone_a_case_opens_on_its_question_and_stays_off_other_pages(page,
 def test_a_tile_that_repeated_rows_cannot_move_gets_no_likely_cause(page, demo):
     page.goto(f"{demo}/n/First-time buyers?symptom=too-high")
     expect(page.get_by_text("Best lead", exact=True)).to_be_visible()
+    # The repeated store has two depots, so its orders are counted under each.
+    page.goto(f"{demo}/d/dashboard:Operations")
+    expect(page.get_by_role("link", name="Orders by depot")).to_contain_text(
+        "dim_stores: unique(store_id) failed"
+    )
+    expect(page.get_by_role("link", name="First-time buyers")).to_contain_text("may not affect it")
 
 
 def test_a_picture_that_does_not_fit_says_so_and_can_be_shown_whole(page, demo):

@@ -79,7 +79,7 @@ export function GraphPane({ stepping, roomy, onRoomy }: Props) {
       />
     );
   });
-  const wanted = drawing ? bounds(drawing.layout.boxes.values()).height + 2 * MARGIN : 0;
+  const wanted = drawing ? bounds(drawing.layout).height + 2 * MARGIN : 0;
 
   return (
     <section

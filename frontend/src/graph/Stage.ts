@@ -108,7 +108,7 @@ export class Stage {
     const view = { width: this.cy.width(), height: this.cy.height() };
     if (!this.layout || !this.focus || view.width <= 0) return;
 
-    const all = bounds(this.layout.boxes.values());
+    const all = bounds(this.layout);
     const now =
       this.cy.animated() && this.destination
         ? this.destination

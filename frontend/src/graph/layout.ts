@@ -41,8 +41,12 @@ export function columnsOf(boxes: Iterable<Box>): Column[] {
   return [...columns.values()].sort((a, b) => a.x - b.x);
 }
 
-export function bounds(boxes: Iterable<Box>): Box {
-  const all = [...boxes];
+/** Room for an edge's label, where the edge runs past the outermost card. */
+const LANE_HEIGHT = 24;
+
+export function bounds({ boxes, lanes }: Layout): Box {
+  const passing = [...lanes.values()].flat().map((point) => ({ ...point, width: 0, height: LANE_HEIGHT }));
+  const all = [...boxes.values(), ...passing];
   const span = (centre: "x" | "y", size: "width" | "height") => {
     const low = Math.min(...all.map((box) => box[centre] - box[size] / 2));
     const high = Math.max(...all.map((box) => box[centre] + box[size] / 2));
