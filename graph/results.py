@@ -390,7 +390,7 @@ class Overview(Struct):
     dashboards: list[NodeBrief]
     """Tiles that are on no dashboard come last, as one of their own."""
     ends: list[NodeBrief]
-    """Up to 60 tables that an outside consumer reads, or that nothing does. Only models, if any are."""
+    """Up to 60 tables that an outside consumer reads, then models that nothing reads; else any table."""
     models: int
     models_traced: int
     tiles: int

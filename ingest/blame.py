@@ -1,6 +1,7 @@
 """The last commits to a path in a work tree and the files that each touched, to say who made a change."""
 
 import hashlib
+import os
 from pathlib import Path
 
 from graph.facts import Edit
@@ -44,6 +45,8 @@ def _commits(log: str) -> list[tuple[str, str, dict[str, str]]]:
 def _holds(file: Path, blob: str) -> bool:
     """Hashed here, because git would run the repository's filters to compare them."""
     try:
+        if not blob.strip("0"):
+            return not os.path.lexists(file)
         if file.resolve() != file or not file.is_file() or file.stat().st_size > MOST_BYTES:
             return False
         data = file.read_bytes()

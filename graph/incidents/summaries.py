@@ -4,6 +4,7 @@ import re
 from datetime import datetime, time
 from typing import NamedTuple
 
+import networkx as nx
 from django.utils import timezone
 
 from graph.incidents.reach import NO_TIER, Reach, columns_at_fault
@@ -14,6 +15,7 @@ from graph.project.specs import NodeSpec
 from graph.questions.briefs import brief
 from graph.questions.links import page_path
 from graph.questions.moments import Traced, trace
+from graph.questions.ordering import flows
 from graph.questions.paths import upstream
 from graph.questions.references import column_ref
 from graph.questions.succession import INSTANT
@@ -80,7 +82,7 @@ def case_of(inquiry: Inquiry, suspect: Suspect | None = None) -> Case:
     # Whoever walks from a tile has seen that it is affected.
     tiles = [start] * bool(start.metric) + [tile for tile in reach.tiles if tile.key != start.key]
     tier = min(reach.tiers.values())
-    owners, owned = owners_of(origin, reach, walk)
+    owners, owned = owners_of(origin, reach, start.ref)
     ref = column_ref(start, walk.column) if walk.column else start.ref
     as_of = walk.as_of.isoformat() if traced.pinned and walk.as_of else None
     summary = IncidentSummary(
@@ -225,15 +227,14 @@ def _edited_columns(traced: Traced, spec: NodeSpec, at: datetime) -> list[str]:
     ]
 
 
-def owners_of(origin: NodeSpec, reach: Reach, walk: Walk | None = None) -> tuple[list[str], str]:
-    """Who should look and, where they only own something downstream, its title."""
+def owners_of(origin: NodeSpec, reach: Reach, start: str) -> tuple[list[str], str]:
+    """Who should look and, where they only own something downstream, its title. `start` is a reference."""
     if origin.owners:
         return list(origin.owners), ""
-    hops = {hop.node: hop for hop in walk.hops} if walk else {}
-    hop = hops.get(origin.ref)
-    while hop and not hop.owners:
-        hop = hops.get(hop.parent or "")
-    if hop:
-        return hop.owners, hop.title
-    owned = next((spec for spec in reach.ranked(reach.path.nodes.values()) if spec.owners), None)
+    nodes = reach.path.nodes
+    ways = nx.single_source_shortest_path(flows(reach.path), origin.key)
+    way = next((way for key, way in ways.items() if nodes[key].ref in (start, start.rpartition(".")[0])), [])
+    if nearest := next((nodes[key] for key in way if nodes[key].owners), None):
+        return list(nearest.owners), nearest.title
+    owned = next((spec for spec in reach.ranked(nodes.values()) if spec.owners), None)
     return (list(owned.owners[:1]), owned.title) if owned else ([], "")

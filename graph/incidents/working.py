@@ -90,7 +90,7 @@ def confirm(id: int, by: str, node: str = "", text: str = "") -> None:
         if reach and not as_suspected:
             _set_rebuild(incident, reach)
             summary.tiles, summary.tile_count = list(map(brief, reach.tiles[:TILES_LISTED])), len(reach.tiles)
-            summary.owners, summary.owned_downstream = owners_of(spec, reach)
+            summary.owners, summary.owned_downstream = owners_of(spec, reach, summary.node)
             summary.notify = [owner for owner in reach.owners() if owner not in summary.owners]
         incident.cause, incident.cause_node, incident.summary = text, node, msgspec.to_builtins(summary)
         incident.save(update_fields=["cause", "cause_node", "summary", "evidence"])

@@ -27,10 +27,12 @@ from graph.project.specs import (
 )
 from graph.project.tables import Table
 from graph.project.tracing import blind_spots, is_model, undefined_reads
-from graph.sql.types import ANY, ROWS, Output, Role
+from graph.sql.types import ANY, ROWS, Output, Repeats, Role
 
 T = TypeVar("T")
 _PACKS_ROWS = re.compile(r"to_jsonb?(_string)?\s*\(|(object_construct\w*|json_object)\s*\([\w\s.]*\*")
+
+_LEAST_SURE = list(Repeats).index
 
 
 class Derived(NamedTuple):
@@ -259,7 +261,7 @@ def _columns(table: Table, project: Project, said: list[Declaration]) -> tuple[C
             c.not_null,
             gap=_first(each.gap for each in outputs[c.name]) or "",
             counts=tuple((project.grouping.key(name), column) for name, column in _counted(outputs[c.name])),
-            ignores_repeats={each.ignores_repeats for each in outputs[c.name]} == {True},
+            repeats=min((each.repeats for each in outputs[c.name]), key=_LEAST_SURE, default=Repeats.COUNTED),
             logic=_combined(each.logic for each in outputs[c.name]),
         )
         for c in schema.columns

@@ -2,7 +2,7 @@
 
 from graph.facts import DeclaredCheck, DeclaredEdge, Formula, Layer, Origin, Placement
 from graph.names import Kind
-from graph.sql.types import ANY, Hazard, Role, Shape, Value
+from graph.sql.types import ANY, Hazard, Repeats, Role, Shape, Value
 
 
 class ColumnSpec(Value, frozen=True):
@@ -15,7 +15,7 @@ class ColumnSpec(Value, frozen=True):
     gap: str = ""
     counts: tuple[tuple[str, str], ...] = ()
     """Inputs, as node key and column, that it only counts."""
-    ignores_repeats: bool = False
+    repeats: Repeats = Repeats.COUNTED
     logic: str = ""
     """Changes when the way that it is computed does."""
     guessed: bool = False

@@ -13,7 +13,7 @@ from graph.facts import Code
 from graph.models import Snapshot
 from graph.names import Kind, kind_of, tail
 from graph.project.specs import CodeRef, NodeSpec, Ran, StatementRef
-from graph.questions.authors import add_commits
+from graph.questions.authors import Unsigned, add_commits
 from graph.questions.moments import Traced
 from graph.questions.paths import Path
 from graph.results import Change, ChangeKind
@@ -35,6 +35,9 @@ class PathChange(NamedTuple):
     """When the logic from before it came back."""
     is_revert: bool
     """It brought back logic from earlier."""
+    files: frozenset[str]
+    is_undated: bool
+    """It is only the first reading of a source, so it may be old."""
 
 
 class _Text(NamedTuple):
@@ -85,7 +88,7 @@ def changes_on(traced: Traced) -> list[PathChange]:
     texts = _Texts(traced, [era.spec for eras in histories.values() for era in eras])
     found = [each for key, eras in histories.items() for each in _changes_to(key, eras, traced, texts)]
     if found:
-        add_commits((each.change, _sources_of(path.nodes[each.key])) for each in found)
+        add_commits([Unsigned(each.change, _sources_of(path.nodes[each.key]), each.files) for each in found])
     return sorted(found, key=lambda each: (each.change.at, each.key), reverse=True)
 
 
@@ -97,8 +100,6 @@ def _changes_to(key: str, eras: list[Era], traced: Traced, texts: _Texts) -> Ite
     for index, (before, after) in enumerate(pairwise(eras), 1):
         later = after.start > traced.graph.moment
         if later and (traced.pinned or not after.spec.acts_on_reading):
-            continue
-        if _is_first_heard_of(before.spec, after):
             continue
         was, now = _comparable(before.spec, after.spec), _comparable(after.spec, before.spec)
         old, new = texts.all(was), texts.all(now)
@@ -114,6 +115,8 @@ def _changes_to(key: str, eras: list[Era], traced: Traced, texts: _Texts) -> Ite
             kind, summary, _ = _schema_change(before.spec, after.spec, columns)
         if diff:
             changed = next((each.file for each in new if each not in old), "")
+            if undated := _is_first_heard_of(before.spec, after):
+                summary = "A new source also writes it. When that began is not known."
             undone = (
                 era.start
                 for era, logic in zip(eras[index:], logics[index:], strict=True)
@@ -124,11 +127,15 @@ def _changes_to(key: str, eras: list[Era], traced: Traced, texts: _Texts) -> Ite
                 Change(path.nodes[key].ref, after.start, kind, summary, diff, changed, "", "", later),
                 next(undone, None) if kind == ChangeKind.LOGIC else None,
                 kind == ChangeKind.LOGIC and logics[index] in logics[: index - 1],
+                frozenset(each.file for each in set(old) ^ set(new)),
+                undated,
             )
 
 
 def _is_first_heard_of(before: NodeSpec, after: Era) -> bool:
-    """A new source's SQL for a table that keeps its own is no edit: nothing says when it was written."""
+    """All that differs is SQL from a source that had not been read before."""
+    if (before.code, before.ran) != (after.spec.code, after.spec.ran):
+        return False
     added = set(after.spec.statements).difference(before.statements)
     if not added or not before.statements or not set(before.statements) <= set(after.spec.statements):
         return False

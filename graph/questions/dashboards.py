@@ -74,12 +74,11 @@ def _ends(graph: StoredGraph) -> list[NodeSpec]:
         When(spec__contains=f'"layer":"{Layer.STAGING}"', then=2),
         default=1,
     )
-    specs = [
-        decode_spec(spec)
-        for found in (consumed, unread)
-        for spec in found.order_by("-is_model", stage, "ref").values_list("spec", flat=True)[:ENDS_SHOWN]
-    ]
-    return ([spec for spec in specs if spec.is_model] or specs)[:ENDS_SHOWN]
+    ordered = (
+        each.order_by("-is_model", stage, "ref").values_list("spec", flat=True) for each in (consumed, unread)
+    )
+    read, rest = (list(map(decode_spec, each[:ENDS_SHOWN])) for each in ordered)
+    return [*read, *([spec for spec in rest if spec.is_model] or ([] if read else rest))][:ENDS_SHOWN]
 
 
 def laid_out(ref: str, period: str | None) -> tuple[StoredGraph, NodeSpec, list[Placement], Period]:

@@ -98,6 +98,16 @@ class Input(Value, frozen=True):
     """It can change the result though no clause says so: plain DISTINCT, UNION, an unnested array."""
 
 
+class Repeats(StrEnum):
+    """What becomes of a column, and of its table's rows, when rows of an input are repeated."""
+
+    COUNTED = "counted"
+    """Its values, or which rows there are, may change."""
+    PASSED = "passed"
+    """Its rows are repeated in turn, and that is all."""
+    IGNORED = "ignored"
+
+
 class Output(Value, frozen=True):
     name: str
     """ANY for a star that could not be expanded: its COPIED inputs pass columns on by name."""
@@ -114,8 +124,7 @@ class Output(Value, frozen=True):
     """Those of which more means less. The rest may move it either way."""
     counts: tuple[tuple[str, str], ...] = ()
     """Inputs that reach it only through a count, so none of their values can be read from it."""
-    ignores_repeats: bool = False
-    """Repeating an input's rows changes neither its values nor the table's rows."""
+    repeats: Repeats = Repeats.COUNTED
     logic: str = ""
     """A digest of how it is computed, blind to layout, comments, aliases, CTE names and other columns."""
 

@@ -96,7 +96,7 @@ def gather(
     harmless = _repeats_grouped_away(every, direction, flows, path)
     for clue in every:
         clue.weight *= direction.fit(clue.finding, clue.key)
-        if clue.finding.signal in _SURPLUS and clue.key in harmless:
+        if clue.finding.signal in harmless.get(clue.key, ()):
             clue.weight *= KEPT_WHEN_GROUPED_AWAY
         if clue.finding.signal == Signal.LATE and all(
             conditions[key].slots for key in nearest(flows.reverse(copy=False), clue.key, stored)
@@ -108,22 +108,22 @@ def gather(
 
 def _repeats_grouped_away(
     clues: Sequence[Clue], direction: Direction, flows: "nx.DiGraph[str]", path: Path
-) -> set[str]:
-    """Rows that repeat a key may differ in other columns, so the path must use the key alone."""
+) -> dict[str, tuple[Signal, ...]]:
+    """For hops whose repeated rows cannot reach the number, the signals that those account for."""
     keys: dict[str, set[str]] = defaultdict(set)
     for clue in clues:
         if clue.finding.signal == Signal.DUPLICATES:
             keys[clue.key].update(name.strip() for name in clue.finding.column.split(","))
 
-    def is_harmless(key: str) -> bool:
-        # Repeats begin at the topmost hops that show them, and differ only in those hops' columns.
+    harmless: dict[str, tuple[Signal, ...]] = {}
+    for key in keys.keys() - direction.passes_repeats:
         above = (nx.ancestors(flows, key) | {key}) & keys.keys()
         first = [each for each in above if above.isdisjoint(nx.ancestors(flows, each))]
-        return bool(first) and all(
-            not path.any_column(each) and keys[each].issuperset(path.columns(each)) for each in first
-        )
-
-    return set(filter(is_harmless, keys.keys() - direction.passes_repeats))
+        # Rows that repeat a key may differ in its table's other columns, so the path must use none.
+        if first and all(not path.any_column(at) and keys[at].issuperset(path.columns(at)) for at in first):
+            # Where the repeats begin, further rows may be new ones.
+            harmless[key] = (Signal.DUPLICATES,) if key in first else _SURPLUS
+    return harmless
 
 
 def _weigh_volume(

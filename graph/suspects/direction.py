@@ -5,7 +5,7 @@ from collections import defaultdict
 from graph.questions.ordering import build_order, flows
 from graph.questions.paths import Crossing, Path
 from graph.results import Symptom
-from graph.sql.types import ROWS, Role
+from graph.sql.types import ROWS, Repeats, Role
 from graph.state.findings import Finding, Signal
 
 _MOVES = {
@@ -88,7 +88,8 @@ class Direction:
             roles[edge.source, source_column].add(edge.role)
             if edge.source != key and (value or edge.role == Role.ROWS):
                 signs[edge.source, source_column] |= {edge.sign * sign for sign in signs[key, target_column]}
-        if key in self.passes_repeats and not _ignores_repeats(path, key):
+        fate = _fate_of_repeats(path, key)
+        if fate == Repeats.COUNTED or (fate == Repeats.PASSED and key in self.passes_repeats):
             self.passes_repeats |= {source for source, _ in roles}
         if key in self._counted:
             # Grouped on the very column that it is joined by, or grouped where it gives no value.
@@ -97,10 +98,12 @@ class Direction:
             self._counted |= {source for source, _ in roles} - flattened
 
 
-def _ignores_repeats(path: Path, key: str) -> bool:
-    spec = path.nodes[key]
-    blind = {column.name for column in spec.columns if column.ignores_repeats}
-    # A tile only shows what its metric computes.
-    return (
-        bool(blind) and not spec.metric and not path.any_column(key) and blind.issuperset(path.columns(key))
-    )
+def _fate_of_repeats(path: Path, key: str) -> Repeats:
+    spec, used = path.nodes[key], path.columns(key)
+    if spec.metric:
+        # A tile only shows what its metric computes.
+        return Repeats.PASSED
+    fates = {column.name: column.repeats for column in spec.columns}
+    if path.any_column(key) or any(fates.get(name, Repeats.COUNTED) == Repeats.COUNTED for name in used):
+        return Repeats.COUNTED
+    return max(fates.values(), key=list(Repeats).index, default=Repeats.COUNTED)

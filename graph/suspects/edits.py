@@ -49,7 +49,9 @@ def edit_findings(
             else "schema changed"
         )
         message = f"{change.summary.rstrip('.')} on {when(change.at)}{by}, {timing}."
-        if each.is_revert:
+        if each.is_undated:
+            weight, message = weight * 0.3, f"{change.summary} It was first read on {when(change.at)}."
+        elif each.is_revert:
             weight, message = weight * 0.3, f"{message} That brought back earlier logic."
         signal = Signal.CODE if logic else Signal.SCHEMA
         found[each.key].append(
@@ -65,7 +67,13 @@ def rebuild_findings(traced: Traced, present: StoredGraph) -> dict[str, list[Fin
         return found
     for each in changes_on(traced._replace(graph=present)):
         change, loads = each.change, traced.records[each.key].loads
-        if change.kind != ChangeKind.LOGIC or change.at <= traced.as_of or each.undone_at or each.is_revert:
+        if (
+            change.kind != ChangeKind.LOGIC
+            or change.at <= traced.as_of
+            or each.undone_at
+            or each.is_revert
+            or each.is_undated
+        ):
             continue
         idle = bool(loads) and all(load.loaded_at < change.at for load in loads)
         if not idle and not traced.path.nodes[each.key].acts_on_reading:

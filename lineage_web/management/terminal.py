@@ -148,7 +148,8 @@ def show_walk(walk: Walk) -> None:
         say()
         say(("What changed on this path", "bold"))
         for change in walk.changes:
-            say((change.node, "bold"), f" ({when(change.at)}): {change.summary}", indent=2)
+            made = ", ".join(filter(None, [when(change.at), change.author, change.commit[:8]]))
+            say((change.node, "bold"), f" ({made}): {change.summary}", indent=2)
             if change.kind == ChangeKind.LOGIC:
                 for line in change.diff.splitlines()[2:DIFF_LINES_SHOWN]:
                     say((line, {"+": "green", "-": "red"}.get(line[:1], "dim")), indent=4)

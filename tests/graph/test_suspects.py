@@ -300,3 +300,20 @@ def test_the_hour_that_the_clocks_skip_is_no_missing_load(shop, settings):
     ]
     assert ingest({"loads.csv": csv("dataset,period,loaded_at", rows)}).loads == 120
     assert suspects(period="2024-03-10") == []
+
+
+@pytest.mark.parametrize(
+    ("model", "tile", "likely"),
+    [
+        ("select id from orders", "count(*)", True),
+        ("select id from orders", "count(distinct id)", False),
+        ("select count(*) as n from orders", "max(n)", True),
+        ("select id, row_number() over () as n from orders", "count(distinct n)", True),
+        ("select region from orders", "count(distinct region)", True),
+    ],
+)
+def test_a_repeated_key_is_no_likely_cause_where_nothing_counts_it(db, model, tile, likely):
+    sql = f"create table orders (id int, region text); create table made as {model};"
+    ingest({"m.sql": sql, "tiles.csv": f"dashboard,tile,sql\nSales,Number,select {tile} as n from made"})
+    check("orders", "unique", "id")
+    assert any(each.confident for each in walk("Number", DAY, Symptom.TOO_HIGH).suspects) is likely

@@ -139,12 +139,13 @@ def test_the_ends_begin_with_what_outside_consumers_read_and_leave_out_unused_ra
     assert [each.node for each in overview().ends] == ["mart", "a_spare", "report"]
 
 
-def test_a_new_sources_sql_for_a_table_is_no_edit_but_its_next_change_is(db):
+def test_a_new_sources_sql_for_a_table_counts_for_less_than_an_edit(db):
     ingest({"a.sql": "create table totals as select sum(a) as n from one"}, "first", "2024-03-01")
     ingest({"b.sql": "create table totals as select sum(b) as n from other"}, "second", "2024-03-20")
-    assert walk("totals.n", "2024-03-21").changes == []
+    first = walk("totals.n", "2024-03-20")
+    assert "new source" in first.changes[0].summary and not any(each.confident for each in first.suspects)
     ingest({"b.sql": "create table totals as select max(b) as n from other"}, "second", "2024-03-21")
-    assert [each.kind for each in walk("totals.n", "2024-03-21").changes] == ["logic"]
+    assert walk("totals.n", "2024-03-21").suspects[0].evidence[0].message.startswith("Changed how n")
 
 
 def test_the_home_page_offers_dashboards_and_the_ends_of_the_graph(shop):

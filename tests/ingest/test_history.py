@@ -102,6 +102,52 @@ def test_a_plain_ingest_names_the_commit_that_touched_the_file_and_not_the_last(
     assert (change.commit, change.author) == (edit, "payments")
 
 
+DBT = {
+    "shop/dbt_project.yml": "name: shop",
+    "shop/macros/money.sql": "{% macro money() %}a{% endmacro %}",
+    "shop/models/revenue.sql": "select {{ money() }} as net from orders",
+}
+TWO_FILES = {"a.sql": "create table revenue (net int)", "b.sql": "insert into revenue select a from orders"}
+EDITED = revenue("b")["models/revenue.sql"]
+
+
+@pytest.mark.parametrize(
+    ("start", "edit", "then", "author"),
+    [
+        (DBT, {"shop/models/revenue.sql": "select b as net from orders"}, {"README.md": "About"}, "payments"),
+        (
+            DBT,
+            {"shop/macros/money.sql": "{% macro money() %}b{% endmacro %}"},
+            {"shop/models/revenue.sql": "{# Net #}select {{ money() }} as net from orders"},
+            "",
+        ),
+        (revenue("a"), revenue("b"), {"models/revenue.sql": None, "models/moved.sql": EDITED}, ""),
+        (
+            TWO_FILES,
+            {"b.sql": "insert into revenue select b from orders"},
+            {"a.sql": "create table revenue ( net int )"},
+            "",
+        ),
+    ],
+)
+def test_whoever_touched_the_file_last_is_not_blamed_for_anothers_edit(empty, start, edit, then, author):
+    empty.commit(start, "2024-03-01")
+    ingest_at(empty.path, "2024-03-02")
+    empty.commit(edit, "2024-03-19", author="payments")
+    empty.commit(then, "2024-03-20", author="docs")
+    ingest_at(empty.path, "2024-03-21T12:00")
+    assert [change.author for change in walk("revenue.net", "2024-03-21").changes] == [author]
+
+
+def test_dropping_an_uncommitted_edit_is_not_the_next_commits_doing(empty):
+    empty.commit(revenue("a"), "2024-03-01")
+    empty.save(revenue("b"))
+    ingest_at(empty.path, "2024-03-02")
+    empty.commit(revenue("a /* gross */"), "2024-03-20", author="docs")
+    ingest_at(empty.path, "2024-03-21T12:00")
+    assert [change.author for change in walk("revenue.net", "2024-03-21").changes] == [""]
+
+
 @pytest.mark.parametrize("doubt", ["two commits", "not committed", "edited since", "not tracked"])
 def test_a_plain_ingest_names_nobody_where_it_cannot_tell(empty, doubt):
     empty.save(revenue("a"))

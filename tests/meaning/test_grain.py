@@ -11,12 +11,14 @@ CASES = {
     "with a as (select * from orders), b (n, c) as (select id, customer_id from a) select * from b": "n",
     "select id::text as ref from orders": "ref",
     "select md5(id::text) as k from orders": "k",
-    "select md5(day || '-' || status) as k, day, status from orders group by day, status": "day status|k",
+    "select md5(concat_ws('-', coalesce(day::text, ''), coalesce(status, ''))) as k, day, status from orders group by day, status": "day status|k",
     "select md5(coalesce(order_id::text, '') || '-' || coalesce(line::text, '')) as k from items": "k",
     "select concat_ws('/', order_id, line) as k from items": "k",
     "select sha256(concat(order_id, ':', line, '')) as k from items": "k",
-    "with a as (select md5(day || '-' || status) as k, * from orders) select k, day, status from a"
+    "with a as (select md5(concat_ws('-', coalesce(day::text, ''), coalesce(status, ''))) as k, * from orders) select k, day, status from a"
     " join customers c on c.id = a.customer_id group by all": "k",
+    "select md5(a || '-' || b) as k from unknown group by a, b": "",
+    "select concat_ws('-', a, b) as k from unknown group by a, b": "",
     "select md5(order_id::text || line::text) as k from items": "",
     "select md5(order_id || '-' || price) as k from items": "",
     "select left(md5(id::text), 2) as k from orders": "",
@@ -70,6 +72,8 @@ STEADY = {
     "with a as (select distinct day, status from orders) select day from a where status = 'paid'": "day",
     "select c.id, max(o.day) as last from customers c join orders o on o.customer_id = c.id group by 1": "id last",
     "select day, own_total(amount) as total from orders group by day": "day",
+    "select day, max(amount, 3) as top, arg_max(id, amount, 3) as ids from orders group by day": "day",
+    "select distinct day from orders tablesample (10 rows)": "",
     "select day from orders": "",
     "select day from orders group by day having count(*) > 1": "",
     "select day from orders group by day order by sum(amount) limit 3": "",
@@ -81,7 +85,7 @@ STEADY = {
 
 @pytest.mark.parametrize("sql", STEADY)
 def test_columns_that_ignore_repeats(sql):
-    assert " ".join(each.name for each in written(sql).columns if each.ignores_repeats) == STEADY[sql]
+    assert " ".join(each.name for each in written(sql).columns if each.repeats == "ignored") == STEADY[sql]
 
 
 @pytest.mark.parametrize("sql", CASES)

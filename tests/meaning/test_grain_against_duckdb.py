@@ -118,7 +118,7 @@ def test_columns_that_ignore_repeats_are_the_same_with_every_row_of_a_table_doub
     for _ in range(QUERIES_PER_SEED):
         sql = f"with t as ({query(rng, ['heap', 'pair'])}) {query(rng, ['t', 't', 'heap'])}"
         write = resolve(Sql(SCHEMA + sql, "duckdb", target="result"), {}).writes[-1]
-        if names := ", ".join(each.name for each in write.columns if each.ignores_repeats):
+        if names := ", ".join(each.name for each in write.columns if each.repeats == "ignored"):
             shown = f"select {names} from ({sql}) order by all"
             doubled = f"with heap as (from main.heap union all from main.heap) {shown}"
             assert database.execute(doubled).fetchall() == database.execute(shown).fetchall(), sql

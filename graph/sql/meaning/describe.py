@@ -14,7 +14,7 @@ from graph.sql.meaning.grain import key_names
 from graph.sql.meaning.nulls import is_never_null, proven
 from graph.sql.meaning.planner import Planner
 from graph.sql.meaning.reach import Reach
-from graph.sql.meaning.repeats import ignores_repeats
+from graph.sql.meaning.repeats import repeats_in
 from graph.sql.meaning.row_logic import row_logic
 from graph.sql.meaning.values import Stored, Value, digest
 from graph.sql.statements.table import Table
@@ -63,7 +63,7 @@ def _column(output: Output, value: Value, contents: Contents) -> Output:
         counts=tuple(sorted(counted(value)))
         if any(each.role is Role.AGGREGATED for each in output.inputs)
         else (),
-        ignores_repeats=ignores_repeats(value, contents),
+        repeats=repeats_in(value, contents),
         logic=digest(value.logic),
     )
 
@@ -77,6 +77,6 @@ def _copied(output: Output, value: Stored, contents: Contents) -> Output:
         not_null=output.not_null or source.not_null or value in proven(contents),
         nonadditive=source.nonadditive,
         raised_by=((value.table.name, value.name),),
-        ignores_repeats=ignores_repeats(value, contents),
+        repeats=repeats_in(value, contents),
         logic=digest(value.logic),
     )

@@ -7,6 +7,7 @@ from graph.sql.meaning.memo import remembered
 from graph.sql.meaning.rowsets import Renamed, Rowset, SetOperation, StoredTable
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Opaque, Value
+from graph.sql.types import Repeats
 
 _BLIND_TO_REPEATS = (
     exp.Min,
@@ -23,12 +24,19 @@ _BLIND_TO_REPEATS = (
 def counts_repeats(call: exp.Expr) -> bool:
     if not isinstance(call, exp.AggFunc):
         return False
+    if call.args.get("count") or (isinstance(call, (exp.Min, exp.Max)) and _lists_the_top(call)):
+        return True
     return not isinstance(call, _BLIND_TO_REPEATS) and not isinstance(call.this, exp.Distinct)
 
 
-def ignores_repeats(value: Value, rowset: Rowset) -> bool:
-    """It has the same rows, with the same values in this column."""
-    return _collapses(rowset) and _is_steady(value)
+def _lists_the_top(call: exp.Expr) -> bool:
+    return any(each.is_int for each in call.expressions)
+
+
+def repeats_in(value: Value, rowset: Rowset) -> Repeats:
+    if not (_keeps_its_choice(rowset) and _is_steady(value)):
+        return Repeats.COUNTED
+    return Repeats.IGNORED if _collapses(rowset) else Repeats.PASSED
 
 
 @remembered
@@ -47,8 +55,8 @@ def _keeps_its_choice(rowset: Rowset) -> bool:
         return False
     if isinstance(rowset, Select):
         conditions = rowset.conditions + [each for link in rowset.links for each in link.conditions]
-        deciding = [*(each.value for each in conditions), *(rowset.group or ()), *rowset.others]
-        return rowset.regular and all(map(_is_steady, deciding))
+        deciding = [*(each.value for each in conditions), *(rowset.group or ())]
+        return rowset.regular and not rowset.others and all(map(_is_steady, deciding))
     if isinstance(rowset, SetOperation):
         return isinstance(rowset.tree, exp.Union) and not rowset.distinct
     return (

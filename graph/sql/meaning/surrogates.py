@@ -7,6 +7,8 @@ from sqlglot import exp
 from graph.sql.meaning import trees
 from graph.sql.meaning.equalities import is_determined
 from graph.sql.meaning.memo import remembered
+from graph.sql.meaning.nulls import is_never_null
+from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Joined, Value
 
 _HASHES = (exp.MD5, exp.MD5Digest, exp.SHA, exp.SHA1Digest, exp.SHA2, exp.SHA2Digest, exp.FarmFingerprint)
@@ -24,30 +26,33 @@ def encoded_in(value: Value) -> frozenset[Value]:
     if not any(isinstance(part, (*_HASHES, *_JOININGS)) for part in value.parts):
         return frozenset()
     found: set[Value] = set()
-    pending = _operands(value.tree)
+    pending = _operands(value.tree, value.select)
     while pending:
         node = trees.bare(pending.pop())
         if not isinstance(node, exp.Literal):
             found.add(part := value.select.value(node))
             found |= encoded_in(part) if isinstance(node, exp.Column) else set()
-            pending += _operands(node)
+            pending += _operands(node, value.select)
     return frozenset(found)
 
 
-def _operands(node: exp.Expr) -> list[exp.Expr]:
+def _operands(node: exp.Expr, select: Select) -> list[exp.Expr]:
     """Those that can be told from its result."""
     node = trees.bare(node)
     if isinstance(node, exp.FarmFingerprint):
         return list(node.expressions)
-    if isinstance(node, (*_HASHES, *_SPELLINGS)) or _is_whole_text(node):
+    if isinstance(node, (*_HASHES, *_SPELLINGS)) or _is_whole_text(node, select.binder.dialect):
         return [node.this]
     if isinstance(node, exp.Coalesce) and all(each.is_string for each in node.expressions):
         return [node.this]
     if isinstance(node, exp.ConcatWs):
-        return node.expressions[1:] if _separates(node.expressions[0]) else []
-    pieces = _pieces(node) if isinstance(node, _JOININGS) else []
-    # With nothing between them, 1 and 23 make the same text as 12 and 3.
-    return pieces if all(_separates(one) or _separates(other) for one, other in pairwise(pieces)) else []
+        pieces, apart = node.expressions[1:], _separates(node.expressions[0])
+    else:
+        pieces = _pieces(node) if isinstance(node, _JOININGS) else []
+        # With nothing between them, 1 and 23 make the same text as 12 and 3.
+        apart = all(_separates(one) or _separates(other) for one, other in pairwise(pieces))
+    # A null piece is skipped, or makes the whole null.
+    return pieces if apart and all(is_never_null(select.value(each), select) for each in pieces) else []
 
 
 def _pieces(node: exp.Expr) -> list[exp.Expr]:
@@ -67,7 +72,10 @@ def _separates(node: exp.Expr) -> bool:
     return node.is_string and not node.name.isdigit() and bool(node.name)
 
 
-def _is_whole_text(node: exp.Expr) -> bool:
+def _is_whole_text(node: exp.Expr, dialect: str) -> bool:
     if not isinstance(node, exp.Cast) or not node.to.is_type(*exp.DataType.TEXT_TYPES):
         return False
+    if not node.to.expressions:
+        # There, text with no length has 30 characters.
+        return dialect not in ("tsql", "fabric")
     return all(not size.name.isdigit() or int(size.name) >= 255 for size in node.to.expressions)

@@ -1,12 +1,11 @@
 from typing import Any
 
-import msgspec
 from django.conf import settings
 from django.core.management.base import CommandParser
+from django.db.models import OuterRef, Subquery
 
-from graph.models import Source
+from graph.models import Snapshot, Source
 from graph.questions.dashboards import overview
-from graph.views import StoredGraph
 from graph.words import listed
 from ingest.summary import Summary
 from lineage_web.management.base import WalkbackCommand
@@ -34,14 +33,11 @@ class Command(WalkbackCommand):
 
 def _say_what_else_is_stored(summary: Summary) -> None:
     given = {each.source for each in summary.sources}
-    versions = StoredGraph().versions()
-    others = [
-        label
-        for key, label in Source.objects.exclude(label__in=given)
-        .order_by("label")
-        .values_list("key", "label")
-        if versions.filter(spec__contains=msgspec.json.encode(key).decode()).exists()
-    ]
+    latest = Snapshot.objects.filter(source=OuterRef("id")).order_by("-effective_at", "-id")
+    sources = Source.objects.annotate(says=Subquery(latest.values("contents__facts")[:1]))
+    others = list(
+        sources.exclude(says="").exclude(label__in=given).order_by("label").values_list("label", flat=True)
+    )
     if others:
         say()
         say(("Shown with what was ingested before: ", "bold yellow"), f"{listed(others)}.")
