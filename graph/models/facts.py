@@ -27,7 +27,7 @@ class Statement(models.Model):
     depends_on = models.JSONField(default=list)
     gap = models.TextField(blank=True)
     origin = models.CharField(max_length=16, default=facts.Origin.PARSED.value)
-    rendered = models.BooleanField(default=False)
+    rendered = models.BooleanField(db_default=False)
 
     def as_fact(self) -> facts.Statement:
         defaults = Defaults(self.default_database, tuple(self.default_schemas))
