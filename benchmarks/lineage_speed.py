@@ -6,6 +6,7 @@ PYTHON has acryl-datahub[sql-parser] and sqllineage installed; they pin another 
 """
 
 import argparse
+import gc
 import json
 import re
 import subprocess
@@ -87,6 +88,7 @@ def measure(models: list[str], schema: Schema, others: str | None) -> dict[str, 
     # In turns, so that a busy moment on the machine falls on all alike; the best round counts.
     for _ in range(ROUNDS):
         for name, run in runs.items():
+            gc.collect()  # Or one contender pays for the trees that another left behind.
             started = time.process_time()
             outcome = run(), time.process_time() - started
             results[name] = min(results.get(name, outcome[::-1]), outcome[::-1])
