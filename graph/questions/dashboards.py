@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Case, Count, Exists, OuterRef, Q, When
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, When
 
 from graph import models
 from graph.facts import Layer, Placement
@@ -26,6 +26,8 @@ from graph.views import StoredGraph, decode_spec
 from graph.words import counted
 
 ENDS_SHOWN = 60
+ENDS_SORTED = 500
+"""Sorting by layer reads each spec, which would slow the home page of a large graph."""
 LOOSE_TILES = NodeSpec(
     key="dashboard:", ref="dashboard:(none)", kind=Kind.DASHBOARD, title="Not on a dashboard"
 )
@@ -74,10 +76,13 @@ def _ends(graph: StoredGraph) -> list[NodeSpec]:
         When(spec__contains=f'"layer":"{Layer.STAGING}"', then=2),
         default=1,
     )
-    ordered = (
-        each.order_by("-is_model", stage, "ref").values_list("spec", flat=True) for each in (consumed, unread)
-    )
-    read, rest = (list(map(decode_spec, each[:ENDS_SHOWN])) for each in ordered)
+
+    def first_of(found: QuerySet[models.NodeVersion]) -> list[NodeSpec]:
+        ids = list(found.order_by("-is_model", "ref").values_list("id", flat=True)[:ENDS_SORTED])
+        ordered = models.NodeVersion.objects.filter(id__in=ids).order_by("-is_model", stage, "ref")
+        return list(map(decode_spec, ordered.values_list("spec", flat=True)[:ENDS_SHOWN]))
+
+    read, rest = first_of(consumed), first_of(unread)
     return [*read, *([spec for spec in rest if spec.is_model] or ([] if read else rest))][:ENDS_SHOWN]
 
 
