@@ -9,7 +9,7 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from graph.facts import CheckFact, Fact, LoadFact
+from graph.facts import CheckFact, Edit, Fact, LoadFact
 from ingest.cleaning import cleaned
 from ingest.errors import UnusableInput
 from ingest.readers.files import Root
@@ -22,6 +22,8 @@ Moment = Annotated[datetime, Meta(tz=True)]
 
 MEDIA_TYPE = "application/vnd.walkback.parcel"
 MAX_UNPACKED_BYTES = 256 * 2**20
+RootParts = tuple[str, str, str, str, tuple[Edit, ...]]
+"""Not a `Root`, which `cleaned` would not look into."""
 
 
 class Terms(Struct):
@@ -36,7 +38,7 @@ class Found(Struct, frozen=True, forbid_unknown_fields=True):
     """A `Reading` on its way."""
 
     format: str
-    root: Root
+    root: RootParts
     source: str
     label: str
     files: int
@@ -50,14 +52,16 @@ class Found(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def of(cls, reading: Reading) -> "Found":
+        root = reading.root
         parts = {name: getattr(reading, name) for name in cls.__struct_fields__}
         parts = {name: tuple(part) if isinstance(part, list) else part for name, part in parts.items()}
+        parts["root"] = (root.key, root.label, root.commit, root.author, root.edits)
         return cls(**parts)
 
     def reading(self) -> Reading:
-        root, parts = self.root, msgspec.structs.asdict(self)
+        parts = msgspec.structs.asdict(self)
         parts = {name: list(part) if isinstance(part, tuple) else part for name, part in parts.items()}
-        parts["root"] = Root(*cleaned((root.key, root.label, root.commit, root.author, root.edits)))
+        parts["root"] = Root(*cleaned(self.root))
         return Reading(**parts)
 
 
@@ -75,7 +79,7 @@ class Parcel(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class _Rooted(Struct):
-    root: Root
+    root: RootParts
 
 
 class Cover(Struct):
@@ -86,7 +90,7 @@ class Cover(Struct):
 
     @property
     def name(self) -> str:
-        return (self.source or ", ".join(dict.fromkeys(each.root.label for each in self.found)))[:255]
+        return (self.source or ", ".join(dict.fromkeys(each.root[1] for each in self.found)))[:255]
 
 
 class StoredSource(Struct):

@@ -11,9 +11,12 @@ from django.core.management import call_command
 from django.test import Client
 
 from graph import models
+from graph.facts import Edit
 from ingest.models import Job
 from ingest.pipeline import Request, ingest_files
 from ingest.push import parcels
+from ingest.readers.files import Root
+from ingest.readers.reading import Reading
 from lineage_web.access.accounts import issue_token
 from tests.feeds.stand_ins import StandIn, serve  # noqa: F401
 from tests.graph.conftest import SHOP
@@ -184,3 +187,10 @@ def test_a_server_with_no_login_refuses_what_is_no_parcel(settings, monkeypatch,
     client = Client(enforce_csrf_checks=True)
     assert client.generic("POST", "/api/push", body, CONTENT_TYPE=type).status_code == status
     assert not Job.objects.exists()
+
+
+def test_a_credential_in_where_files_came_from_does_not_leave_the_machine():
+    address = "postgresql://etl:hunter2secret@db.example/shop"
+    root = Root(address, address, edits=(Edit("abc", address, ()),))
+    parcel = parcels.Parcel((parcels.Found.of(Reading("SQL", root)),))
+    assert b"hunter2secret" not in gzip.decompress(parcel.packed())
