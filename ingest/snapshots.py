@@ -29,8 +29,9 @@ def snapshots_from(
     for reading in readings:
         if reading.facts:
             key, label = source_of(reading, name)
-            snapshot = snapshots.setdefault(key, _empty(key, label, reading.root))
-            snapshot.facts += map(cleaned, [*reading.facts, *_unreadable_beside(reading, readings)])
+            if key not in snapshots:
+                snapshots[key] = _empty(key, label, reading.root)
+            snapshots[key].facts += map(cleaned, [*reading.facts, *_unreadable_beside(reading, readings)])
     for root in {reading.root for reading in readings if reading.facts and not name}:
         # What the folder held apart from these sources has gone from it, so that ends.
         key, label = source_of(Reading("", root), name)

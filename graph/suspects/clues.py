@@ -26,7 +26,7 @@ FAINT_SIGMAS = 2.3
 LOOSE = 0.01
 KEPT_WHEN_CLEARED = 0.4
 KEPT_WHEN_GROUPED_AWAY = 0.15
-_SURPLUS = (Signal.DUPLICATES, Signal.MORE_ROWS, Signal.HIGHER_VALUES)
+MORE = {Signal.DUPLICATES, Signal.MORE_ROWS, Signal.HIGHER_VALUES}
 # What became of a hop's runs or code, which its rows as they are now cannot rule out.
 OF_EVENTS = (Signal.CODE, Signal.SCHEMA, Signal.NOT_BUILT, Signal.LATE)
 
@@ -108,21 +108,21 @@ def gather(
 
 def _repeats_grouped_away(
     clues: Sequence[Clue], direction: Direction, flows: "nx.DiGraph[str]", path: Path
-) -> dict[str, tuple[Signal, ...]]:
+) -> dict[str, set[Signal]]:
     """For hops whose repeated rows cannot reach the number, the signals that those account for."""
     keys: dict[str, set[str]] = defaultdict(set)
     for clue in clues:
         if clue.finding.signal == Signal.DUPLICATES:
             keys[clue.key].update(name.strip() for name in clue.finding.column.split(","))
 
-    harmless: dict[str, tuple[Signal, ...]] = {}
+    harmless: dict[str, set[Signal]] = {}
     for key in keys.keys() - direction.passes_repeats:
         above = (nx.ancestors(flows, key) | {key}) & keys.keys()
         first = [each for each in above if above.isdisjoint(nx.ancestors(flows, each))]
         # Rows that repeat a key may differ in its table's other columns, so the path must use none.
         if first and all(not path.any_column(at) and keys[at].issuperset(path.columns(at)) for at in first):
             # Where the repeats begin, further rows may be new ones.
-            harmless[key] = (Signal.DUPLICATES,) if key in first else _SURPLUS
+            harmless[key] = {Signal.DUPLICATES} if key in first else MORE
     return harmless
 
 

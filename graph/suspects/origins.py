@@ -11,25 +11,24 @@ from graph.results import EvidenceKind
 from graph.state.check_kinds import uniqueness_checks
 from graph.state.findings import Signal
 from graph.state.health import Condition
-from graph.suspects.clues import OF_EVENTS, Clue
+from graph.suspects.clues import MORE, OF_EVENTS, Clue
 from graph.suspects.yields import Yield
 
-_MORE = {Signal.DUPLICATES, Signal.MORE_ROWS, Signal.HIGHER_VALUES}
 _LESS = {Signal.FEWER_ROWS, Signal.NULLS, Signal.ORPHANS, Signal.STALE, Signal.LOWER_VALUES}
 _ODD = {Signal.ODD_VOLUME, Signal.ODD_VALUES}
 _VALUES = {Signal.HIGHER_VALUES, Signal.LOWER_VALUES}
 _SHORT = (Signal.FEWER_ROWS, Signal.LOWER_VALUES)
-_DATA = _MORE | _LESS | _ODD
+_DATA = MORE | _LESS | _ODD
 LEADS_TO: dict[Signal, set[Signal]] = {
     Signal.CODE: _DATA | {Signal.NOT_BUILT, Signal.SLOW},
     Signal.SCHEMA: _DATA | {Signal.NOT_BUILT, Signal.SCHEMA},
     Signal.NOT_BUILT: _LESS | _ODD | _VALUES | {Signal.NOT_BUILT, Signal.LATE},
     Signal.LATE: _LESS | _ODD | _VALUES | {Signal.LATE},
-    Signal.RERUN: _MORE | _ODD,
+    Signal.RERUN: MORE | _ODD,
     Signal.STALE: _LESS | _ODD | _VALUES,
     Signal.SLOW: {Signal.LATE, Signal.SLOW},
-    Signal.DUPLICATES: _MORE | _ODD | _VALUES | {Signal.SLOW},
-    Signal.MORE_ROWS: _MORE | _ODD | _VALUES | {Signal.SLOW},
+    Signal.DUPLICATES: MORE | _ODD | _VALUES | {Signal.SLOW},
+    Signal.MORE_ROWS: MORE | _ODD | _VALUES | {Signal.SLOW},
     Signal.FEWER_ROWS: _LESS | _ODD | _VALUES,
     Signal.NULLS: _LESS | _ODD | _VALUES,
     Signal.ORPHANS: _LESS | _ODD | _VALUES,
@@ -96,7 +95,7 @@ def _is_credible(cause: Clue, effect: Clue) -> bool:
     signals = {cause.finding.signal, effect.finding.signal}
     if signals == {Signal.NOT_BUILT}:
         return cause.finding.weight >= CREDIBLE_SHARE * effect.finding.weight
-    alike = signals <= _MORE | {Signal.RERUN} or signals <= {Signal.FEWER_ROWS, Signal.STALE}
+    alike = signals <= MORE | {Signal.RERUN} or signals <= {Signal.FEWER_ROWS, Signal.STALE}
     return cause.weight >= (CREDIBLE_SHARE_IF_ALIKE if alike else CREDIBLE_SHARE) * effect.weight
 
 

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 _NOT_LOGIC = frozenset({"alias", "big_int", "quoted", "nested", "joins", "pivots", "is_null", "is_nvl"})
 _SYMMETRIC = frozenset({exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ})
-_VOLATILE = (exp.Rand, exp.Randn, exp.Uuid, exp.NextValueFor, exp.Any, exp.All, exp.Columns, exp.Star)
-_SEQUENCES = (exp.Seq1, exp.Seq2, exp.Seq4, exp.Seq8)
+_VOLATILE = (
+    exp.Rand, exp.Randn, exp.Uuid, exp.NextValueFor, exp.Seq1, exp.Seq2, exp.Seq4, exp.Seq8,
+    exp.Any, exp.All, exp.Columns, exp.Star,
+)  # fmt: skip
 _MULTIPLYING = (exp.Explode, exp.Inline, exp.ExplodingGenerateSeries, exp.Unnest, exp.Stack)
 _MULTIPLYING_CALLS = (
     "join",
@@ -178,7 +180,7 @@ _BY_CLASS: tuple[tuple[Any, _Read], ...] = (
     (exp.Window, _Reader._window),
     (exp.AggFunc, _Reader._aggregate),
     (exp.Anonymous, _Reader._named_call),
-    ((*_VOLATILE, *_SEQUENCES), _Reader._volatile),
+    (_VOLATILE, _Reader._volatile),
     (_MULTIPLYING, _Reader._multiplying),
     (exp.Lambda, _Reader._lambda),
     (exp.Query, _Reader._query),

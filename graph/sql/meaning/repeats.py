@@ -41,11 +41,12 @@ def repeats_in(value: Value, rowset: Rowset) -> Repeats:
 
 @remembered
 def _collapses(rowset: Rowset) -> bool:
+    """Of a rowset that keeps its choice, as its inputs then do."""
     if isinstance(rowset, Select):
         by_whole_rows = rowset.distinct and not rowset.is_open and all(map(_is_steady, rowset.values))
         if rowset.group is not None or by_whole_rows:
-            return _keeps_its_choice(rowset)
-    return bool(rowset.inputs) and all(map(_collapses, rowset.inputs)) and _keeps_its_choice(rowset)
+            return True
+    return bool(rowset.inputs) and all(map(_collapses, rowset.inputs))
 
 
 @remembered
