@@ -1,4 +1,4 @@
-"""What people say in the page: tags and aliases. Each is a source like any other."""
+"""Aliases that people set in the page. They are a source like any other."""
 
 from contextlib import closing
 from datetime import datetime
@@ -7,22 +7,12 @@ from django.db.models import Min
 
 from graph import models
 from graph.coverage.names import PAGE_ALIASES
-from graph.facts import Alias, Declaration, DeclaredColumn, Fact
+from graph.facts import Alias, Fact
 from ingest.cleaning import cleaned
 from ingest.parsing.cached import CachedEngine
 from ingest.parsing.pool import LocalPool
 from ingest.progress import silent
 from ingest.store.writer import NewSnapshot, write
-
-
-def set_tag(node: str, column: str, tag: str, present: bool, author: str) -> None:
-    """Only a tag that was put on here can be taken off here."""
-    fact = cleaned(Declaration(name=node, defines=False, columns=(DeclaredColumn(column, tags=(tag,)),)))
-
-    def amend(facts: list[Fact]) -> list[Fact]:
-        return [each for each in facts if each != fact] + [fact] * present
-
-    _store(NewSnapshot("page:tags", "Tags set in the page", author=author, amend=amend), None)
 
 
 def set_alias(name: str, means: str | None, author: str) -> None:

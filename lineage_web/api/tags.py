@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 from graph.questions.references import find
 from graph.questions.tagged import Tags, tags
 from graph.views import StoredGraph
-from ingest.annotations import set_tag
+from ingest.page_tags import set_tag
 from lineage_web.api.errors import Refusal
 
 _REFUSALS = dict.fromkeys((400, 404, 409), Refusal)
