@@ -8,6 +8,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from ingest.errors import UnusableInput
 from ingest.store.lock import writer_lock
 
 
@@ -19,6 +20,15 @@ def prepare() -> None:
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     if settings.WALKBACK_REDIS_URL:
         import_module("lineage_web.celery")
+
+
+def require_database() -> None:
+    """For commands that only read, so that a mistyped WALKBACK_HOME is reported instead of made."""
+    if _is_new():
+        raise UnusableInput(
+            f"Nothing has been ingested yet in {settings.WALKBACK_HOME}. "
+            "Check WALKBACK_HOME, or run: walkback ingest PATH"
+        )
 
 
 def _is_new() -> bool:

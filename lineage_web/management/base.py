@@ -15,7 +15,7 @@ from ingest.errors import UnusableInput
 from ingest.events.background import catch_up
 from lineage_web.access.accounts import BadAccount
 from lineage_web.management.terminal import printable
-from lineage_web.startup import prepare
+from lineage_web.startup import prepare, require_database
 
 
 class BadUsage(Exception):
@@ -29,6 +29,7 @@ class WalkbackCommand(BaseCommand):
         "--traceback", "--no-color", "--force-color",
     }  # fmt: skip
     needs_database = True
+    creates_database = True
 
     def run(self, **options: Any) -> None:
         raise NotImplementedError
@@ -37,6 +38,9 @@ class WalkbackCommand(BaseCommand):
         self.as_json = options.get("json", False)
         try:
             if self.needs_database and options.get("server") is None:
+                # A question about a REF has no answer in a new database.
+                if not self.creates_database or options.get("ref"):
+                    require_database()
                 prepare()
                 catch_up()
             self.run(**options)

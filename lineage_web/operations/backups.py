@@ -1,4 +1,8 @@
-"""A backup is a zip of every table as of one moment, in a form that SQLite and PostgreSQL both restore."""
+"""A backup is a zip of every table as of one moment, in a form that SQLite and PostgreSQL both restore.
+
+It names the migrations that made its tables. A restore builds that schema from the migration files, never
+from today's models, and then migrates, so an old backup is upgraded exactly as an old database is.
+"""
 
 import os
 import tempfile
@@ -13,12 +17,14 @@ from typing import Any, Literal
 import msgspec
 from django.apps import apps
 from django.core.management.color import no_style
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import DataError, IntegrityError, connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models.functions import Cast
 from django.utils import timezone
 
 from graph.chunks import chunks
+from graph.models import Build
 from ingest.errors import UnusableInput
 from ingest.store.bulk import insert
 from ingest.store.lock import writer_lock
@@ -31,11 +37,14 @@ LEFT_OUT = {
     "ingest.batch", "ingest.analysis", "lineage_web.pulse",
 }  # fmt: skip
 _MADE_BY_MIGRATING = {"auth.permission", "contenttypes.contenttype"}
+_NOT_WHOLE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, msgspec.DecodeError)
 
 Table = type[models.Model]
 
 
 class Manifest(msgspec.Struct):
+    """A field added here needs a default, since older backups lack it."""
+
     format: Literal[1]
     made_at: datetime
     migrations: list[tuple[str, str]]
@@ -45,6 +54,8 @@ class Manifest(msgspec.Struct):
 
 def back_up(path: Path) -> Manifest:
     """Takes no lock. The file appears whole or not at all, and only its owner can read it."""
+    if path.exists() and path.stat().st_size:
+        _check_replaceable(path)
     manifest = Manifest(1, timezone.now(), MigrationExecutor(connection).loader.graph.leaf_nodes(), {}, {})
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".walkback-") as scratch:
         with open(partial := Path(scratch) / "backup", "wb") as file:
@@ -60,7 +71,7 @@ def back_up(path: Path) -> Manifest:
 
 
 def restore(path: Path, replace: bool = False) -> Manifest:
-    """One transaction makes the tables as the backup knew them, and fills them. Migrate afterwards."""
+    """One transaction makes the tables as the backup knew them, fills them and migrates them."""
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
@@ -76,14 +87,34 @@ def restore(path: Path, replace: bool = False) -> Manifest:
                 if not replace and _holds_data():
                     raise UnusableInput("This database already holds data. To discard that, add --replace.")
                 _load(archive, manifest)
-    except (
-        zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError,
-        msgspec.DecodeError, DataError, IntegrityError,
-    ) as error:  # fmt: skip
+                _migrate()
+    except (*_NOT_WHOLE, DataError, IntegrityError) as error:
         raise UnusableInput(
             f"{path} is not a whole Walkback backup ({str(error).strip()}). Nothing was changed."
         ) from error
     return manifest
+
+
+def _check_replaceable(path: Path) -> None:
+    """Only an earlier backup of this database is replaced: a mistyped home or FILE must cost nothing."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
+            builds = next(_blocks(archive, Build._meta.db_table), [])
+            began = builds and builds[0][manifest.columns[Build._meta.db_table].index("created_at")]
+    except _NOT_WHOLE as error:
+        raise UnusableInput(f"{path} is not a Walkback backup, so it was not replaced.") from error
+    # The time of the first build identifies a database: it is never pruned, and a restore keeps it.
+    if began and not Build.objects.filter(created_at=began).exists():
+        why = "is a backup of another database"
+    elif any(manifest.rows.get(table._meta.db_table) for table in _own_tables()) and not _holds_data():
+        why = "holds data and this database is empty"
+    else:
+        return
+    raise UnusableInput(
+        f"{path} {why}, so it was not replaced. Check WALKBACK_HOME and WALKBACK_DATABASE_URL "
+        f"(this database is {connection.settings_dict['NAME']}), or delete the file first."
+    )
 
 
 def _tables() -> list[Table]:
@@ -91,9 +122,12 @@ def _tables() -> list[Table]:
     return [table for table in every if table._meta.label_lower not in LEFT_OUT]
 
 
+def _own_tables() -> list[Table]:
+    return [table for table in _tables() if table._meta.label_lower not in _MADE_BY_MIGRATING]
+
+
 def _holds_data() -> bool:
-    own = (table for table in _tables() if table._meta.label_lower not in _MADE_BY_MIGRATING)
-    return any(table._base_manager.exists() for table in own)
+    return any(table._base_manager.exists() for table in _own_tables())
 
 
 @contextmanager
@@ -133,9 +167,11 @@ def _load(archive: zipfile.ZipFile, manifest: Manifest) -> None:
     with connection.cursor() as cursor:
         for name in [*connection.introspection.django_table_names(), "django_migrations"]:
             cursor.execute(f"DROP TABLE IF EXISTS {connection.ops.quote_name(name)}{cascade}")
-        state = MigrationExecutor(connection).migrate(manifest.migrations)
+        state = _executor().migrate(manifest.migrations)
         tables = {each._meta.db_table: each for each in state.apps.get_models(include_auto_created=True)}
         for name, columns in manifest.columns.items():
+            # Rows that a migration makes are in the backup too.
+            cursor.execute(f"DELETE FROM {connection.ops.quote_name(tables[name]._meta.db_table)}")
             by_column = {field.column: field for field in tables[name]._meta.concrete_fields}
             adapters = [_adapter(by_column[column]) for column in columns]
             for block in _blocks(archive, name):
@@ -149,6 +185,21 @@ def _load(archive: zipfile.ZipFile, manifest: Manifest) -> None:
             for name in tables:
                 cursor.execute(f"ANALYZE {connection.ops.quote_name(name)}")
     connection.check_constraints()
+
+
+def _migrate() -> None:
+    executor = _executor()
+    executor.migrate(executor.loader.graph.leaf_nodes())
+    emit_post_migrate_signal(0, False, connection.alias)
+
+
+def _executor() -> MigrationExecutor:
+    def check_constraints(step: str, *_: object) -> None:
+        # PostgreSQL cannot alter a table while checks on rows that an earlier migration wrote are deferred.
+        if step == "apply_success" and connection.vendor == "postgresql":
+            connection.check_constraints()
+
+    return MigrationExecutor(connection, check_constraints)
 
 
 def _blocks(archive: zipfile.ZipFile, name: str) -> Iterator[list[list[Any]]]:

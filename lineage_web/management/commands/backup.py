@@ -11,10 +11,13 @@ from lineage_web.operations.backups import back_up
 
 class Command(WalkbackCommand):
     help = "Write all that is stored to one file. Safe while ingests run."
+    creates_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", metavar="FILE", type=Path)
-        parser.add_argument("--replace", action="store_true", help="overwrite the file if it exists")
+        parser.add_argument(
+            "--replace", action="store_true", help="overwrite an earlier backup of this database"
+        )
         add_json(parser)
 
     def run(self, **options: Any) -> None:

@@ -8,7 +8,6 @@ from graph.words import counted
 from lineage_web.management.base import WalkbackCommand, add_json
 from lineage_web.management.terminal import say
 from lineage_web.operations.backups import restore
-from lineage_web.startup import prepare
 
 
 class Command(WalkbackCommand):
@@ -21,7 +20,6 @@ class Command(WalkbackCommand):
 
     def run(self, **options: Any) -> None:
         manifest = restore(Path(options["file"]), options["replace"])
-        prepare()
         rows = sum(manifest.rows.values())
         if self.as_json:
             self.print_json({"made_at": manifest.made_at, "rows": rows})
