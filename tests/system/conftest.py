@@ -101,6 +101,12 @@ def redis_url(tmp_path):
 
 @pytest.fixture(scope="session")
 def postgres_url():
+    with postgres_server() as url:
+        yield url
+
+
+@contextmanager
+def postgres_server():
     initdb = shutil.which("initdb") or max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=None)
     if not initdb:
         unavailable("PostgreSQL")
