@@ -1,8 +1,9 @@
 import { Download } from "lucide-react";
-import { useState } from "react";
+import { use, useState } from "react";
 import { useRoute } from "../app/navigation";
 import { Dialog } from "../ui/Dialog";
 import { download } from "../ui/DownloadButton";
+import { Outdated } from "../ui/outdated";
 
 const FORMATS = [
   ["json", "JSON", "Every hop and column edge."],
@@ -13,6 +14,7 @@ const FORMATS = [
 export function ExportButton({ png }: { png: () => Promise<Blob> | undefined }) {
   const { ref, period, asOf, direction } = useRoute();
   const [open, setOpen] = useState(false);
+  const outdated = use(Outdated);
   const query = Object.entries({ ref, period, as_of: asOf, forward: direction === "forward" ? "true" : "" });
   const address = (to: string) =>
     `/api/export?${new URLSearchParams([...query.filter((pair): pair is [string, string] => Boolean(pair[1])), ["to", to]])}`;
@@ -28,6 +30,7 @@ export function ExportButton({ png }: { png: () => Promise<Blob> | undefined }) 
               <button
                 type="button"
                 className="button"
+                disabled={outdated}
                 onClick={() => png()?.then((file) => download(file, "lineage.png"))}
               >
                 <Download /> PNG

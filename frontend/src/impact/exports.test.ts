@@ -18,17 +18,25 @@ test.each([
   ["a;=1", `"a;'=1"`],
   ["a\n=1", `"a\n'=1"`],
 ])("the text %j is the inert cell %j", (why, cell) => {
-  expect(toCsv(saying(why)).split("\r\n")[1]).toBe(`loud,a,table,,,,${cell},,`);
+  expect(toCsv(saying(why)).split("\r\n")[1]).toContain(`loud,a,table,,,,${cell},,,,shop.orders,drop,,`);
+});
+
+test("the question is named as inert text, even where nothing is affected", () => {
+  expect(toCsv(impact(START, { change: "rename", to: "=1+1" }))).toMatch(
+    /none,.*,shop.orders,rename,'=1\+1,/,
+  );
 });
 
 test("both files say what the list cannot see", () => {
   const answer = impact(START, {
     checks: [{ node: "shop.orders", check: "not_null", column: "amount", why: "its column is gone" }],
     blind_spots: [{ node: "audit", message: "does not parse" }],
+    caveats: ["No new type was given."],
   });
   for (const text of [toCsv(answer), toMarkdown(answer, "http://localhost/")]) {
     expect(text).toMatch(/not_null.*its column is gone/);
     expect(text).toMatch(/audit.*does not parse/);
+    expect(text).toContain("No new type was given.");
   }
 });
 

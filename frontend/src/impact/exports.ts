@@ -4,7 +4,22 @@ import type { Affected, Impact } from "../api/types";
 import { CHANGES } from "../ui/words";
 import { totals } from "./sections";
 
-const COLUMNS = ["effect", "node", "kind", "owners", "tier", "views", "why", "file", "line"] as const;
+const COLUMNS = [
+  "effect",
+  "node",
+  "kind",
+  "owners",
+  "tier",
+  "views",
+  "why",
+  "file",
+  "line",
+  "rendered",
+  "subject",
+  "change",
+  "to",
+  "period",
+] as const;
 type Row = Partial<Record<(typeof COLUMNS)[number], string | number | null>>;
 
 const subject = ({ node, column }: Impact) => (column ? `${node}.${column}` : node);
@@ -13,21 +28,37 @@ export const placeOf = ({ file, line, rendered }: Affected) =>
   file && line ? `${file}:${line}${rendered ? " (as rendered)" : ""}` : file || (line ? `line ${line}` : "");
 
 export function fileName(impact: Impact, ending: string): string {
-  const words = ["blast-radius", subject(impact).slice(-100), impact.change].filter(Boolean);
+  const words = ["blast-radius", subject(impact).slice(-100), impact.change, impact.to.slice(0, 50)].filter(
+    Boolean,
+  );
   return `${words.join("-").replace(/[^\p{L}\p{N}_.]+/gu, "-")}.${ending}`;
 }
 
 export function toCsv(impact: Impact): string {
   const rows: Row[] = [
-    ...impact.affected.map((each) => ({ ...each, owners: each.owners.join(", ") })),
+    ...impact.affected.map((each) => ({
+      ...each,
+      owners: each.owners.join(", "),
+      rendered: each.rendered ? "yes" : "",
+    })),
     ...impact.checks.map(({ node, check, why }) => ({
       effect: "quiet check",
       node,
       why: `${check}: ${why}`,
     })),
     ...impact.blind_spots.map(({ node, message }) => ({ effect: "blind spot", node, why: message })),
+    ...impact.caveats.map((why) => ({ effect: "caveat", why })),
   ];
-  const lines = [COLUMNS, ...rows.map((row) => COLUMNS.map((column) => cell(String(row[column] ?? ""))))];
+  if (rows.length === 0) rows.push({ effect: "none", why: "Nothing that Walkback knows of is affected." });
+  // Each row names the question, so that it survives being sorted, filtered or pasted elsewhere.
+  const asked = {
+    subject: subject(impact),
+    change: impact.change,
+    to: impact.to,
+    period: impact.period.label,
+  };
+  const named = rows.map((row): Row => ({ ...row, ...asked }));
+  const lines = [COLUMNS, ...named.map((row) => COLUMNS.map((column) => cell(String(row[column] ?? ""))))];
   // Excel reads UTF-8 only after a byte order mark.
   return `\ufeff${lines.map((line) => `${line.join(",")}\r\n`).join("")}`;
 }

@@ -6,6 +6,7 @@ import { useMay } from "../api/queries";
 import { navigate, RouteLink, useRoute } from "../app/navigation";
 import { CopyButton } from "../ui/CopyButton";
 import { InlineFailure } from "../ui/Failure";
+import { Outdated } from "../ui/outdated";
 import { Facts } from "./Facts";
 import { IncidentStatus } from "./IncidentList";
 import { briefingQuery, toIncident, useOpening } from "./queries";
@@ -32,7 +33,7 @@ export function Briefing({ on, ...props }: Props & { on: "laptop" | "phone" }) {
 
 function Brief({ onSuspect, probed }: Props) {
   const route = useRoute();
-  const { data, error, refetch, isPlaceholderData } = useQuery(briefingQuery(route));
+  const { data, error, refetch, isPlaceholderData, isFetching } = useQuery(briefingQuery(route));
   const mayEdit = useMay("edit");
   const opening = useOpening();
   if (!data)
@@ -77,7 +78,9 @@ function Brief({ onSuspect, probed }: Props) {
             <Siren /> Open incident
           </button>
         )}
-        <CopyButton label="Copy for chat" icon={MessageSquare} text={chat} />
+        <Outdated value={isPlaceholderData || isFetching}>
+          <CopyButton label="Copy for chat" icon={MessageSquare} text={chat} />
+        </Outdated>
       </div>
     </aside>
   );

@@ -17,6 +17,7 @@ import { Bisect } from "../probes/Bisect";
 import { useBisected } from "../probes/useBisection";
 import { Failure } from "../ui/Failure";
 import { Loading } from "../ui/Loading";
+import { Outdated } from "../ui/outdated";
 import { Tabs } from "../ui/Tabs";
 import { Comparison } from "./Comparison";
 import { HopList } from "./HopList";
@@ -32,7 +33,10 @@ const asDrawn = (trace: Trace) => withDistinctTitles(isWalk(trace) ? trace : wit
 
 export function TracePage() {
   const route = useRoute();
-  const { data, error, refetch, isPlaceholderData } = useQuery({ ...traceQuery(route), select: asDrawn });
+  const { data, error, refetch, isPlaceholderData, isFetching } = useQuery({
+    ...traceQuery(route),
+    select: asDrawn,
+  });
   const start = data?.hops[0];
   const dashboard = start?.kind === "dashboard" ? start.node : undefined;
   useTitle(start ? [start.title, data.column].filter(Boolean).join(".") : route.ref);
@@ -43,7 +47,11 @@ export function TracePage() {
   if (error) return <Failure error={error} retry={refetch} />;
   if (!start || dashboard)
     return <Loading>{route.direction === "back" ? "Walking back" : "Following it downstream"}</Loading>;
-  return <Panes trace={data} start={start} selected={route.hop} stale={isPlaceholderData} />;
+  return (
+    <Outdated value={isPlaceholderData || isFetching}>
+      <Panes trace={data} start={start} selected={route.hop} stale={isPlaceholderData} />
+    </Outdated>
+  );
 }
 
 interface Props {

@@ -1,6 +1,7 @@
 import { Check, Copy, type LucideIcon } from "lucide-react";
 import { useEffect, useState } from "react";
 import { useKeys } from "../app/useKeys";
+import { useWhenCurrent } from "./outdated";
 
 interface Props {
   text: string;
@@ -18,7 +19,7 @@ export function CopyButton({ text, label, icon: Icon = Copy, shortcut, small }: 
     return () => clearTimeout(timer);
   }, [copied]);
 
-  async function copy() {
+  async function write() {
     try {
       await navigator.clipboard.writeText(text);
       setCopied(true);
@@ -27,12 +28,14 @@ export function CopyButton({ text, label, icon: Icon = Copy, shortcut, small }: 
       prompt("Copy this:", text);
     }
   }
+  const [copy, waiting] = useWhenCurrent(write);
   useKeys(shortcut ? { [shortcut]: copy } : {});
 
   return (
     <button
       type="button"
       className={small ? "button slim" : "button"}
+      aria-busy={waiting}
       onClick={copy}
       title={shortcut && `${label} (${shortcut})`}
     >

@@ -1,4 +1,5 @@
 import { Download } from "lucide-react";
+import { useWhenCurrent } from "./outdated";
 
 /** The browser reads the file some time after the click. */
 const KEEP_MS = 60_000;
@@ -10,12 +11,14 @@ export function download(file: Blob, name: string) {
 }
 
 export function DownloadButton({ label, name, make }: { label: string; name: string; make: () => string }) {
+  const [save, waiting] = useWhenCurrent(() => download(new Blob([make()]), name));
   return (
     <button
       type="button"
       className="button slim"
-      title={`Download ${name}`}
-      onClick={() => download(new Blob([make()]), name)}
+      title={waiting ? "Waiting for the answer" : `Download ${name}`}
+      aria-busy={waiting}
+      onClick={save}
     >
       <Download /> {label}
     </button>
