@@ -65,6 +65,8 @@ class DeclaredColumn(Struct, frozen=True, omit_defaults=True, gc=False):
     tags: tuple[str, ...] = ()
     masks: tuple[str, ...] = ()
     """Tags that do not pass into it, since it hashes or blanks what it reads."""
+    line: int = 0
+    """Where its tags are written, in its declaration's file. With none, at the declaration's line."""
 
 
 class Formula(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -18,6 +18,7 @@ from ingest.readers.reading import InputProblem, Reading
 from ingest.snapshots import source_of
 from ingest.store.writer import Written
 from ingest.summary import SourceSummary, Summary, Untraced
+from ingest.tag_problems import lost_tag_notes, misplaced_tags
 
 
 def summarize(
@@ -50,6 +51,8 @@ def summarize(
     )
     if written:
         _count(written, set(sources), summary)
+        summary.problems += misplaced_tags(written.project, set(sources))
+        summary.notes += lost_tag_notes()
         summary.notes += _rival_notes(written, set(sources))
         summary.notes += _inferred_notes(written, set(sources))
     ordered = sorted(set(summary.problems), key=lambda each: (each.file, each.line, each.message))

@@ -8,7 +8,7 @@ from graph.differences.pairing import Pair
 from graph.differences.results import Difference, DifferenceKind, TagFlow
 from graph.memory import MemoryGraph
 from graph.project.specs import HazardSpec, NodeSpec
-from graph.questions.tags import Landing, Protection, Spread, spreads
+from graph.questions.tags import Landing, Protection, Spread, spreads, tagged_in
 
 _EXPOSED = (Protection.UNPROTECTED, Protection.LEAVES)
 
@@ -74,6 +74,6 @@ def _spreads(graph: MemoryGraph) -> list[Spread]:
     tagged = [
         key
         for key, table in graph.project.tables.items()
-        if any(column.tags for held in table.declarations for column in held.fact.columns)
+        if any(held.fact.tags or any(c.tags for c in held.fact.columns) for held in table.declarations)
     ]
-    return spreads(graph, graph.nodes(tagged).values())
+    return spreads(graph, tagged_in(graph.nodes(tagged).values()))

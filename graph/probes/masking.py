@@ -1,65 +1,50 @@
 """Which columns' values a probe must not show: tagged ones, and all that hold the same data."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from graph.graph_view import Target
 from graph.project.specs import NodeSpec
-from graph.questions.paths import downstream
-from graph.questions.tags import Carrying
-from graph.sql.types import ANY, ROWS, Role
-from graph.views import StoredGraph, decode_spec
-
-_HANDED_ON = (Role.COPIED, Role.RENAMED, Role.COMPUTED, Role.AGGREGATED)
+from graph.questions.succession import predecessors
+from graph.questions.tagged import all_tagged
+from graph.questions.tags import Carrying, Tagged, by_tag, flow, masks, with_inputs
+from graph.sql.types import ANY
+from graph.views import StoredGraph
 
 
 class Masking:
     """Today's tags count in a walk of last month too, since the rows are read today."""
 
     def __init__(self, graph: StoredGraph) -> None:
-        self._masked: dict[str, set[str]] = defaultdict(set)
-        graphs = (graph, StoredGraph(build=graph.build))
-        tagged = {
-            (spec.key, column.name, tag.lower())
-            for each in graphs
-            for spec in map(decode_spec, each.versions().filter(tagged=True).values_list("spec", flat=True))
-            for column in spec.columns
-            for tag in column.tags
-        }
-        for each in graphs:
-            for tag in {tag for _, _, tag in tagged}:
-                self._spread(each, tag, [(key, column) for key, column, its in tagged if its == tag])
+        self._tags: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        """By node and column."""
+        today = StoredGraph(build=graph.build)
+        tagged = with_inputs(today, all_tagged(today))
+        tagged = with_inputs(graph, [*tagged, *_as_called_then(tagged, today, graph), *all_tagged(graph)])
+        for tag, starts in by_tag(tagged).items():
+            for each in (graph, today):
+                for key, visits in flow(Carrying(each, tag), starts).visits.items():
+                    for visit in visits:
+                        self._tags[key][visit.column].add(tag)
 
     def hides(self, spec: NodeSpec, column: str) -> bool:
-        return not self._masked[spec.key].isdisjoint((column, ANY))
+        tags = self._tags[spec.key]
+        return column in tags or not all(masks(spec, column, tag) for tag in tags.get(ANY, ()))
 
     def columns(self, spec: NodeSpec) -> set[str]:
         """It holds ANY where tagged data comes in by a way whose columns are not known."""
-        return self._masked[spec.key]
-
-    def _spread(self, graph: StoredGraph, tag: str, tagged: list[tuple[str, str]]) -> None:
-        carrying = Carrying(graph, tag)
-        reached: set[tuple[str, str]] = set()
-        for key, column in reversed(list(_with_inputs(graph, tagged))):
-            if (key, column) not in reached and (spec := graph.node(key)):
-                path = downstream(carrying, Target(spec, column))
-                reached |= {(each.key, each.column) for visits in path.visits.values() for each in visits}
-        for key, column in reached:
-            self._masked[key].add(column)
+        return set(self._tags[spec.key])
 
 
-def _with_inputs(graph: StoredGraph, tagged: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """A tag on a staging column is as true of the raw column that it was made from."""
-    level, seen = set(tagged), set()
-    while level:
-        yield from sorted(level)
-        seen |= level
-        edges = graph.edges_into({key for key, _ in level})
-        level = {
-            (edge.source, column if edge.source_column == ANY else edge.source_column)
-            for key, column in level
-            for edge in edges.get(key, ())
-            if edge.target_column in (column, ANY)
-            and edge.source_column != ROWS
-            and (edge.role in _HANDED_ON or edge.role == Role.UNKNOWN)
-        } - seen
+def _as_called_then(tagged: set[Tagged], today: StoredGraph, then: StoredGraph) -> Iterator[Tagged]:
+    """Where a tagged column had another name, each column of that time that is gone today may be it."""
+    now = today.nodes({each.key for each in tagged})
+    earlier = then.nodes(now)
+    for key in now.keys() - earlier.keys():
+        former = (then.node(spec.key) for spec, _ in predecessors(today, now[key]))
+        if found := next(filter(None, former), None):
+            earlier[key] = found
+    for each in tagged:
+        if spec := earlier.get(each.key):
+            gone = [column.name for column in spec.columns if not now[each.key].column(column.name)]
+            for name in [each.column] if spec.column(each.column) else [each.column, *gone]:
+                yield each._replace(key=spec.key, column=name)

@@ -9,7 +9,9 @@ from graph.periods import parse_time
 from graph.project.specs import NodeSpec
 from graph.questions.briefs import brief, brief_fields
 from graph.questions.moments import period_named
+from graph.questions.page_tags import page_tags
 from graph.questions.references import column_ref, find
+from graph.questions.tagged import own_tags, with_tags
 from graph.questions.tags import inherited_tags
 from graph.results import ColumnDetail, NodeDetail, StatementDetail
 from graph.state.records import records_for
@@ -25,7 +27,8 @@ def detail(ref: str, period: str | None = None, as_of: str | None = None) -> Nod
     labels = dict(models.Source.objects.filter(key__in=spec.sources).values_list("key", "label"))
     statements = graph.statements(each.id for each in spec.statements)
     dashboards = graph.nodes({place.dashboard for place in spec.placements} - {spec.key})
-    inherited = inherited_tags(graph, spec) if graph.versions().filter(tagged=True).exists() else {}
+    from_page = [each for tag in page_tags(graph) for each in tag.places]
+    inherited = inherited_tags(graph, spec, from_page) if from_page or with_tags(graph).exists() else {}
     return NodeDetail(
         **brief_fields(spec),
         description=spec.description,
@@ -42,7 +45,7 @@ def detail(ref: str, period: str | None = None, as_of: str | None = None) -> Nod
                 column_ref(spec, c.name),
                 c.type,
                 c.description,
-                list(c.tags),
+                own_tags(spec, c, from_page),
                 inherited.get(c.name, []),
                 c.gap,
             )

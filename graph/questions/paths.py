@@ -82,11 +82,15 @@ def upstream(graph: GraphView, target: Target) -> Path:
 
 
 def downstream(graph: GraphView, target: Target) -> Path:
-    path = Path(target.spec.key, upstream=False)
     columns = (
         [target.column] if target.column else [ANY, ROWS, *(column.name for column in target.spec.columns)]
     )
-    level = _admit(graph, path, [Visit(path.start, column, True, True) for column in columns])
+    return downstream_of_all(graph, [Visit(target.spec.key, column, True, True) for column in columns])
+
+
+def downstream_of_all(graph: GraphView, starts: list[Visit]) -> Path:
+    path = Path(starts[0].key if starts else "", upstream=False)
+    level = _admit(graph, path, starts)
     while level:
         wanted: dict[str, set[str]] = defaultdict(lambda: {ANY})
         for visit in level:

@@ -4,9 +4,11 @@ A tag follows value edges downstream. It stops where a column or an edge is decl
 where an aggregate only counts.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import StrEnum
+from typing import NamedTuple
 
 import networkx as nx
 from msgspec import Struct
@@ -15,15 +17,30 @@ from msgspec.structs import replace
 from graph.facts import Statement
 from graph.graph_view import GraphView, Target
 from graph.names import Kind
-from graph.project.specs import EdgeSpec, NodeSpec
+from graph.project.specs import EdgeSpec, NodeSpec, passes_by_name
 from graph.questions.briefs import brief_fields
-from graph.questions.ordering import build_order
-from graph.questions.paths import Visit, downstream, upstream
+from graph.questions.ordering import build_order, flows
+from graph.questions.paths import Path, Visit, downstream_of_all, upstream
 from graph.results import NodeBrief, Unseen
-from graph.sql.types import ANY, ROWS
+from graph.sql.meaning.datatypes import NUMERIC, Family, parsed
+from graph.sql.types import ANY, ROWS, Role
 
 _ONLY_CARRY = (Kind.CONNECTOR, Kind.JOB, Kind.METRIC)
-_STORE = (Kind.TABLE, Kind.FILE, Kind.TOPIC, Kind.EXTERNAL)
+_HOLD_NO_COLUMNS = (Kind.DASHBOARD, Kind.JOB, Kind.EXTERNAL)
+_HANDED_ON = (Role.COPIED, Role.RENAMED, Role.COMPUTED, Role.AGGREGATED, Role.UNKNOWN)
+_SENSITIVE = {"pii", "phi", "pci", "gdpr", "personal", "sensitive", "confidential"}
+_DENIALS = {"no", "non", "not", "none", "false", "free", "without"}
+
+
+class Tagged(NamedTuple):
+    """A column at which a tag's data begins. ANY stands for a table's columns that are not known."""
+
+    tag: str
+    key: str
+    column: str
+    certain: bool = True
+    by_table: bool = False
+    """The tag is on its whole table."""
 
 
 class Protection(StrEnum):
@@ -38,9 +55,11 @@ class Protection(StrEnum):
 
 class Landing(NodeBrief):
     columns: list[str]
+    unknown_columns: bool
+    """It is also in columns that cannot be named: all of a tagged table's, or those under a star."""
     protection: Protection
     certain: bool
-    """False where it may only have come through an edge whose columns are not known."""
+    """False where it may only have come through an edge whose columns are not known, or a doubtful rename."""
     came_from: list[str]
     """The nodes that hand it the tagged data."""
 
@@ -53,8 +72,12 @@ class Spread(Struct):
     """Inputs before what reads them."""
     stops: list[Unseen]
     """Where a mask or a count ends it."""
-    erase_order: list[str]
-    """For a deletion request: each dataset that stores it, to erase from or rebuild, in order."""
+    erase_order: list[str] = []
+    """For a deletion request: each dataset that stores it and each table between those, inputs first."""
+    delete_from: list[str] = []
+    """Those of either list that a rebuild would not clear: sources, incremental models, files."""
+    rebuild_after: list[str] = []
+    """The other tables downstream, inputs first: none holds the data, but a row about the person may stay."""
 
 
 class Carrying:
@@ -84,8 +107,11 @@ class Carrying:
             if _of_values(edge) and (self._within is None or edge.target in self._within)
         ]
         targets = self.nodes({edge.target for edge in found})
+        whole = self.nodes([key for key, columns in wanted.items() if columns is None])
         carrying: dict[str, list[EdgeSpec]] = defaultdict(list)
         for edge in found:
+            if edge.source in whole and masks(whole[edge.source], edge.source_column, self._tag):
+                continue
             target = targets[edge.target]
             if why := self._stops(edge, target):
                 self.stopped[edge] = why
@@ -113,32 +139,88 @@ class Carrying:
         return ""
 
 
+def table_tags(spec: NodeSpec) -> set[str]:
+    """Those of a node's own tags that mark all of its data. Most, such as `nightly`, only group tables."""
+    if spec.kind in _HOLD_NO_COLUMNS:
+        return set()
+    words = {tag: set(re.findall(r"[^\W_]+", tag)) for tag in _lower(spec.tags)}
+    return {tag for tag, own in words.items() if own & _SENSITIVE and not own & _DENIALS}
+
+
+def tagged_in(specs: Iterable[NodeSpec]) -> Iterator[Tagged]:
+    """Letter case does not tell tags apart."""
+    # A tile's metric hop repeats the tile's columns.
+    for spec in (each for each in specs if not each.tile):
+        for column in spec.columns:
+            yield from (Tagged(tag, spec.key, column.name) for tag in _lower(column.tags))
+        for tag in table_tags(spec):
+            names = [column.name for column in spec.columns if not masks(spec, column.name, tag)]
+            for name in names if spec.complete else [*names, ANY]:
+                yield Tagged(tag, spec.key, name, by_table=True)
+
+
+def masks(spec: NodeSpec, column: str, tag: str) -> bool:
+    known = spec.column(column)
+    return known is not None and tag in _lower(known.masks)
+
+
+def by_tag(tagged: Iterable[Tagged]) -> dict[str, list[Tagged]]:
+    found = defaultdict(list)
+    for each in sorted(set(tagged)):
+        found[each.tag].append(each)
+    return dict(found)
+
+
+def with_inputs(graph: GraphView, tagged: Iterable[Tagged]) -> set[Tagged]:
+    """A tag on a staging column is as true of the raw column that it was made from."""
+    level, seen = set(tagged), set()
+    while level:
+        seen |= level
+        edges = graph.edges_into({each.key for each in level})
+        nodes = graph.nodes({*edges, *(edge.source for into in edges.values() for edge in into)})
+        level = {
+            each._replace(key=edge.source, column=column)
+            for each in level
+            for edge in edges.get(each.key, ())
+            if (column := _input(edge, each, nodes))
+        } - seen
+    return seen
+
+
+def _input(edge: EdgeSpec, tagged: Tagged, nodes: Mapping[str, NodeSpec]) -> str | None:
+    """The column at the edge's source that holds the tagged column's data."""
+    if not _of_values(edge) or edge.role not in _HANDED_ON or edge.target_column not in (tagged.column, ANY):
+        return None
+    if tagged.by_table and edge.role == Role.AGGREGATED:
+        # A table of customers holds each one's total and last order date. That says nothing of all orders.
+        made = nodes[edge.target].column(edge.target_column)
+        kind = parsed(made.type, "").family if made else Family.UNKNOWN
+        if kind is not Family.TEXT and (kind in NUMERIC or edge.source_column != edge.target_column):
+            return None
+    if passes_by_name(edge) and tagged.column != ANY:
+        passes = tagged.column not in edge.skips and nodes[edge.source].may_have(tagged.column)
+        return tagged.column if passes else None
+    return tagged.column if edge.source_column == edge.target_column == ANY else edge.source_column
+
+
+def flow(carrying: Carrying, starts: Collection[Tagged]) -> Path:
+    present = carrying.nodes({each.key for each in starts})
+    visits = [Visit(each.key, each.column, True, each.certain) for each in starts if each.key in present]
+    return downstream_of_all(carrying, visits)
+
+
 def spreads(
-    graph: GraphView, origins: Iterable[NodeSpec], within: Collection[str] | None = None
+    graph: GraphView, tagged: Iterable[Tagged], within: Collection[str] | None = None
 ) -> list[Spread]:
-    """One for each tag on a column of `origins`. Letter case does not tell tags apart."""
-    tagged = defaultdict(list)
-    for spec in origins:
-        for column in () if spec.tile else spec.columns:
-            for tag in _lower(column.tags):
-                tagged[tag].append(Target(spec, column.name))
-    return [spread(graph, tag, starts, within) for tag, starts in sorted(tagged.items())]
+    return [spread(graph, tag, starts, within) for tag, starts in by_tag(tagged).items()]
 
 
-def spread(graph: GraphView, tag: str, starts: list[Target], within: Collection[str] | None = None) -> Spread:
+def spread(graph: GraphView, tag: str, starts: list[Tagged], within: Collection[str] | None = None) -> Spread:
     carrying = Carrying(graph, tag, within)
-    visits: dict[str, set[Visit]] = defaultdict(set)
-    flows: nx.DiGraph[str] = nx.DiGraph()
-    for start in sorted(starts, key=lambda each: each.spec.key):
-        path = downstream(carrying, start)
-        flows.add_nodes_from(sorted(path.nodes))
-        flows.add_edges_from(sorted((each.edge.source, each.edge.target) for each in path.crossings))
-        for key in path.nodes:
-            visits[key] |= path.visits[key]
-    nodes = graph.nodes(list(flows))
-    order = [nodes[key] for key in build_order(flows)]
-    own = {(spec.key, column) for spec, column in starts}
-    reached = {(visit.key, visit.column) for each in visits.values() for visit in each}
+    path = flow(carrying, starts)
+    between = flows(path)
+    own = {(each.key, each.column) for each in starts}
+    reached = {(visit.key, visit.column) for each in path.visits.values() for visit in each}
     stopped = [
         (edge, why)
         for edge, why in carrying.stopped.items()
@@ -148,24 +230,28 @@ def spread(graph: GraphView, tag: str, starts: list[Target], within: Collection[
     return Spread(
         tag=tag,
         landings=[
-            _landing(spec, tag, visits[spec.key], own, flows, nodes)
-            for spec in order
-            if spec.kind not in _ONLY_CARRY
+            _landing(spec, tag, path.visits[key], own, between, path.nodes)
+            for key in build_order(between)
+            if (spec := path.nodes[key]).kind not in _ONLY_CARRY
         ],
         stops=[Unseen(*each) for each in sorted({(ends[edge.target].ref, why) for edge, why in stopped})],
-        erase_order=[spec.ref for spec in order if spec.kind in _STORE],
     )
 
 
-def inherited_tags(graph: GraphView, spec: NodeSpec) -> dict[str, list[str]]:
-    """By column: the tags that reach it from upstream."""
+def inherited_tags(graph: GraphView, spec: NodeSpec, also: Iterable[Tagged]) -> dict[str, list[str]]:
+    """By column: the tags that reach it from upstream, or from its table. `also` is what no spec says."""
     above = upstream(Carrying(graph), Target(spec)).nodes
+    tagged = [
+        each
+        for each in (*tagged_in(above.values()), *also)
+        if each.key in above and (each.key != spec.key or each.by_table)
+    ]
     found = defaultdict(list)
-    for each in spreads(graph, (node for node in above.values() if node.key != spec.key), above.keys()):
-        for column in (
-            column for landing in each.landings if landing.node == spec.ref for column in landing.columns
-        ):
-            found[column].append(each.tag)
+    for each in spreads(graph, tagged, above.keys()):
+        for landing in (landing for landing in each.landings if landing.node == spec.ref):
+            starred = [c.name for c in spec.columns if landing.unknown_columns and c.guessed]
+            for column in {*landing.columns, *starred}:
+                found[column].append(each.tag)
     return found
 
 
@@ -173,13 +259,13 @@ def _landing(
     spec: NodeSpec,
     tag: str,
     visits: set[Visit],
-    own: set[tuple[str, str | None]],
-    flows: "nx.DiGraph[str]",
+    own: set[tuple[str, str]],
+    between: "nx.DiGraph[str]",
     nodes: Mapping[str, NodeSpec],
 ) -> Landing:
     columns = sorted({visit.column for visit in visits} - {ANY})
-    exported = spec.kind in (Kind.FILE, Kind.TOPIC) and not flows.out_degree(spec.key)
-    if all((spec.key, visit.column) in own for visit in visits) and not flows.in_degree(spec.key):
+    exported = spec.kind in (Kind.FILE, Kind.TOPIC) and not between.out_degree(spec.key)
+    if all((spec.key, visit.column) in own for visit in visits) and not between.in_degree(spec.key):
         protection = Protection.ORIGIN
     elif tag in _lower(spec.protects):
         protection = Protection.PROTECTED
@@ -187,10 +273,11 @@ def _landing(
         protection = Protection.LEAVES
     else:
         protection = Protection.UNPROTECTED
-    sources = flows.predecessors(spec.metric or spec.key) if (spec.metric or spec.key) in flows else ()
+    sources = between.predecessors(spec.metric or spec.key) if (spec.metric or spec.key) in between else ()
     return Landing(
         **brief_fields(spec),
         columns=columns,
+        unknown_columns=any(visit.column == ANY and visit.exact for visit in visits),
         protection=protection,
         certain=any(visit.exact for visit in visits),
         came_from=sorted(nodes[key].ref for key in sources if key != spec.key),

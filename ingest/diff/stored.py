@@ -8,8 +8,11 @@ from datetime import datetime
 from django.db import connection
 from django.utils import timezone
 
+from graph.differences.pairing import hold
 from graph.models import Snapshot
 from graph.project.engine import Engine
+from graph.questions.page_tags import PAGE_TAGS, renamed_declarations
+from graph.views import StoredGraph
 from ingest.diff.facts import Said
 from ingest.store.facts import FactStore
 from ingest.store.timeline import Timeline
@@ -27,6 +30,7 @@ def read_stored(engine: Engine) -> Stored | None:
         now = timezone.now()
         timeline = Timeline(FactStore(), engine)
         facts = timeline.facts_at(now)
+        facts += [hold(each, PAGE_TAGS) for each in renamed_declarations(StoredGraph(now))]
         snapshots = [
             each for source in {held.source for held in facts} if (each := timeline.in_force(source, now))
         ]

@@ -9,6 +9,7 @@ from django.utils import timezone
 from graph.coverage.names import PAGE_ALIASES
 from graph.models import Source
 from graph.models.watches import Watch
+from graph.questions.page_tags import PAGE_TAGS
 from graph.words import listed
 from ingest import usage
 from ingest.cleaning import cleaned
@@ -72,6 +73,10 @@ def retire(name: str, by: str = "") -> str:
     source = found[0]
     if source.key in (PAGE_ALIASES, usage.SOURCE):
         raise BadAction(f"{source.label} holds for all of history, so it has no present to end.")
+    if source.key == PAGE_TAGS:
+        raise BadAction(
+            f"{source.label} mask data, and no ingest could bring them back. Take each off instead."
+        )
     last = source.snapshots.aggregate(at=Max("effective_at"))["at"]
     at = max(filter(None, (timezone.now(), last)))
     with closing(default_runner()) as runner:

@@ -6,10 +6,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from graph.questions.page_tags import page_tags
 from graph.questions.references import find
 from graph.questions.tagged import Tags, tags
+from graph.questions.tags import tagged_in
 from graph.views import StoredGraph
-from ingest.page_tags import set_tag
+from ingest.page_tags import forget_lost, put_on, take_off
 from lineage_web.api.errors import Refusal
 
 _REFUSALS = dict.fromkeys((400, 404, 409), Refusal)
@@ -21,7 +23,7 @@ class TagsQuery(serializers.Serializer):
 
 
 class TaggingSerializer(serializers.Serializer):
-    ref = serializers.CharField(help_text="A column.")
+    ref = serializers.CharField(help_text="A column, or the `ref` of a lost tag to take off.")
     tag = serializers.RegexField(r"^[\w][\w .:-]*$", max_length=50)
     present = serializers.BooleanField(default=True, help_text="False takes the tag off again.")
 
@@ -49,11 +51,16 @@ class TagsView(APIView):
         asked = TaggingSerializer(data=request.data)
         asked.is_valid(raise_exception=True)
         ref, tag, present = (asked.validated_data[field] for field in ("ref", "tag", "present"))
-        spec, column = find(StoredGraph(), ref)
+        author, graph = request.user.get_username(), StoredGraph()
+        lost = [each for each in page_tags(graph) if each.is_lost(graph) and each.goes_by(ref, tag)]
+        if lost and not present:
+            forget_lost(lost, author)
+            return Response(status=204)
+        spec, column = find(graph, ref)
         if column is None or spec.tile:
             raise serializers.ValidationError({"ref": ["Name a column of a table or a tile."]})
-        set_tag(spec.key, column, tag, present, request.user.get_username())
-        now = StoredGraph().node(spec.key)
-        if not present and now and (still := now.column(column)) and tag in still.tags:
+        (put_on if present else take_off)(spec.key, column, tag, author)
+        left = tagged_in(StoredGraph().nodes([spec.key]).values())
+        if not present and any((each.tag, each.column) == (tag.lower(), column) for each in left):
             return Response(Refusal(f"{tag} comes from an ingested file, so take it off there.", []), 409)
         return Response(status=204)

@@ -11,7 +11,14 @@ def column(page, name):
 def test_the_tags_page_leads_with_what_leaves_and_gives_the_deletion_order(page, visit):
     visit("/")
     from_the_menu(page, "Personal data")
-    headings = ["Leaves the platform 1", "Unprotected 1", "Origin 1", "Where it stops 1", "Deletion order 3"]
+    headings = [
+        "Leaves the platform 1",
+        "Unprotected 1",
+        "Origin 1",
+        "Where it stops 1",
+        "Deletion order 3",
+        "Afterwards 4",
+    ]
     expect(page.get_by_role("heading", level=2)).to_have_text(headings)
     expect(region(page, "Where it stops")).to_contain_text("payer is declared to mask it")
     order = copied(page, page.get_by_role("button", name="Copy order"))

@@ -58,7 +58,7 @@ nodes:
             columns=(
                 DeclaredColumn("order_id", "bigint"),
                 DeclaredColumn("no"),
-                DeclaredColumn("email", not_null=True, tags=("pii",)),
+                DeclaredColumn("email", not_null=True, tags=("pii",), line=15),
             ),
         )
     ]

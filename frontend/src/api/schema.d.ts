@@ -1649,6 +1649,7 @@ export interface components {
             owners: string[];
             tier: number | null;
             columns: string[];
+            unknown_columns: boolean;
             protection: components["schemas"]["Protection"];
             certain: boolean;
             came_from: string[];
@@ -1726,6 +1727,16 @@ export interface components {
          * @enum {unknown}
          */
         LoadStatus: "failed" | "skipped" | "success";
+        /**
+         * LostTag
+         * @description A tag set in the page whose column is gone, or could not be followed for sure through a rename.
+         */
+        LostTag: {
+            tag: string;
+            ref: string;
+            candidates: string[];
+            message: string;
+        };
         /** Match */
         Match: {
             node: string;
@@ -2345,7 +2356,12 @@ export interface components {
             tag: string;
             landings: components["schemas"]["Landing"][];
             stops: components["schemas"]["Unseen"][];
+            /** @default [] */
             erase_order: string[];
+            /** @default [] */
+            delete_from: string[];
+            /** @default [] */
+            rebuild_after: string[];
         };
         /**
          * Standing
@@ -2448,7 +2464,7 @@ export interface components {
          */
         SymptomEnum: "too-high" | "too-low" | "empty" | "stale" | "unstable" | "disagrees";
         Tagging: {
-            /** @description A column. */
+            /** @description A column, or the `ref` of a lost tag to take off. */
             ref: string;
             tag: string;
             /**
@@ -2460,6 +2476,7 @@ export interface components {
         /** Tags */
         Tags: {
             tags: components["schemas"]["Spread"][];
+            lost: components["schemas"]["LostTag"][];
         };
         /**
          * Terms

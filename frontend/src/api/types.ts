@@ -27,6 +27,7 @@ export type Note = Schemas["Note"];
 export type Overview = Schemas["Overview"];
 export type RunResult = Schemas["RunResult"];
 export type Share = Schemas["MeasureShare"];
+export type LostTag = Schemas["LostTag"];
 export type Spread = Schemas["Spread"];
 export type StatementDetail = Schemas["StatementDetail"];
 export type Strip = Schemas["Strip"];

@@ -41,7 +41,7 @@ export function Landings({ byNode }: { byNode: Map<string, Landing> }) {
 
 function Row({ landing, from }: { landing: Landing; from: string[] }) {
   const route = useRoute();
-  const { node, kind, title, context, columns, owners, certain } = landing;
+  const { node, kind, title, context, columns, unknown_columns, owners, certain } = landing;
   return (
     <li className="landing">
       <KindIcon kind={kind} />
@@ -63,8 +63,12 @@ function Row({ landing, from }: { landing: Landing; from: string[] }) {
             {column}
           </RouteLink>
         ))}
+        {unknown_columns && <span className="muted small">any column that is not known</span>}
         {!certain && (
-          <span className="tag warn" title="It came through an edge whose columns are not known">
+          <span
+            className="tag warn"
+            title="It came through an edge whose columns are not known, or a doubtful rename"
+          >
             perhaps
           </span>
         )}

@@ -8,20 +8,22 @@ import { useTitle } from "../app/useTitle";
 import { CopyButton } from "../ui/CopyButton";
 import { Failure } from "../ui/Failure";
 import { Loading } from "../ui/Loading";
+import { Outdated } from "../ui/outdated";
 import { ShortList } from "../ui/ShortList";
 import { Tabs } from "../ui/Tabs";
 import { Landings } from "./Landings";
+import { LostTags } from "./LostTags";
 
 export function TagsPage() {
   const route = useRoute();
-  const { data, error, refetch } = useQuery(tagsQuery());
+  const { data, error, refetch, isFetching } = useQuery(tagsQuery());
   useTitle("Personal data");
   if (error) return <Failure error={error} retry={refetch} />;
   if (!data) return <Loading>Following the tags</Loading>;
   const wanted = route.tag?.toLowerCase();
   const named = data.tags.find(({ tag }) => tag === wanted);
   const spread = named ?? data.tags.find(({ tag }) => tag === "pii") ?? data.tags[0];
-  if (!spread) return <NoTags />;
+  if (!spread && data.lost.length === 0) return <NoTags />;
   return (
     <main className="page narrow report tags-page">
       <header className="page-head">
@@ -32,24 +34,50 @@ export function TagsPage() {
         </p>
       </header>
       {wanted && !named && <p className="banner warn">No column has the tag “{route.tag}”.</p>}
-      <Tabs
-        label="Tags"
-        tabs={Object.fromEntries(data.tags.map(({ tag }) => [tag, tag]))}
-        current={spread.tag}
-        onChange={(tag) => amend({ tag }, "replace")}
-      />
-      <Where key={spread.tag} spread={spread} />
+      <LostTags lost={data.lost} />
+      {spread && (
+        <Outdated value={isFetching}>
+          <Tabs
+            label="Tags"
+            tabs={Object.fromEntries(data.tags.map(({ tag }) => [tag, tag]))}
+            current={spread.tag}
+            onChange={(tag) => amend({ tag }, "replace")}
+          />
+          <Where key={spread.tag} spread={spread} />
+        </Outdated>
+      )}
     </main>
   );
 }
 
-function Where({ spread: { landings, stops, erase_order } }: { spread: Spread }) {
+function Where({ spread: { landings, stops, erase_order, delete_from, rebuild_after } }: { spread: Spread }) {
   const route = useRoute();
   const byNode = new Map<string, Landing>(landings.map((each) => [each.node, each]));
   const link = (node: string) => (
     <RouteLink className="link" to={toTrace(route, node)}>
       {node}
     </RouteLink>
+  );
+  const deleted = new Set(delete_from);
+  const steps = (heading: string, meaning: string, copy: string, order: string[], first: number) => (
+    <section aria-label={heading}>
+      <header>
+        <h2 className="eyebrow">
+          {heading} <span className="amount">{order.length.toLocaleString("en")}</span>
+        </h2>
+        <p className="muted small">{meaning}</p>
+        <CopyButton text={order.join("\n")} label={copy} small />
+      </header>
+      <ShortList of={order} limit={20} className="rows card">
+        {(node, index) => (
+          <li key={node}>
+            <span className="faint ordinal">{first + index}</span> {link(node)}{" "}
+            <span className="tag">{deleted.has(node) ? "delete the rows" : "rebuild"}</span>{" "}
+            <span className="muted mono">{byNode.get(node)?.columns.join(", ")}</span>
+          </li>
+        )}
+      </ShortList>
+    </section>
   );
   return (
     <>
@@ -72,23 +100,21 @@ function Where({ spread: { landings, stops, erase_order } }: { spread: Spread })
           </ShortList>
         )}
       </section>
-      <section aria-label="Deletion order">
-        <header>
-          <h2 className="eyebrow">
-            Deletion order <span className="amount">{erase_order.length.toLocaleString("en")}</span>
-          </h2>
-          <p className="muted small">For a deletion request, erase from or rebuild each of these in turn.</p>
-          <CopyButton text={erase_order.join("\n")} label="Copy order" small />
-        </header>
-        <ShortList of={erase_order} limit={20} className="rows card">
-          {(node, index) => (
-            <li key={node}>
-              <span className="faint ordinal">{index + 1}</span> {link(node)}{" "}
-              <span className="muted mono">{byNode.get(node)?.columns.join(", ")}</span>
-            </li>
-          )}
-        </ShortList>
-      </section>
+      {steps(
+        "Deletion order",
+        "For a deletion request, clear each of these in turn.",
+        "Copy order",
+        erase_order,
+        1,
+      )}
+      {rebuild_after.length > 0 &&
+        steps(
+          "Afterwards",
+          "These hold none of it, but may keep a row about the person.",
+          "Copy these",
+          rebuild_after,
+          erase_order.length + 1,
+        )}
     </>
   );
 }

@@ -154,11 +154,11 @@ def _columns(node: Node, report: Report) -> tuple[DeclaredColumn, ...]:
             # A column with a faulty setting is still one of the table's columns.
             columns[spelled] = DeclaredColumn(spelled)
             if body is not None:
-                columns[spelled] = _column(spelled, body, report)
+                columns[spelled] = _column(spelled, line_of(name), body, report)
     return tuple(columns.values())
 
 
-def _column(name: str, body: Node, report: Report) -> DeclaredColumn:
+def _column(name: str, line: int, body: Node, report: Report) -> DeclaredColumn:
     if isinstance(body, ScalarNode):
         return DeclaredColumn(name, type=text(body))
     readers: dict[str, Callable[[Node], Any]] = {
@@ -167,4 +167,5 @@ def _column(name: str, body: Node, report: Report) -> DeclaredColumn:
         "masks": values.words,
     }
     said = values.settings(body, _COLUMN_KEYS, report)
-    return DeclaredColumn(name, **{key: readers.get(key, text)(node) for key, node in said.items()})
+    fields = {key: readers.get(key, text)(node) for key, node in said.items()}
+    return DeclaredColumn(name, line=line if "tags" in said else 0, **fields)

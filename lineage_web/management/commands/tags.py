@@ -27,18 +27,26 @@ class Command(WalkbackCommand):
             return
         for each in result.tags:
             _show(each)
-        if not result.tags:
-            say("No column has a tag. Set one in dbt, in lineage.yaml or in the page.")
+        for lost in result.lost:
+            say((lost.message, "yellow"))
+        if not result.tags and not result.lost:
+            say("No table or column has a tag. Set one in dbt, in lineage.yaml or in the page.")
 
 
 def _show(spread: Spread) -> None:
     say((spread.tag, "bold"))
     for each in spread.landings:
         protection = (f"{each.protection:12}", _STYLES.get(each.protection, "dim"))
-        doubt = "" if each.certain else " (perhaps: the columns on the way are not known)"
-        say(protection, (each.node, "bold"), f"  {', '.join(each.columns)}{doubt}", indent=2)
+        doubt = "" if each.certain else " (perhaps: the columns on the way are not known for sure)"
+        columns = [*each.columns, "any column that is not known"] if each.unknown_columns else each.columns
+        say(protection, (each.node, "bold"), f"  {', '.join(columns)}{doubt}", indent=2)
     for stop in spread.stops:
         say((f"{'stops':12}{stop.node}  {stop.message}", "dim"), indent=2)
     say("For a deletion request, erase or rebuild in this order:", indent=2)
+    actions = dict.fromkeys(spread.delete_from, "delete the rows")
     for number, node in enumerate(spread.erase_order, 1):
-        say(f"{number}. {node}", indent=4)
+        say(f"{number}. {node}", (f"  {actions.get(node, 'rebuild')}", "dim"), indent=4)
+    if spread.rebuild_after:
+        say("These hold none of it, but may keep a row about the person:", indent=2)
+    for number, node in enumerate(spread.rebuild_after, len(spread.erase_order) + 1):
+        say(f"{number}. {node}", (f"  {actions.get(node, 'rebuild')}", "dim"), indent=4)
