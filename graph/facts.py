@@ -56,6 +56,20 @@ class Edit(Struct, frozen=True, array_like=True):
     files: tuple[str, ...]
 
 
+class Provenance(Struct, frozen=True, omit_defaults=True):
+    """Where a source's files last came from. It tells two things of one name apart."""
+
+    places: tuple[str, ...] = ()
+    """Spelled as the keys of sources are: `path:/srv/models`, `repo:host/team/models`."""
+    remote: str = ""
+    first_commit: str = ""
+    """It names a repository whatever its remote is. A shallow clone lacks it."""
+    branch: str = ""
+    unmerged: bool = False
+    """The checkout has commits that the repository's main branch lacks."""
+    uploader: str = ""
+
+
 class DeclaredColumn(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str
     """Lower case."""

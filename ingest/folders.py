@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from graph.facts import Provenance
 from ingest.blame import recent_edits
+from ingest.branches import provenance_of
 from ingest.errors import UnusableInput
 from ingest.git import Checkout, describe
 from ingest.readers.archives import files_in_zip
@@ -22,9 +24,9 @@ def gather(paths: Sequence[Path]) -> tuple[list[InputFile], list[InputProblem]]:
             raise UnusableInput(f"{path}: no such file or folder")
     files: list[InputFile] = []
     problems: list[InputProblem] = []
-    for path in dict.fromkeys(path.resolve() for path in paths):
+    for path, given in {path.resolve(): path for path in paths}.items():
         checkout = describe(path)
-        root = root_of(path, checkout)
+        root = root_of(path, checkout, given)
         if edits := checkout and recent_edits(path):
             root = replace(root, commit=edits[0].commit, edits=edits)
         if path.is_dir():
@@ -42,13 +44,17 @@ def file_on_disk(root: Root, name: str, path: Path, named: bool = False) -> Inpu
     return InputFile(root, name, path.stat().st_size, path.read_bytes, named, lambda: path.open("rb"))
 
 
-def root_of(path: Path, checkout: Checkout | None) -> Root:
-    """A repository is the same source wherever it is checked out."""
-    if checkout and checkout.remote:
+def root_of(path: Path, checkout: Checkout | None, given: Path | None = None) -> Root:
+    """A repository is the same source wherever it is checked out, and so is a link wherever it points."""
+    label, places = str(path), [f"path:{path}", f"path:{os.path.abspath(given or path)}"]
+    if checkout is None:
+        return Root(places[0], label, provenance=Provenance(tuple(dict.fromkeys(places))))
+    if checkout.remote:
         inside = path.relative_to(checkout.top).as_posix()
         label = checkout.remote if inside == "." else f"{checkout.remote}/{inside}"
-        return Root(f"repo:{label}", label)
-    return Root(f"path:{path}", str(path))
+        places.insert(0, f"repo:{label}")
+    provenance = provenance_of(checkout.top, checkout.remote, tuple(dict.fromkeys(places)))
+    return Root(places[0], label, provenance=provenance)
 
 
 def may_hold_data(folder: str) -> bool:

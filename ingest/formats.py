@@ -49,6 +49,7 @@ KNOWN_FORMATS = (
     "SQL, dbt, a BI tool's export, query history, OpenLineage, Kafka Connect, Great Expectations, Soda, "
     "lineage.yaml, or a BI queries, checks, loads or schema file"
 )
+_BLANK_BYTES = 16
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +67,10 @@ def read_all(files: Sequence[InputFile], options: Options) -> list[Reading]:
             left = set(unclaimed)
             readings += [_failed(file, reader, error) for file in offered if file not in left or file.named]
     readings += _leftovers(list(unclaimed))
+    said = {(reading.root, fact.file) for reading in readings for fact in reading.facts}
     for file in files:
+        if file.size < _BLANK_BYTES and (file.root, file.path) not in said and not file.head().strip():
+            readings.append(Reading(UNRECOGNISED, file.root, passed_over=[file.path]))
         file.release()
     return readings
 
@@ -87,6 +91,7 @@ def _leftovers(files: list[InputFile]) -> list[Reading]:
         except BadInput as error:
             readings[file.root].unreadable(file, error)
             continue
+        readings[file.root].passed_over.append(file.path)
         if file.named:
             why = f"not a format that Walkback reads ({KNOWN_FORMATS})" if file.size else "the file is empty"
             readings[file.root].problem(file.path, 1, why)

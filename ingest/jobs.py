@@ -20,6 +20,8 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
+from graph.facts import Provenance
+from graph.words import listed
 from ingest.cleaning import cleaned
 from ingest.errors import UnusableInput
 from ingest.models import Job
@@ -47,11 +49,20 @@ Work = Callable[[Runner, Progress], Summary]
 logger = logging.getLogger(__name__)
 
 
-def submit(
-    name: str, data: bytes, dialect: str = "", source: str = "", sender: str = "", discreet: bool = False
-) -> Job:
-    job = Job.objects.create(name=cleaned(name), sender=sender)
-    return _start(job, _upload, ingest_upload, data, dialect, source, discreet)
+class Upload(msgspec.Struct):
+    """Files that were chosen together, and are one ingest."""
+
+    files: list[tuple[str, bytes]]
+    dialect: str = ""
+    source: str = ""
+    accept: str = ""
+    uploader: str = ""
+    discreet: bool = False
+
+
+def submit(upload: Upload, sender: str = "") -> Job:
+    job = Job.objects.create(name=cleaned(listed(name for name, _ in upload.files)), sender=sender)
+    return _start(job, _upload, ingest_upload, msgspec.msgpack.encode(upload))
 
 
 def submit_parcel(name: str, data: bytes, sender: str, discreet: bool) -> Job:
@@ -62,7 +73,7 @@ def submit_parcel(name: str, data: bytes, sender: str, discreet: bool) -> Job:
 
 def _start(job: Job, work: Callable[..., Summary], task: Any, *arguments: object) -> Job:
     if not settings.WALKBACK_REDIS_URL:
-        here = partial(work, job.id, *arguments)
+        here = partial(work, *arguments)
         threading.Thread(target=_run_here, args=(job.id, here), daemon=True).start()
         return job
     try:
@@ -108,26 +119,28 @@ _task = partial(
 
 
 @_task(name="walkback.ingest_upload")
-def ingest_upload(job_id: int, data: bytes, dialect: str, source: str, discreet: bool) -> None:
-    _run(job_id, partial(_upload, job_id, data, dialect, source, discreet), _workers)
+def ingest_upload(job_id: int, data: bytes) -> None:
+    _run(job_id, partial(_upload, data), _workers)
 
 
 @_task(name="walkback.ingest_parcel")
 def ingest_parcel(job_id: int, data: bytes, discreet: bool) -> None:
-    _run(job_id, partial(_parcel, job_id, data, discreet), _workers)
+    _run(job_id, partial(_parcel, data, discreet), _workers)
 
 
-def _upload(
-    job_id: int, data: bytes, dialect: str, source: str, discreet: bool, runner: Runner, report: Progress
-) -> Summary:
+def _upload(data: bytes, runner: Runner, report: Progress) -> Summary:
+    upload = msgspec.msgpack.decode(data, type=Upload)
     problems: list[InputProblem] = []
-    files = _files(Job.objects.get(id=job_id).name, data, problems)
-    return ingest_files(files, problems, Request(dialect, source, discreet=discreet), runner, report)
+    files = [
+        each for name, content in upload.files for each in _files(name, content, upload.uploader, problems)
+    ]
+    request = Request(upload.dialect, upload.source, discreet=upload.discreet, accept=upload.accept)
+    return ingest_files(files, problems, request, runner, report)
 
 
-def _parcel(job_id: int, data: bytes, discreet: bool, runner: Runner, report: Progress) -> Summary:
+def _parcel(data: bytes, discreet: bool, runner: Runner, report: Progress) -> Summary:
     parcel = unpack(data, Parcel)
-    request = Request(source=cleaned(parcel.source), at=parcel.at, discreet=discreet)
+    request = Request(source=cleaned(parcel.source), at=parcel.at, discreet=discreet, accept=parcel.accept)
     return ingest_readings(vetted(parcel), parcel.problems, request, runner, report)
 
 
@@ -162,7 +175,10 @@ def _run(job_id: int, work: Work, new_runner: Callable[[], Runner]) -> None:
     else:
         if summary is not None:
             # It may have been given up for dead meanwhile.
-            _finish(job_id, Job.Status.DONE, summary=msgspec.to_builtins(summary), error="")
+            # A held job counts as failed, so that a script which knows no holds does not take it as stored.
+            status = Job.Status.FAILED if summary.hold else Job.Status.DONE
+            why = f"Held, and nothing was stored. {summary.hold.reason}" if summary.hold else ""
+            _finish(job_id, status, summary=msgspec.to_builtins(summary), error=why)
 
 
 def _through_outages(step: Callable[[], T]) -> T:
@@ -177,8 +193,8 @@ def _through_outages(step: Callable[[], T]) -> T:
     return step()
 
 
-def _files(name: str, data: bytes, problems: list[InputProblem]) -> list[InputFile]:
-    root = Root(f"upload:{name}", name)
+def _files(name: str, data: bytes, uploader: str, problems: list[InputProblem]) -> list[InputFile]:
+    root = Root(f"upload:{name}", name, provenance=Provenance(uploader=uploader))
     if PurePosixPath(name).suffix.lower() == ".zip":
         return files_in_zip(io.BytesIO(data), root, problems)
     return [InputFile(root, name, len(data), lambda: data, named=True)]

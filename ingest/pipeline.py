@@ -1,17 +1,17 @@
 """An ingest from end to end: read, parse, store, and say what was traced."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
+from typing import Protocol
 
 from django.conf import settings
 from django.utils import timezone
 
 from graph.facts import Unreadable
 from graph.names import Kind
-from graph.project.engine import Engine
 from graph.views import StoredGraph, decode_spec
 from graph.words import listed
 from ingest import usage
@@ -29,11 +29,15 @@ from ingest.parsing.workers import CeleryWorkers
 from ingest.progress import Progress, silent
 from ingest.readers.files import InputFile
 from ingest.readers.reading import InputProblem, Options, Reading
-from ingest.snapshots import snapshots_from
+from ingest.sources.holds import IngestHeld
+from ingest.sources.review import Review
+from ingest.store.lock import writer_lock
 from ingest.store.state import stage_state
 from ingest.store.writer import NewSnapshot, write
 from ingest.summary import Summary
-from ingest.tally import summarize, without_the_graph
+from ingest.tally import held_summary, summarize, without_the_graph
+
+CLOCK_SKEW = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -47,10 +51,21 @@ class Request:
     time_zone: tzinfo | None = None
     discreet: bool = False
     """Its sender may not read the graph, so the summary may not quote it."""
+    accept: str = ""
+    """The id of a hold to let through, or `ANY_HOLD`."""
 
     def options(self) -> Options:
         zone = self.time_zone or timezone.get_default_timezone()
         return Options(self.dialect, zone, self.variables, self.environment, self.lag, at=self.at)
+
+
+class Pull(Protocol):
+    """A feed holds by rules of its own, and stores only what is new."""
+
+    known: Collection[str]
+    """The keys of the sources that it gave before."""
+
+    def choose(self, review: Review, snapshots: list[NewSnapshot]) -> list[NewSnapshot]: ...
 
 
 def default_runner() -> Runner:
@@ -94,25 +109,35 @@ def ingest_readings(
     request: Request,
     runner: Runner,
     progress: Progress = silent,
-    review: Callable[[list[NewSnapshot], Engine], list[NewSnapshot]] | None = None,
+    pull: Pull | None = None,
 ) -> Summary:
-    """`review` chooses the snapshots to store, or raises before anything is. It may choose none."""
+    """An ingest that is refused or held changes nothing."""
+    request = replace(request, at=_not_in_the_future(request.at))
     found = [*problems, *(problem for reading in readings for problem in reading.problems)]
     engine = CachedEngine(runner, progress)
-    snapshots = snapshots_from(readings, request.source, engine, found)
-    snapshots = review(snapshots, engine) if review else snapshots
     checks = [cleaned(check) for reading in readings for check in reading.checks]
     loads = [cleaned(load) for reading in readings for load in reading.loads]
-    if checks or loads:
-        progress("Storing checks and loads", 0, 0)
-    store_state = stage_state(checks, loads)
-    written = write(snapshots, request.at, engine, progress, store_state) if snapshots else None
+    progress("Waiting for any other ingest", 0, 0)
+    # Two uploads of one name must not both find that name free.
+    with writer_lock("review"):
+        at = request.at or timezone.now()
+        review = Review(readings, request.source, at, engine, pull.known if pull else ())
+        snapshots = review.snapshots(readings, found)
+        if pull:
+            snapshots = pull.choose(review, snapshots)
+        elif not _says_something(readings, snapshots):
+            raise UnusableInput(_why_nothing(found, readings))
+        else:
+            try:
+                review.check(snapshots, request.accept)
+            except IngestHeld as held:
+                return held_summary(held.hold, review.ended, found, request.discreet)
+        if checks or loads:
+            progress("Storing checks and loads", 0, 0)
+        store_state = stage_state(checks, loads)
+        written = write(snapshots, request.at, engine, progress, store_state) if snapshots else None
     if not snapshots:
         store_state()
-    if not (
-        review or checks or loads or any(reading.queries or reading.events for reading in readings)
-    ) and all(isinstance(fact, Unreadable) for snapshot in snapshots for fact in snapshot.facts):
-        raise UnusableInput(_why_nothing(found, readings))
     if events := [event for reading in readings for event in reading.events]:
         inbox.store(events)
         folded = fold(engine, progress, report_on={event.job.namespace for event in events})
@@ -120,11 +145,28 @@ def ingest_readings(
             written.changed |= folded.changed
         written = written or folded
     notes = usage.absorb(readings, request.at or timezone.now(), engine, progress)
-    summary = summarize(readings, request.source, written, found, runner.notes + notes)
+    summary = summarize(readings, request.source, written, found, review.notes + runner.notes + notes)
+    summary.ended = review.ended
     reported_checks, reported_loads = state_of(events)
     summary.checks += reported_checks
     summary.loads += reported_loads
     return without_the_graph(summary, readings, found) if request.discreet else summary
+
+
+def _not_in_the_future(at: datetime | None) -> datetime | None:
+    """A snapshot dated ahead would override every ingest until then."""
+    now = timezone.now()
+    if at and at > now + CLOCK_SKEW:
+        raise UnusableInput(
+            f"--at {at:%Y-%m-%d %H:%M %Z} is in the future. Ingest it once it has taken effect."
+        )
+    return None if at and at > now else at
+
+
+def _says_something(readings: list[Reading], snapshots: list[NewSnapshot]) -> bool:
+    has_state = any(each.checks or each.loads or each.queries or each.events for each in readings)
+    facts = (fact for snapshot in snapshots for fact in snapshot.facts)
+    return has_state or not all(isinstance(fact, Unreadable) for fact in facts)
 
 
 def _why_nothing(problems: list[InputProblem], readings: list[Reading]) -> str:

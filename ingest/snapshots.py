@@ -15,6 +15,8 @@ from ingest.store.writer import NewSnapshot
 
 def source_of(reading: Reading, name: str) -> tuple[str, str]:
     """Its key and label: by the user's name for it, else by content, else by where it lay."""
+    if reading.stored_as:
+        return reading.stored_as
     if name:
         return f"name:{name}", name
     if reading.source:
@@ -30,18 +32,14 @@ def snapshots_from(
         if reading.facts:
             key, label = source_of(reading, name)
             if key not in snapshots:
-                snapshots[key] = _empty(key, label, reading.root)
+                snapshots[key] = empty_snapshot(key, label, reading.root)
             snapshots[key].facts += map(cleaned, [*reading.facts, *_unreadable_beside(reading, readings)])
-    for root in {reading.root for reading in readings if reading.facts and not name}:
-        # What the folder held apart from these sources has gone from it, so that ends.
-        key, label = source_of(Reading("", root), name)
-        snapshots.setdefault(key, _empty(key, label, root))
     for snapshot in snapshots.values():
         snapshot.facts = _split(snapshot.facts, engine, problems)
     return list(snapshots.values())
 
 
-def _empty(key: str, label: str, root: Root) -> NewSnapshot:
+def empty_snapshot(key: str, label: str, root: Root) -> NewSnapshot:
     return NewSnapshot(key, label, root.commit, cleaned(root.author), edits=cleaned(root.edits))
 
 

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from ingest.readers.reading import InputProblem
+from ingest.sources.holds import Hold
 
 
 class SourceSummary(Struct):
@@ -33,3 +34,8 @@ class Summary(Struct):
     untraced: list[Untraced]
     problems: list[InputProblem]
     notes: list[str]
+    ended: list[str]
+    """The nodes that these sources define no more. When it is held: those that would end."""
+    held: bool
+    """Nothing was stored."""
+    hold: Hold | None

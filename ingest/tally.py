@@ -1,9 +1,11 @@
 """Counts what an ingest traced, and lists what it did not."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from graph.models import Source
 from graph.names import Kind, kind_of, tail
 from graph.project.held import Held
 from graph.project.tables import Table
@@ -11,14 +13,19 @@ from graph.project.tracing import blind_spots
 from graph.questions.references import match_datasets
 from graph.sql.types import Action
 from graph.views import StoredGraph
-from graph.words import listed
+from graph.words import counted, listed
 from ingest.cleaning import cleaned
 from ingest.formats import UNRECOGNISED
 from ingest.readers.reading import InputProblem, Reading
 from ingest.snapshots import source_of
+from ingest.sources.holds import Hold
+from ingest.sources.stored import SERVERS_OWN
 from ingest.store.writer import Written
 from ingest.summary import SourceSummary, Summary, Untraced
 from ingest.tag_problems import lost_tag_notes, misplaced_tags
+
+MOST_JOINS_NOTED = 5
+_ONLY_READERS = "Only a token with the scope read is told"
 
 
 def summarize(
@@ -48,11 +55,15 @@ def summarize(
         untraced=[],
         problems=list(problems),
         notes=[note for reading in readings for note in reading.notes] + notes + _unmatched_state(readings),
+        ended=[],
+        held=False,
+        hold=None,
     )
     if written:
         _count(written, set(sources), summary)
         summary.problems += misplaced_tags(written.project, set(sources))
         summary.notes += lost_tag_notes()
+        summary.notes += _shared_table_notes(written, set(sources))
         summary.notes += _rival_notes(written, set(sources))
         summary.notes += _inferred_notes(written, set(sources))
     ordered = sorted(set(summary.problems), key=lambda each: (each.file, each.line, each.message))
@@ -61,15 +72,25 @@ def summarize(
     return summary
 
 
+def held_summary(hold: Hold, ending: list[str], problems: list[InputProblem], discreet: bool) -> Summary:
+    if discreet:
+        why = f"This may replace another input's facts, and would end {counted(len(ending), 'node')}."
+        hold, ending = replace(hold, lost=[], reason=f"{why} {_ONLY_READERS} which."), []
+    problems = sorted(set(map(cleaned, problems)), key=lambda each: (each.file, each.line))
+    return Summary(0, 0, 0, 0, 0, 0, [], [], problems, [], ending, True, hold)
+
+
 def without_the_graph(summary: Summary, readings: Sequence[Reading], own: list[InputProblem]) -> Summary:
     """The counts, and what the files alone gave rise to. The rest can name others' tables and columns."""
     known = set(map(cleaned, own))
     problems = [each for each in summary.problems if each in known]
     if summary.untraced or problems != summary.problems:
-        why = "Not all of it could be traced. Only a token with the scope read is told why."
+        why = f"Not all of it could be traced. {_ONLY_READERS} why."
         problems.append(InputProblem(summary.sources[0].source if summary.sources else "", 1, why))
     notes = dict.fromkeys(cleaned(note) for reading in readings for note in reading.notes)
-    return replace(summary, untraced=[], problems=problems, notes=list(notes))
+    if summary.ended:
+        notes[f"Ended {counted(len(summary.ended), 'node')}. {_ONLY_READERS} which."] = None
+    return replace(summary, untraced=[], problems=problems, notes=list(notes), ended=[])
 
 
 def _count(written: Written, sources: set[str], summary: Summary) -> None:
@@ -131,6 +152,28 @@ def _rival_notes(written: Written, sources: set[str]) -> list[str]:
     return [
         f"Another source also defines {listed(rivals)}, so both definitions count. "
         "For one to replace the other, ingest both under one --source."
+    ]
+
+
+def _shared_table_notes(written: Written, sources: set[str]) -> list[str]:
+    """Tables of one name are one table, which ties unrelated projects together."""
+    project = written.project
+    touched: dict[str, set[str]] = defaultdict(set)
+    for step in project.steps:
+        # That a tile reads another source's table is the point of it.
+        if step.outline.needs and not kind_of(step.statement.sql.target) and not step.emitted:
+            tables = {*map(project.grouping.key, step.writes), *(t.key for t in project.reads[step].values())}
+            for source in step.sources:
+                touched[source] |= tables
+    ours = {key for source in sources & written.changed for key in touched.get(source, ())}
+    # Sources that were given together are meant to join.
+    shared = {source: ours & keys for source, keys in touched.items() if source not in sources}
+    others = Source.objects.filter(key__in=[key for key in shared if shared[key]]).order_by("label")
+    return [
+        f"Joined to the source {other.label} by the names of {listed(sorted(shared[other.key]))}. "
+        "If the two are unrelated, qualify those names or give each its own WALKBACK_HOME."
+        for other in others[:MOST_JOINS_NOTED]
+        if not other.key.startswith(SERVERS_OWN)
     ]
 
 

@@ -31,7 +31,7 @@ class Build(NamedTuple):
 
 
 def project_of(source: str) -> str:
-    return source.split(":")[1] if source.startswith("dbt:") else ""
+    return source.partition("#")[0].split(":")[1] if source.startswith("dbt:") else ""
 
 
 def builds_in(facts: Sequence[Held]) -> dict[str, Build]:
@@ -40,7 +40,7 @@ def builds_in(facts: Sequence[Held]) -> dict[str, Build]:
     for held in facts:
         fact = held.fact
         if isinstance(fact, Declaration) and fact.handles and not kind_of(fact.name):
-            place = split_name("".join(held.source.split(":", 2)[2:]))
+            place = split_name("".join(held.source.partition("#")[0].split(":", 2)[2:]))
             build = builds.setdefault(held.source, Build(project_of(held.source), place, {}))
             build.tables[fact.handles[0]] = fact.name
     return builds

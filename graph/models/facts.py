@@ -9,6 +9,7 @@ from graph.sql.types import Defaults, Sql
 class Source(models.Model):
     key = models.TextField(unique=True)
     label = models.TextField()
+    provenance = models.JSONField(default=dict, db_default={}, help_text="Where its files last came from.")
 
     def __str__(self) -> str:
         return self.label

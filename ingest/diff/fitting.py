@@ -37,6 +37,7 @@ class Compared:
         self._consumers = {name for held in facts if (name := _consumer(held.fact)) and _defines(held.fact)}
         self._files = {held.fact.file for held in facts}
         self._sources = {held.source for held in facts}
+        self._projects = set(filter(None, map(project_of, self._sources)))
 
     def around(self, outside: Sequence[Held]) -> tuple[list[Held], list[str]]:
         """The facts that it does not supersede, and the sources that are copies of it."""
@@ -45,11 +46,10 @@ class Compared:
             by_source[held.source].append(held)
         kept, copies = [], []
         for source, facts in by_source.items():
-            is_same_project = bool(project_of(source)) and project_of(source) in map(
-                project_of, self._sources
-            )
-            creates = {} if is_same_project else _creates(facts, self._engine)
             namesakes = {there: self._by_id[id] for id, there in _by_id(facts).items() if id in self._by_id}
+            # Another team's project may have this one's name, and none of its models.
+            is_same_project = bool(namesakes) and project_of(source) in self._projects
+            creates = {} if is_same_project else _creates(facts, self._engine)
             if is_same_project or self._is_copy(source, _tables(creates), namesakes):
                 copies.append(source)
                 # Its consumers read the tables where that copy was built.
@@ -64,7 +64,7 @@ class Compared:
         """Another dbt project is none, whatever packages it shares."""
         shared = sum(name in self._built or name in namesakes for name in tables)
         mostly_shared = shared > 0 and 2 * shared >= min(len(tables), self._built.count)
-        return source in self._sources or (mostly_shared and not project_of(source))
+        return not project_of(source) and (source in self._sources or mostly_shared)
 
     def _outlives_copy(self, fact: Fact) -> bool:
         """Tiles and declarations that were ingested along with the project still count."""

@@ -47,8 +47,8 @@ def pull_soon(name: str) -> None:
 def accept(name: str, hold: str = "") -> None:
     """The pull is fetched again, and may now lose what it was held for."""
     with _held(name, hold) as state:
-        lost = (state.hold or {})["lost"]
-        save(state, accepted=lost, hold=None, past_hold=None, next_at=timezone.now())
+        held = state.hold or {}
+        save(state, accepted=[*held["lost"], held["id"]], hold=None, past_hold=None, next_at=timezone.now())
 
 
 def discard(name: str, hold: str = "") -> None:

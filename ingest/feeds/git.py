@@ -11,9 +11,11 @@ from urllib.parse import SplitResult, urlsplit
 
 from django.conf import settings
 from django.utils import timezone
+from msgspec.structs import replace as changed
 
 from graph.digests import digest
 from graph.models import END
+from ingest.branches import provenance_of
 from ingest.config import Secret
 from ingest.errors import UnusableInput
 from ingest.feeds.clone import fetch
@@ -76,6 +78,9 @@ class GitFeed(Feed, frozen=True, kw_only=True, tag="git"):
         commits, notes = self._new_commits(folder, cursor, reading)
         # The same source as a checkout of it that is ingested by hand.
         label = posixpath.normpath(f"{remote_name(self.remote)}/{self._inside}")
+        provenance = provenance_of(folder, remote_name(self.remote), (f"repo:{label}",))
+        provenance = changed(provenance, branch=self.branch, unmerged=bool(self.branch))
+        root = Root(f"repo:{label}", label, provenance=provenance)
         last = datetime.fromisoformat(cursor["at"]) if cursor else None
         with closing(Trees(folder, self._inside)) as trees:
             for id, author, dated in commits:
@@ -83,7 +88,7 @@ class GitFeed(Feed, frozen=True, kw_only=True, tag="git"):
                 at = min(dated, timezone.now())
                 last = max(at, last + _STEP) if last else at
                 try:
-                    files = trees.files(id, Root(f"repo:{label}", label))
+                    files = trees.files(id, root)
                 except BadInput as error:
                     raise FeedError(f"Commit {id[:8]} cannot be read: {error.message}.") from None
                 reached = {"commit": id, "at": last.isoformat(), "reading": reading}

@@ -12,8 +12,9 @@ from graph.local_time import when
 from graph.models.watches import Watch
 from ingest.config import BadConfig, last_usable
 from ingest.feeds.kinds import configured
-from ingest.feeds.results import FeedReport, FeedStatus, Hold
+from ingest.feeds.results import FeedReport, FeedStatus
 from ingest.models.feeds import FeedState
+from ingest.sources.holds import Hold
 
 LOST_SHOWN = 200
 

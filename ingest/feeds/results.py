@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from ingest.sources.holds import Hold
+
 
 class FeedStatus(StrEnum):
     OK = "ok"
@@ -14,25 +16,6 @@ class FeedStatus(StrEnum):
     """Its last pull failed, but its last success is recent enough."""
     STOPPED = "stopped"
     HELD = "held"
-
-
-class Hold(Struct):
-    """A pull that would end much of what its feed defines."""
-
-    id: str
-    """Of the loss. Accepting names it, so that nobody agrees to a loss that they have not seen."""
-    since: datetime
-    commit: str
-    author: str
-    before: int
-    """How many tables, tiles and other nodes the feed defines now."""
-    after: int
-    lost: list[str]
-
-    @property
-    def sentence(self) -> str:
-        which = f"Commit {self.commit[:8]}" if self.commit else "The last pull"
-        return f"{which} would leave {self.after:,} of the {self.before:,} nodes that this feed defines."
 
 
 class FeedReport(Struct, kw_only=True):

@@ -14,10 +14,10 @@ from ingest.cleaning import cleaned
 from ingest.config import BadConfig
 from ingest.errors import UnusableInput
 from ingest.feeds.feed import Feed, FeedError, Pull
-from ingest.feeds.results import Hold
-from ingest.feeds.storing import Intake, Shrinks
+from ingest.feeds.storing import Intake
 from ingest.models.feeds import FeedState
 from ingest.parsing.runners import Runner
+from ingest.sources.holds import Hold, IngestHeld
 
 FIRST_RETRY = timedelta(minutes=2)
 MAX_TEXT = 500
@@ -66,9 +66,9 @@ class Run:
         intake = Intake(pull, list(watches.values_list("source__key", flat=True)), self._state.accepted)
         try:
             problems = intake.store(self._feed.request(), self._runner)
-        except Shrinks as shrinking:
+        except IngestHeld as held:
             # A later pull may be whole again, as after a revert, and then nobody need decide.
-            self._hold = self._hold or shrinking.hold
+            self._hold = self._hold or held.hold
             self._held_sources |= intake.losing
             return
         except UnusableInput as error:

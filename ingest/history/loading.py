@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 from django.utils import timezone
@@ -21,7 +22,7 @@ from ingest.progress import Progress, silent
 from ingest.push.client import Server
 from ingest.readers.files import BadInput, InputFile
 from ingest.readers.reading import InputProblem, Reading
-from ingest.snapshots import snapshots_from
+from ingest.sources.review import Review
 from ingest.store.writer import write
 from ingest.summary import Summary
 
@@ -40,9 +41,8 @@ def ingest_with_history(
     progress("Finding files", 0, 0)
     problems: list[InputProblem] = []
     until = request.at or timezone.now()
-    found = {
-        path: look_at(path, since, until, problems) for path in dict.fromkeys(p.resolve() for p in paths)
-    }
+    given = {path.resolve(): path for path in paths}
+    found = {path: look_at(given[path], since, until, problems) for path in given}
     pasts = [past for _, past in found.values() if past]
     notes = [f"No commit of a git repository holds {path}." for path, (_, past) in found.items() if not past]
     if not pasts:
@@ -53,12 +53,14 @@ def ingest_with_history(
             stack.callback(past.trees.close)
         progress("Reading files", 0, 0)
         today = read_all([file for files, _ in found.values() for file in files], request.options())
-        if any(map(_is_usable, today)):
-            notes += _Replay(pasts, today, request, runner, server).run(progress)
+        replay = _Replay(pasts, list(map(replace, today)), request, runner, server)
+        # Today's files go first: they settle which sources these are, and whether the ingest is held.
         if server:
             summary = server.send(today, problems, request, progress)
         else:
             summary = ingest_readings(today, problems, request, runner, progress)
+        if not summary.held and any(map(_is_usable, today)):
+            notes += replay.run(progress)
     summary.notes[:0] = map(cleaned, notes)
     return summary
 
@@ -113,7 +115,8 @@ class _Replay:
         if self._server:
             self._server.send_commit([*readings, *self._constant], commit, self._request)
             return
-        snapshots = snapshots_from([*readings, *self._constant], self._request.source, self._engine, [])
+        readings += self._constant
+        snapshots = Review(readings, self._request.source, commit.at, self._engine).snapshots(readings, [])
         news = [each for each in snapshots if self._said.get(each.source) != each.facts]
         for snapshot in news:
             snapshot.commit, snapshot.author, snapshot.edits = commit.id, cleaned(commit.author), ()

@@ -49,13 +49,14 @@ def _supports_dbt(file: InputFile, paths: set[str]) -> bool:
 
 
 def look_at(
-    path: Path, since: str, until: datetime, problems: list[InputProblem]
+    given: Path, since: str, until: datetime, problems: list[InputProblem]
 ) -> tuple[list[InputFile], Past | None]:
     """Today's files, which in a bare repository are HEAD's, and the past if git has any."""
+    path = given.resolve()
     checkout = describe_bare(path) or describe(path)
     files: list[InputFile] = []
     if not (checkout and checkout.bare):
-        files, found = gather([path])
+        files, found = gather([given])
         problems += found
     if not checkout or (path.suffix.lower() == ".zip" and path.is_file()):
         return files, None
@@ -63,7 +64,7 @@ def look_at(
     chosen = choose(checkout.top, inside, since, until)
     if not chosen.commits and not checkout.bare:
         return files, None
-    past = Past(root_of(path, checkout), Trees(checkout.top, inside), chosen, is_shallow(checkout.top))
+    past = Past(root_of(path, checkout, given), Trees(checkout.top, inside), chosen, is_shallow(checkout.top))
     try:
         head = past.trees.files("HEAD", past.root)
     except BadInput as error:

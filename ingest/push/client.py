@@ -23,6 +23,7 @@ from ingest.pipeline import Request
 from ingest.progress import Progress, silent
 from ingest.push.parcels import MEDIA_TYPE, Found, Parcel, StoredSource, Terms, unpack
 from ingest.readers.reading import InputProblem, Reading
+from ingest.sources.review import ANY_HOLD
 from ingest.summary import Summary
 
 if TYPE_CHECKING:
@@ -78,11 +79,12 @@ class Server:
                 each.source,
                 each.label,
                 facts=each.facts,
+                passed_over=each.passed_over,
             )
             for each in readings
         ]
         if (said := [(each.source, each.facts) for each in readings if each.facts]) != self._last_said:
-            self.send(defining, [], replace(request, at=commit.at), silent)
+            self.send(defining, [], replace(request, at=commit.at, accept=ANY_HOLD), silent)
             self._last_said = said
 
     def send(
@@ -93,7 +95,8 @@ class Server:
         progress: Progress,
     ) -> Summary:
         found = tuple(map(Found.of, readings))
-        summary = self._deliver(Parcel(found, tuple(problems), request.source, request.at), progress)
+        parcel = Parcel(found, tuple(problems), request.source, request.at, request.accept)
+        summary = self._deliver(parcel, progress)
         if (theirs := self.terms().version) != (ours := version("walkback")):
             summary.notes.append(f"The files were read by Walkback {ours}, and the server runs {theirs}.")
         return summary

@@ -9,7 +9,7 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from graph.facts import CheckFact, Edit, Fact, LoadFact
+from graph.facts import CheckFact, Edit, Fact, LoadFact, Provenance
 from ingest.cleaning import cleaned
 from ingest.errors import UnusableInput
 from ingest.readers.files import Root
@@ -22,7 +22,7 @@ Moment = Annotated[datetime, Meta(tz=True)]
 
 MEDIA_TYPE = "application/vnd.walkback.parcel"
 MAX_UNPACKED_BYTES = 256 * 2**20
-RootParts = tuple[str, str, str, str, tuple[Edit, ...]]
+RootParts = tuple[str, str, str, str, tuple[Edit, ...], Provenance]
 """Not a `Root`, which `cleaned` would not look into."""
 
 
@@ -49,13 +49,14 @@ class Found(Struct, frozen=True, forbid_unknown_fields=True):
     queries: tuple[Folded, ...]
     problems: tuple[InputProblem, ...]
     notes: tuple[str, ...]
+    passed_over: tuple[str, ...]
 
     @classmethod
     def of(cls, reading: Reading) -> "Found":
         root = reading.root
         parts = {name: getattr(reading, name) for name in cls.__struct_fields__}
         parts = {name: tuple(part) if isinstance(part, list) else part for name, part in parts.items()}
-        parts["root"] = (root.key, root.label, root.commit, root.author, root.edits)
+        parts["root"] = (root.key, root.label, root.commit, root.author, root.edits, root.provenance)
         return cls(**parts)
 
     def reading(self) -> Reading:
@@ -72,6 +73,7 @@ class Parcel(Struct, frozen=True, forbid_unknown_fields=True):
     problems: tuple[InputProblem, ...] = ()
     source: str = ""
     at: Moment | None = None
+    accept: str = ""
 
     def packed(self) -> bytes:
         """Credentials inside SQL are taken out before they leave."""

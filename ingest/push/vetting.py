@@ -16,9 +16,8 @@ from ingest.push.parcels import Parcel
 from ingest.readers.openlineage.types import Facets
 from ingest.readers.query_history.folding import Folded
 from ingest.readers.reading import Reading
+from ingest.sources.stored import SERVERS_OWN
 
-# What people set in the page, and what the server derives from events and queries.
-_SERVERS_OWN = ("page:", "openlineage:", "query-history")
 _YEARS = range(1899, 3001)
 _DAYS = range(date(_YEARS.start, 1, 1).toordinal(), date(_YEARS.stop, 1, 1).toordinal())
 _LARGEST = {"rows": 2**63 - 1, "duration_seconds": 1e12, "lag_seconds": 1e12}
@@ -40,7 +39,7 @@ def vetted(parcel: Parcel) -> list[Reading]:
         for part in ("facts", "checks", "loads", "events", "queries"):
             setattr(reading, part, list(_sound(getattr(reading, part), part, reading)))
         for key in (reading.source, reading.root.key) if reading.facts and not parcel.source else ():
-            if key.startswith(_SERVERS_OWN):
+            if key.startswith(SERVERS_OWN):
                 raise UnusableInput(f"The source {key[:100]} is the server's own. A push cannot replace it.")
     return readings
 

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,7 @@ from pathlib import PurePosixPath
 from typing import IO, Any
 from zipfile import BadZipFile
 
-from graph.facts import Edit
+from graph.facts import Edit, Provenance
 
 MAX_FILE_BYTES = 512 * 2**20
 HEAD_BYTES = 8192
@@ -53,6 +54,16 @@ class Root:
     """Given where the files are exactly that commit's, and its parent's were read too."""
     edits: tuple[Edit, ...] = field(default=(), compare=False)
     """Given instead for a work tree, the newest first."""
+    provenance: Provenance = field(default_factory=Provenance, compare=False)
+
+
+def series_name(place: str) -> str:
+    """A file's place without the date or number of the copy.
+
+    >>> series_name("upload:tiles_0322.csv"), series_name("upload:tiles (2).csv")
+    ('upload:tiles.csv', 'upload:tiles.csv')
+    """
+    return re.sub(r"[\s_.(-]{0,3}(?:\d+|\bcopy\b)\)?", "", place, flags=re.I)
 
 
 @dataclass(eq=False)

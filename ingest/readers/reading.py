@@ -60,6 +60,10 @@ class Reading:
     problems: list[InputProblem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What the user should know that is no fault, such as the dialect detected."""
+    passed_over: list[str] = field(default_factory=list)
+    """Files that are there and say nothing. One that used to say something keeps its facts."""
+    stored_as: tuple[str, str] | None = None
+    """The key and label of the stored source that it is matched to, where that is not `source`."""
 
     def problem(self, file: str, line: int, message: str) -> None:
         self.problems.append(InputProblem(file, line, message))

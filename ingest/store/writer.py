@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 from django.utils import timezone
 
-from graph.facts import Edit, Fact, Unreadable
+from graph.facts import Edit, Fact, Provenance, Unreadable
 from graph.models import BEGINNING, END, Build, Snapshot, Source
 from graph.project.engine import Engine
 from graph.project.nodes import drafts
@@ -32,6 +32,7 @@ class NewSnapshot:
     amend: Callable[[list[Fact]], list[Fact]] | None = None
     """Makes the facts from the source's last, once no other writer can change those."""
     edits: tuple[Edit, ...] = ()
+    provenance: Provenance | None = None
 
 
 class Past(NamedTuple):
@@ -84,6 +85,8 @@ def write(
             contents = store.save(new.facts, previous)
             source = in_force.source if in_force else Source(key=new.source)
             source.label = new.label
+            if new.provenance and all(each.effective_at <= at for each in timeline.of(new.source)):
+                source.provenance = msgspec.to_builtins(new.provenance)
             snapshot = Snapshot(
                 source=source,
                 effective_at=at,

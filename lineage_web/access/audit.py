@@ -16,7 +16,7 @@ MAX_TEXT = 300
 # Named one by one, so that a key being followed, a note or a secret never lands here.
 _SUBJECTS = (
     "ref", "period", "name", "means", "tag", "present", "file", "source",
-    "username", "role", "may_probe", "active", "scopes", "to",
+    "username", "role", "may_probe", "active", "scopes", "to", "accept",
 )  # fmt: skip
 
 logger = logging.getLogger(__name__)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import mixins, serializers, viewsets
@@ -40,11 +41,26 @@ class UploadField(serializers.FileField):
 
 
 class UploadSerializer(serializers.Serializer):
-    file = UploadField(
-        max_length=255, help_text="One file in any format that Walkback reads, or a zip of several."
+    file = serializers.ListField(
+        child=UploadField(max_length=255, allow_empty_file=True),
+        allow_empty=False,
+        help_text="A file in any format that Walkback reads, or a zip. Several are one ingest.",
     )
     dialect = serializers.CharField(default="", allow_blank=True)
     source = serializers.CharField(default="", allow_blank=True, max_length=200)  # type: ignore[assignment]
+    accept = serializers.CharField(
+        default="",
+        allow_blank=True,
+        max_length=64,
+        help_text="The id of a hold to let through, or true for any.",
+    )
+
+    def validate_file(self, files: list[UploadedFile]) -> list[UploadedFile]:
+        if len({each.name for each in files}) < len(files):
+            raise serializers.ValidationError(
+                "Two of the files have one name. Rename one, or zip their folders."
+            )
+        return files
 
     def validate_dialect(self, name: str) -> str:
         dialect = dialect_named(name) if name else ""
@@ -85,11 +101,9 @@ class Jobs(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.GenericVie
             )
         upload = UploadSerializer(data=request.data)
         upload.is_valid(raise_exception=True)
-        file = upload.validated_data.pop("file")
-        discreet = Right.READ not in rights_of(request)
-        job = jobs.submit(
-            file.name, file.read(), sender=sender_of(request), discreet=discreet, **upload.validated_data
-        )
+        files = [(each.name, each.read()) for each in upload.validated_data.pop("file")]
+        who = {"uploader": request.user.get_username(), "discreet": Right.READ not in rights_of(request)}
+        job = jobs.submit(jobs.Upload(files, **upload.validated_data | who), sender_of(request))
         return Response(JobSerializer(job).data, 202)
 
 

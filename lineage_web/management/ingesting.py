@@ -13,6 +13,7 @@ from ingest.history import ingest_with_history
 from ingest.lengths import parse_length
 from ingest.pipeline import Request, ingest_paths
 from ingest.push.client import Server
+from ingest.sources.review import ANY_HOLD
 from ingest.summary import Summary
 from lineage_web.management.base import add_template_values, dialect
 from lineage_web.management.terminal import progress_bar
@@ -31,6 +32,9 @@ def add_ingest_options(parser: CommandParser, how_many_paths: str) -> None:
         "--source", default="", metavar="NAME", help="replace this source, whatever the paths are"
     )
     parser.add_argument("--at", metavar="TIME", help="when the snapshot took effect (default: now)")
+    parser.add_argument(
+        "--accept", action="store_true", help="store it even if it is held for what it would end or replace"
+    )
     parser.add_argument(
         "--git-history",
         metavar="SINCE",
@@ -57,6 +61,7 @@ def ingest_as_asked(options: dict[str, Any], server: Server | None = None) -> Su
         environment=dict(options["env"]),
         lag=options["lag"],
         time_zone=zone,
+        accept=ANY_HOLD if options["accept"] else "",
     )
     with progress_bar() as progress:
         if options["git_history"] is not None:

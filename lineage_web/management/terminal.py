@@ -95,6 +95,12 @@ def show_summary(summary: Summary) -> None:
         say((f"{problem.file}:{problem.line}: ", "yellow"), problem.message)
     if (hidden := len(summary.problems) - PROBLEMS_SHOWN) > 0:
         say((f"...and {counted(hidden, 'more problem')}; --json lists them all.", "yellow"))
+    ending = [(node, "") for node in summary.ended or (summary.hold.lost if summary.hold else ())]
+    say_list("Would end" if summary.hold else "Ended", ending)
+    if summary.hold:
+        say(("Held, and nothing was stored. ", "bold yellow"), summary.hold.reason)
+        say("To store it all the same, run this again with --accept.")
+        return
     totals = [
         f"{traced:,} of {counted(total, noun)} traced"
         for noun, traced, total in (
@@ -108,6 +114,8 @@ def show_summary(summary: Summary) -> None:
         for noun, count in (("check result", summary.checks), ("load", summary.loads))
         if count
     ]
+    if summary.ended:
+        totals.append(f"{counted(len(summary.ended), 'node')} ended")
     totals.append(counted(len(summary.problems), "problem") if summary.problems else "no problems")
     say((", ".join(totals).capitalize() + ".", "bold"))
 

@@ -77,3 +77,31 @@ def test_markup_in_names_stays_text(page, visit):
     page.get_by_role("combobox", name="Search").fill("onerror")
     expect(page.get_by_role("listbox")).to_contain_text(MARKUP)
     expect(page.locator("img[src=x]")).to_have_count(0)
+
+
+def choose(page, files):
+    chosen = [
+        {"name": name, "mimeType": "text/plain", "buffer": text.encode()} for name, text in files.items()
+    ]
+    page.locator("input[type=file]").set_input_files(chosen)
+
+
+def test_files_chosen_together_are_one_source_whose_loss_is_held_until_accepted(empty, page):
+    views = {f"{name}.sql": f"create view mart.{name} as select id from raw.{name}" for name in "abcd"}
+    page.goto(f"{empty}/sources")
+    page.get_by_label("Source name").fill("shop")
+    choose(page, views)
+    newest = region(page, "Recent ingests").locator(".job").first
+    expect(newest).to_contain_text("4 of 4 models traced")
+
+    choose(page, {"a.sql": views["a.sql"]})
+    expect(newest).to_contain_text("This would end 3 of the 4 nodes that shop defines.")
+    expect(newest.get_by_role("listitem")).to_have_text(["mart.b", "mart.c", "mart.d"])
+    newest.get_by_label("Name of a new source").fill("other")
+    newest.get_by_role("button", name="Keep both").click()
+    expect(region(page, "Known sources").get_by_role("row")).to_have_count(3)
+
+    choose(page, {"a.sql": views["a.sql"]})
+    newest.get_by_role("button", name="Accept the loss").click()
+    expect(region(page, "Ended").get_by_role("listitem")).to_have_text(["mart.b", "mart.c", "mart.d"])
+    expect(page.get_by_role("button", name="Accept the loss")).to_have_count(0)

@@ -194,3 +194,21 @@ def test_a_credential_in_where_files_came_from_does_not_leave_the_machine():
     root = Root(address, address, edits=(Edit("abc", address, ()),))
     parcel = parcels.Parcel((parcels.Found.of(Reading("SQL", root)),))
     assert b"hunter2secret" not in gzip.decompress(parcel.packed())
+
+
+@pytest.mark.parametrize("pushed", [False, True])
+def test_a_held_ingest_exits_with_1_until_it_is_accepted(server, tmp_path, monkeypatch, pushed):
+    monkeypatch.setenv("WALKBACK_TOKEN", issue_token("ci")[1])
+    repo = Repo(tmp_path / "repo")
+    views = {f"{name}.sql": f"create view mart.{name} as select id from raw.{name}" for name in "abcd"}
+    repo.commit(views, "2024-03-01")
+    arguments = ["ingest", repo.path, *(["--server", server] if pushed else [])]
+    assert run(*arguments)[0] == 0
+    for name in "bcd":
+        (repo.path / f"{name}.sql").unlink()
+    for more in ([], ["--git-history", "2024-01-01"]):
+        status, said = run(*arguments, *more)
+        assert (status, said["held"], said["ended"]) == (1, True, ["mart.b", "mart.c", "mart.d"])
+        assert models.Snapshot.objects.count() == 1
+    status, said = run(*arguments, "--accept")
+    assert (status, said["held"], len(said["ended"])) == (0, False, 3)

@@ -106,14 +106,17 @@ export function sourcesQuery(page: number) {
 }
 
 export interface Upload {
-  file: File;
+  files: File[];
   dialect: string;
   source: string;
+  /** The id of the hold to let through. */
+  accept?: string;
 }
 
-export function upload({ file, dialect, source }: Upload): Promise<Job> {
+export function upload({ files, dialect, source, accept }: Upload): Promise<Job> {
   const form = new FormData();
-  form.set("file", file);
+  for (const file of files) form.append("file", file);
+  if (accept) form.set("accept", accept);
   if (dialect) form.set("dialect", dialect);
   if (source) form.set("source", source);
   // The schema types a file as a string; a FormData body is sent as it is.

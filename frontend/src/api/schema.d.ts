@@ -1399,7 +1399,7 @@ export interface components {
         };
         /**
          * Hold
-         * @description A pull that would end much of what its feed defines.
+         * @description An ingest or a pull that stores nothing until somebody accepts it.
          */
         Hold: {
             id: string;
@@ -1409,6 +1409,8 @@ export interface components {
             before: number;
             after: number;
             lost: string[];
+            /** @default  */
+            reason: string;
         };
         /** Hop */
         Hop: {
@@ -2439,6 +2441,9 @@ export interface components {
             untraced: components["schemas"]["Untraced"][];
             problems: components["schemas"]["InputProblem"][];
             notes: string[];
+            ended: string[];
+            held: boolean;
+            hold: components["schemas"]["Hold"] | null;
         };
         /** Suspect */
         Suspect: {
@@ -2600,15 +2605,17 @@ export interface components {
             reason: string;
         };
         Upload: {
-            /**
-             * Format: binary
-             * @description One file in any format that Walkback reads, or a zip of several.
-             */
-            file: string;
+            /** @description A file in any format that Walkback reads, or a zip. Several are one ingest. */
+            file: string[];
             /** @default  */
             dialect: string;
             /** @default  */
             source: string;
+            /**
+             * @description The id of a hold to let through, or true for any.
+             * @default
+             */
+            accept: string;
         };
         /** Walk */
         Walk: {

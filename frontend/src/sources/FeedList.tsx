@@ -123,7 +123,7 @@ function Held({ hold, decide, busy }: HeldProps) {
           {hold.commit ? `Commit ${hold.commit.slice(0, 8)}${by}` : "The last pull"} would leave{" "}
           {hold.after.toLocaleString("en")} of {count(hold.before, "node")}.
         </strong>{" "}
-        The graph is as it was before.{" "}
+        {hold.reason && `${hold.reason} `}The graph is as it was before.{" "}
         {hold.lost.length < hold.before - hold.after ? "Among those that would end:" : "These would end:"}
       </p>
       <ShortList of={hold.lost} limit={6} className="mono">

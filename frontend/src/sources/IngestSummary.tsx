@@ -17,6 +17,17 @@ export function IngestSummary({ summary }: { summary: Summary }) {
   const otherProblems = summary.problems.filter(
     ({ file, line, message }) => !said.has(`${file}:${line} ${message}`),
   );
+  const problems = (
+    <Findings title="Problems">
+      {otherProblems.map(({ file, line, message }) => (
+        <li key={`${file} ${line} ${message}`}>
+          <Place file={file} line={line} />
+          <p>{message}</p>
+        </li>
+      ))}
+    </Findings>
+  );
+  if (summary.held) return problems;
   return (
     <>
       <div className="figures">
@@ -39,6 +50,13 @@ export function IngestSummary({ summary }: { summary: Summary }) {
           <li key={note}>{note}</li>
         ))}
       </ul>
+      <Findings title="Ended">
+        {summary.ended.map((node) => (
+          <li key={node} className="mono">
+            {node}
+          </li>
+        ))}
+      </Findings>
       <Findings title="Not traced">
         {summary.untraced.map(({ node, file, line, reason }) => (
           <li key={`${node} ${file} ${line} ${reason}`}>
@@ -50,14 +68,7 @@ export function IngestSummary({ summary }: { summary: Summary }) {
           </li>
         ))}
       </Findings>
-      <Findings title="Problems">
-        {otherProblems.map(({ file, line, message }) => (
-          <li key={`${file} ${line} ${message}`}>
-            <Place file={file} line={line} />
-            <p>{message}</p>
-          </li>
-        ))}
-      </Findings>
+      {problems}
     </>
   );
 }

@@ -1,31 +1,29 @@
-import { useMutation } from "@tanstack/react-query";
 import { UploadCloud } from "lucide-react";
 import { type DragEvent, useState } from "react";
-import { jobsQuery, queryClient, upload } from "../api/queries";
+import { count } from "../ui/words";
+import { useUpload } from "./queries";
 
 const DIALECTS =
   "athena bigquery clickhouse databricks duckdb hive mysql oracle postgres redshift snowflake spark sqlite trino tsql".split(
     " ",
   );
 
+const nameOf = (files: File[]) =>
+  (files.length === 1 ? files[0]?.name : undefined) ?? count(files.length, "file");
+
 export function UploadForm() {
   const [dialect, setDialect] = useState("");
   const [source, setSource] = useState("");
   const [hovering, setHovering] = useState(false);
   const [refusals, setRefusals] = useState<string[]>([]);
-  const { mutateAsync, isPending, variables } = useMutation({
-    mutationFn: upload,
-    onSuccess: () => queryClient.invalidateQueries(jobsQuery()),
-  });
+  const { mutate, isPending, variables } = useUpload();
 
   const refuse = (name: string, why: string) => setRefusals((earlier) => [...earlier, `${name}: ${why}`]);
 
-  async function send(files: File[]) {
-    for (const file of files) {
-      await mutateAsync({ file, dialect: dialect.trim(), source: source.trim() }).catch((error: Error) =>
-        refuse(file.name, error.message),
-      );
-    }
+  function send(files: File[]) {
+    if (files.length === 0) return;
+    const onError = (error: Error) => refuse(nameOf(files), error.message);
+    mutate({ files, dialect: dialect.trim(), source: source.trim() }, { onError });
   }
   function drop(event: DragEvent) {
     event.preventDefault();
@@ -51,11 +49,11 @@ export function UploadForm() {
       >
         <UploadCloud />
         <strong aria-live="polite">
-          {isPending ? `Sending ${variables.file.name}…` : "Drop a file or a zip here, or click to choose"}
+          {isPending ? `Sending ${nameOf(variables.files)}…` : "Drop files or a zip here, or click to choose"}
         </strong>
         <span className="muted">
           SQL, a dbt project or its artifacts, a BI tool's export, query history, checks, loads or
-          lineage.yaml. Zip the files that belong together.
+          lineage.yaml. Files chosen together are read together.
         </span>
         <input
           type="file"

@@ -1,6 +1,6 @@
-import { queryOptions } from "@tanstack/react-query";
+import { queryOptions, useMutation } from "@tanstack/react-query";
 import { api, unwrap } from "../api/client";
-import { queryClient } from "../api/queries";
+import { jobsQuery, queryClient, type Upload, upload } from "../api/queries";
 import type { components } from "../api/schema";
 
 export type Feed = components["schemas"]["FeedReport"];
@@ -26,6 +26,19 @@ export async function actOn({ name, hold }: Feed, action: FeedAction) {
   } finally {
     await queryClient.invalidateQueries(feedsQuery());
   }
+}
+
+/** What this page sent, by job. The server keeps no upload, so accepting a held one sends it again. */
+export const sent = new Map<number, Upload>();
+
+export function useUpload() {
+  return useMutation({
+    mutationFn: upload,
+    onSuccess: (job, files) => {
+      sent.set(job.id, files);
+      return queryClient.invalidateQueries(jobsQuery());
+    },
+  });
 }
 
 export async function retire(source: Source) {

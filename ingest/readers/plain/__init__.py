@@ -9,6 +9,7 @@ from ingest.readers.plain.layouts import CHECKS, LOADS, QUERIES, SCHEMA
 from ingest.readers.plain.queries import add_tiles
 from ingest.readers.plain.records import may_hold_records, read_records
 from ingest.readers.plain.schema_export import add_tables
+from ingest.readers.plain.series import Export, is_in_order, later_copies
 from ingest.readers.plain.state import add_checks, add_loads
 from ingest.readers.plain.table import Table
 from ingest.readers.plain.workbook import read_workbook
@@ -34,6 +35,7 @@ def read(files: FileSet, options: Options) -> Iterable[Reading]:
         reading.files += 1
         return reading
 
+    exports: list[Export] = []
     for file in files:
         try:
             tables = _tables(file)
@@ -41,7 +43,23 @@ def read(files: FileSet, options: Options) -> Iterable[Reading]:
             reading_for(file, "plain file").unreadable(file, error)
             continue
         for table in tables:
-            _add(table, file.path, reading_for(file, table.header.layout.format), options)
+            if table.header.layout in (QUERIES, SCHEMA):
+                exports.append((file, table))
+            else:
+                _add(table, file.path, reading_for(file, table.header.layout.format), options)
+    later = later_copies(exports)
+    unordered = {each: pair for pair in later.items() if not is_in_order(*pair) for each in pair}
+    for file, table in exports:
+        reading = reading_for(file, table.header.layout.format)
+        if file in unordered:
+            both = " and ".join(each.path for each in unordered[file])
+            why = f"{both} are copies of one export, and their names do not say which is newer; keep one"
+            reading.unreadable(file, BadInput(why))
+        elif file in later:
+            reading.notes.append(f"Passed over {file.path}: {later[file].path} is a later copy of it.")
+        else:
+            reading.passed_over += [] if table.rows else [file.path]
+            _add(table, file.path, reading, options)
     return list(readings.values())
 
 

@@ -27,5 +27,5 @@ class Command(WalkbackCommand):
             self.print_json(summary)
         else:
             show_summary(summary)
-        if options["strict"] and (summary.problems or summary.untraced):
+        if summary.held or (options["strict"] and (summary.problems or summary.untraced)):
             sys.exit(1)

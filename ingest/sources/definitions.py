@@ -1,0 +1,75 @@
+"""What a set of facts defines, in a form that two versions of a source can be compared by."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from graph.facts import Alias, Declaration, DeclaredEdge, Fact, Statement
+from graph.names import Kind, kind_of
+from graph.project.engine import Engine
+
+
+class Sort(Enum):
+    MODEL = auto()
+    """A table that SQL computes."""
+    INSERT = auto()
+    """SQL that changes a table which is created elsewhere."""
+    TILE = auto()
+    DECLARED = auto()
+    """Any other node: a table's DDL or column list, a dashboard, a connector."""
+    NOTE = auto()
+    """No node: an annotation, an edge or an alias."""
+
+
+class Subject(NamedTuple):
+    sort: Sort
+    name: str
+
+
+@dataclass
+class Definition:
+    ref: str
+    file: str
+    title: str = ""
+    body: set[object] = field(default_factory=set)
+    """Its SQL, or its columns."""
+
+
+Definitions = dict[Subject, Definition]
+
+
+def definitions_in(facts: Iterable[Fact], engine: Engine) -> Definitions:
+    facts = list(facts)
+    found: Definitions = {}
+
+    def add(sort: Sort, name: str, fact: Fact) -> Definition:
+        subject = Subject(Sort.TILE if kind_of(name) == Kind.TILE and sort != Sort.NOTE else sort, name)
+        return found.setdefault(subject, Definition(name, fact.file))
+
+    statements = [fact for fact in facts if isinstance(fact, Statement)]
+    for statement, units in zip(statements, engine.split([each.sql for each in statements]), strict=True):
+        if not units and statement.sql.target and not statement.sql.text.strip():
+            add(Sort.MODEL, statement.sql.target, statement)
+        for unit in units:
+            sql = " ".join(unit.sql.text.split())
+            computes = unit.outline.needs or unit.outline.error
+            for name in unit.outline.creates:
+                add(Sort.MODEL if computes else Sort.DECLARED, name, statement).body.add(sql)
+            for name in unit.outline.modifies:
+                add(Sort.INSERT, name, statement).body.add(sql)
+    for fact in facts:
+        match fact:
+            case Declaration(defines=True):
+                definition = found.get(Subject(Sort.MODEL, fact.name))
+                if definition is None:
+                    definition = add(Sort.DECLARED, fact.name, fact)
+                    definition.body.update(column.name for column in fact.columns)
+                definition.ref, definition.title = fact.ref or fact.name, fact.title
+            case Declaration():
+                add(Sort.NOTE, f"the note on {fact.name}", fact).body.add((fact.owners, fact.tags))
+            case DeclaredEdge():
+                add(Sort.NOTE, f"the edge from {fact.source} to {fact.target}", fact)
+            case Alias():
+                add(Sort.NOTE, f"the alias {fact.name}", fact).body.add(fact.means)
+    return found

@@ -1,0 +1,123 @@
+"""What new snapshots would end, and when that is too much to store without somebody's word."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from django.utils import timezone
+from msgspec import Struct
+
+from graph.digests import digest
+from graph.facts import Unreadable
+from graph.names import tail
+from graph.project.carrying import carry_over
+from graph.project.engine import Engine
+from ingest.sources.definitions import Definitions, Sort, definitions_in
+from ingest.sources.stored import EMPTY, StoredSource
+from ingest.store.writer import NewSnapshot
+
+SHARP_SHARE = 1 / 3
+SHARP_LEAST = 3
+
+
+class Hold(Struct):
+    """An ingest or a pull that stores nothing until somebody accepts it."""
+
+    id: str
+    """Of the loss. Accepting names it, so that nobody agrees to a loss that they have not seen."""
+    since: datetime
+    commit: str
+    author: str
+    before: int
+    """How many tables, tiles and other nodes its sources define now."""
+    after: int
+    lost: list[str]
+    reason: str = ""
+    """Why it is held, unless only for the size of the loss."""
+
+    @property
+    def sentence(self) -> str:
+        which = f"Commit {self.commit[:8]}" if self.commit else "The last pull"
+        size = f"{which} would leave {self.after:,} of the {self.before:,} nodes that this feed defines."
+        return self.reason or size
+
+
+class IngestHeld(Exception):
+    def __init__(self, hold: Hold) -> None:
+        self.hold = hold
+
+
+class Replacement:
+    """One source's new snapshot beside its last."""
+
+    def __init__(self, new: NewSnapshot, old: StoredSource | None, engine: Engine) -> None:
+        self.new, self._old, self._engine = new, old, engine
+        self._said = {digest(fact): fact for fact in new.facts}
+        self.changes = digest(sorted(self._said)) != (old.snapshot.contents_id if old else EMPTY)
+
+    def before(self) -> Definitions:
+        return self._old.definitions if self._old else {}
+
+    def after(self) -> Definitions:
+        if not self.changes:
+            return self.before()
+        standing = dict(self._said)
+        if self._old:
+            carried = carry_over(self._old.facts, self._old.carried, self._said, self._engine).carried
+            standing |= {id: self._old.facts[id] for id in carried}
+        facts = (fact for fact in standing.values() if not isinstance(fact, Unreadable))
+        return definitions_in(facts, self._engine)
+
+
+class Loss:
+    """What some sources define before and after their new snapshots."""
+
+    def __init__(self, before: Definitions, after: Definitions) -> None:
+        self.before, self.after = before, after
+        # Notes count only for a source that holds nothing else.
+        only_notes = all(each.sort == Sort.NOTE for each in before)
+        self._was, self._is = (
+            {each.name: side[each] for each in side if only_notes or each.sort != Sort.NOTE}
+            for side in (before, after)
+        )
+        self.lost = sorted(self._was.keys() - self._is.keys())
+
+    @classmethod
+    def of(cls, replacements: Sequence[Replacement]) -> "Loss":
+        before = {key: value for each in replacements for key, value in each.before().items()}
+        return cls(before, {key: value for each in replacements for key, value in each.after().items()})
+
+    @property
+    def ended_nodes(self) -> list[str]:
+        gone = (each for each in self.before if each.sort != Sort.NOTE and each.name not in self._is)
+        return sorted({self.before[each].ref for each in gone})
+
+    @property
+    def ended_notes(self) -> list[str]:
+        return sorted(each.name for each in self.before.keys() - self.after.keys() if each.sort == Sort.NOTE)
+
+    def is_sharp(self, accepted: Collection[str] = ()) -> bool:
+        lost = set(self.lost).difference(accepted)
+        expected = len(self._was) - len(self.lost) + len(lost)
+        fewer, gone = expected - len(self._is), len(lost - self._renamed())
+        everything = (expected > 0 and not self._is) or gone == expected > 1
+        return everything or max(fewer, gone) >= max(SHARP_LEAST, SHARP_SHARE * expected)
+
+    def hold(self, reason: str = "", commit: str = "", author: str = "") -> Hold:
+        id = digest([self.lost, reason] if reason else self.lost)
+        return Hold(id, timezone.now(), commit, author, len(self._was), len(self._is), self.lost, reason)
+
+    def _renamed(self) -> set[str]:
+        """The lost nodes that a new one takes over from: by its SQL, its own file, or the end of its name."""
+        added = {name: each for name, each in self._is.items() if name not in self._was}
+        bodies = {frozenset(each.body) for each in added.values() if each.body}
+        tails = set(map(tail, added))
+        models = {
+            each.file for key, each in self.after.items() if key.sort == Sort.MODEL and key.name in added
+        }
+        return {
+            name
+            for name in self.lost
+            if tail(name) in tails
+            or frozenset(self._was[name].body) in bodies
+            or self._was[name].file in models
+        }

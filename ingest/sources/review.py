@@ -1,0 +1,146 @@
+"""Turns readings into the snapshots to store, and holds them where they may end another input's facts."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from graph.facts import Fact, Provenance, Unreadable
+from graph.project.engine import Engine
+from graph.words import counted, listed
+from ingest.branches import strays
+from ingest.cleaning import cleaned
+from ingest.readers.reading import InputProblem, Reading
+from ingest.snapshots import empty_snapshot, snapshots_from
+from ingest.sources.holds import IngestHeld, Loss, Replacement
+from ingest.sources.identity import Input, identify
+from ingest.sources.stored import StoredSource, stored_sources
+from ingest.store.writer import NewSnapshot
+
+ANY_HOLD = "true"
+"""Accepts a hold whatever its id."""
+_SAYS_NOTHING = "it is empty, or not in the format that it had. Mend it, or remove it to end what it held"
+
+
+class Review:
+    """One ingest beside what is stored. It writes nothing."""
+
+    def __init__(
+        self, readings: Sequence[Reading], name: str, at: datetime, engine: Engine, own: Collection[str] = ()
+    ) -> None:
+        self._name, self._at, self._engine, self._own = name, at, engine, own
+        self.stored = stored_sources(at, engine)
+        self._inputs = identify(readings, name, self.stored, engine, own)
+        self.notes = [note for each in self._inputs for note in _notes(each)]
+        self.ended: list[str] = []
+
+    def snapshots(self, readings: Sequence[Reading], problems: list[InputProblem]) -> list[NewSnapshot]:
+        snapshots = {
+            each.source: each for each in snapshots_from(readings, self._name, self._engine, problems)
+        }
+        for new in self._inputs:
+            if new.source and new.is_gone:
+                snapshots.setdefault(new.key, empty_snapshot(new.key, new.label, new.roots[0]))
+            quiet = _gone_quiet(new, snapshots[new.key].facts if new.key in snapshots else [])
+            problems += [InputProblem(file, 1, _SAYS_NOTHING) for file in quiet]
+            if snapshot := snapshots.get(new.key):
+                snapshot.facts += [Unreadable(file=file, reason=_SAYS_NOTHING) for file in quiet]
+                snapshot.provenance = None if new.folder else _merged(new)
+                snapshots |= {old.key: NewSnapshot(old.key, old.label) for old in new.absorbed}
+        for key in {each.key for each in self._inputs if each.folder} & snapshots.keys():
+            parts = (set(each.kept_facts()) for each in self._inputs if each.key == key)
+            snapshots[key].facts += set.intersection(*parts)
+        return list(snapshots.values())
+
+    def replacement(self, snapshot: NewSnapshot) -> Replacement:
+        old = self.stored.get(snapshot.source)
+        # A snapshot from before a source's first ends nothing.
+        return Replacement(
+            snapshot, old if old and old.snapshot.effective_at <= self._at else None, self._engine
+        )
+
+    def check(self, snapshots: Sequence[NewSnapshot], accept: str) -> None:
+        """Raises IngestHeld for a doubt or a sharp loss in any one source, unless `accept` covers it."""
+        replacing = [self.replacement(each) for each in snapshots if each.source in self.stored]
+        if not any(each.changes for each in replacing):
+            return
+        losses = {each.new.source: Loss.of([each]) for each in replacing if each.changes}
+        # What moves from one source of this ingest to another is not lost.
+        others = [self.replacement(each) for each in snapshots if each.source not in self.stored]
+        after = {key: value for each in losses.values() for key, value in each.after.items()}
+        if any(each.lost for each in losses.values()):
+            after |= Loss.of([*others, *(each for each in replacing if not each.changes)]).after
+        reasons = self.doubts(losses)
+        for key, own in losses.items():
+            names = {each.name for each in own.before}
+            loss = Loss(own.before, own.after | {each: after[each] for each in after if each.name in names})
+            if loss.is_sharp():
+                total = len(loss.lost) + len(names & {each.name for each in loss.after})
+                share = f"{len(loss.lost):,} of the {total:,} nodes" if total > len(loss.lost) else "all"
+                reasons.append(f"This would end {share} that {self.stored[key].label} defines.")
+        whole = Loss({key: value for each in losses.values() for key, value in each.before.items()}, after)
+        self.ended = whole.ended_nodes
+        hold = whole.hold(" ".join(reasons))
+        if reasons and accept not in (ANY_HOLD, hold.id):
+            raise IngestHeld(hold)
+        if notes := whole.ended_notes:
+            self.notes.append(f"Ended {counted(len(notes), 'annotation')}: {listed(notes)}.")
+
+    def doubts(self, changing: Collection[str]) -> list[str]:
+        """Why the sources with these keys should perhaps not be replaced at all."""
+        reasons = []
+        for new in self._inputs:
+            if not (new.source and new.key in changing) or new.key in self._own:
+                continue
+            place, old, branch = cleaned(new.roots[0].label), new.source, new.provenance.branch
+            if new.unclear:
+                reasons.append(
+                    f"It is unclear whether {place} is a new version of the stored source {_described(old)}: "
+                    "they define some of the same things. Accepting replaces that source; "
+                    "a source name of its own keeps both."
+                )
+            elif strays(new.provenance, old.provenance):
+                reasons.append(
+                    f"{place} is on the unmerged branch {branch}, and {old.label} was not read from it. "
+                    "Accept it if that branch is what runs; `walkback diff` reviews a branch."
+                )
+        return reasons
+
+
+def _gone_quiet(new: Input, facts: list[Fact]) -> list[str]:
+    """A file that is still there and gives nothing is a failed export more often than a deletion."""
+    if not (new.source and new.unread_files):
+        return []
+    files = {fact.file for fact in new.source.facts.values()} - {fact.file for fact in facts}
+    return sorted(files.intersection(map(cleaned, new.unread_files)))
+
+
+def _merged(new: Input) -> Provenance:
+    """A manifest from a build folder does not say which repository its project is in."""
+    here, known = new.provenance, new.source.provenance if new.source else Provenance()
+    if here.remote or here.first_commit:
+        return here
+    return replace(here, remote=known.remote, first_commit=known.first_commit, branch=known.branch)
+
+
+def _described(source: StoredSource) -> str:
+    origin = source.provenance.uploader or source.provenance.remote
+    return f"{source.label} (from {origin})" if origin and origin not in source.label else source.label
+
+
+def _notes(new: Input) -> list[str]:
+    notes = [
+        f"{each.label} was a part or a copy of {new.label}, which takes its place." for each in new.absorbed
+    ]
+    if new.source and new.folder:
+        notes.append(f"{new.folder} is a part of {new.label}; the rest of that source stays as it was.")
+    elif new.source and new.source.label != new.label:
+        notes.append(f"{new.label} is taken as the next version of {new.source.label}.")
+    elif new.namesake and any(
+        not isinstance(fact, Unreadable) for each in new.readings for fact in each.facts
+    ):
+        notes.append(
+            f"{new.label} has the name of a stored source but defines other things, so both are kept. "
+            "If it was meant to replace that source, retire the old one."
+        )
+    return notes
