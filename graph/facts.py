@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from graph.names import Kind
+from graph.names import Kind, compose_names
 from graph.sql.types import Role, Sql
 
 
@@ -31,6 +31,8 @@ class Said(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """Relative to the folder or zip that was read, or to the dbt project."""
     line: int = 1
 
+    __post_init__ = compose_names
+
 
 class Statement(Said, frozen=True, kw_only=True, tag="statement"):
     """SQL. A reader may give a whole script: ingest splits it, and redacts credentials."""
@@ -54,6 +56,9 @@ class Edit(Struct, frozen=True, array_like=True):
     commit: str
     author: str
     files: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        compose_names(self)
 
 
 class Provenance(Struct, frozen=True, omit_defaults=True):
@@ -82,6 +87,8 @@ class DeclaredColumn(Struct, frozen=True, omit_defaults=True, gc=False):
     line: int = 0
     """Where its tags are written, in its declaration's file. With none, at the declaration's line."""
 
+    __post_init__ = compose_names
+
 
 class Formula(Struct, frozen=True, omit_defaults=True, gc=False):
     """A metric, calculated field or filter, in its tool's own language."""
@@ -90,6 +97,8 @@ class Formula(Struct, frozen=True, omit_defaults=True, gc=False):
     text: str
     column: str = ""
     """For a named metric that the node shows: the column of the node's SQL that holds it."""
+
+    __post_init__ = compose_names
 
 
 class Declaration(Said, frozen=True, kw_only=True, tag="declaration"):
@@ -158,6 +167,8 @@ class Link(Struct, frozen=True, gc=False, order=True):
     source_column: str
     target_column: str
     role: Role
+
+    __post_init__ = compose_names
 
 
 class DeclaredEdge(Said, frozen=True, kw_only=True, tag="edge"):
@@ -234,6 +245,8 @@ class State(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     period_end: datetime
     """Exclusive. Both carry a time zone."""
 
+    __post_init__ = compose_names
+
 
 MEASURED = "Measured, with no threshold."
 """The message of a check that only records a value, and so cannot vouch for the data."""
@@ -267,3 +280,5 @@ class Confirmed(Struct, frozen=True, gc=False):
     by: str
     """A job's name, or "query history"."""
     at: datetime
+
+    __post_init__ = compose_names

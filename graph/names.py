@@ -2,13 +2,18 @@
 
 A table's name is its lower-case parts joined by dots, and a part that holds a dot is double-quoted.
 Anything else has its kind as a prefix (`file:raw/orders.csv`, `tile:Sales/Revenue`), keeps its
-letter case and is never split.
+letter case and is never split. Every name is in Unicode's composed form (see `composed`).
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import force_setattr
 
 
 class Kind(StrEnum):
@@ -27,6 +32,39 @@ class Kind(StrEnum):
 RELATIONS = frozenset({Kind.TABLE, Kind.VIEW})
 _PREFIXES = {kind.value: kind for kind in Kind if kind not in RELATIONS}
 _PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]+)')
+_NAME_FIELDS = {
+    "name", "title", "ref", "handles", "dataset", "check", "source", "target", "means", "dashboard", "tile",
+    "metric", "depends_on", "column", "columns", "source_column", "target_column", "period_column", "keys",
+    "skips", "file", "files",
+}  # fmt: skip
+
+
+def composed(text: str) -> str:
+    """NFC. macOS spells a file's "Ü" as "U" and a mark, which looks the same and compares unequal."""
+    return unicodedata.normalize("NFC", text)
+
+
+def in_either_form(names: Iterable[str]) -> set[str]:
+    """For finding rows that were stored as their file spelled them."""
+    return {unicodedata.normalize(form, name) for name in names for form in ("NFC", "NFD")}
+
+
+def compose_names(value: Struct) -> None:
+    """The `__post_init__` of a struct that holds names, so it covers stored ones too. SQL stays as it is."""
+    for field in _name_fields(value.__struct_fields__):
+        if names := getattr(value, field):
+            force_setattr(value, field, _all_composed(names))
+
+
+@cache
+def _name_fields(fields: tuple[str, ...]) -> set[str]:
+    return _NAME_FIELDS.intersection(fields)
+
+
+def _all_composed(value: Any) -> Any:
+    if isinstance(value, str):
+        return composed(value)
+    return tuple(map(_all_composed, value)) if type(value) is tuple else value
 
 
 def kind_of(name: str) -> Kind | None:
@@ -36,7 +74,7 @@ def kind_of(name: str) -> Kind | None:
 
 
 def prefixed(kind: Kind, label: str) -> str:
-    return f"{kind.value}:{label}"
+    return f"{kind.value}:{composed(label)}"
 
 
 def join_name(parts: Iterable[str | None]) -> str:
@@ -44,7 +82,7 @@ def join_name(parts: Iterable[str | None]) -> str:
     >>> join_name(["Shop", None, "orders.v2"])
     'shop."orders.v2"'
     """
-    return ".".join(_quoted(part.lower()) for part in parts if part)
+    return ".".join(_quoted(composed(part).lower()) for part in parts if part)
 
 
 @lru_cache(maxsize=2**16)
@@ -70,7 +108,7 @@ def normalize(spelled: str) -> str:
     >>> normalize(' [Shop]."Orders" ')
     'shop.orders'
     """
-    spelled = spelled.strip()
+    spelled = composed(spelled.strip())
     return spelled if kind_of(spelled) else join_name(part.strip() for part in split_name(spelled))
 
 
@@ -99,6 +137,7 @@ def tail(name: str) -> str:
     >>> tail("shop.orders"), tail("tile:Sales/Net revenue")
     ('orders', 'net revenue')
     """
+    name = composed(name)
     if kind_of(name):
         return name.partition(":")[2].rpartition("/")[2].lower()
     return (split_name(name) or ("",))[-1].lower()

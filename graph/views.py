@@ -13,6 +13,7 @@ from django.utils import timezone
 from graph import models
 from graph.chunks import chunks
 from graph.facts import Code, Origin, Statement
+from graph.names import in_either_form
 from graph.project.specs import EdgeSpec, NodeSpec
 from graph.sql.types import Role
 
@@ -94,7 +95,7 @@ class StoredGraph:
         live = self.live("version__spans__", at_any_time)
         return [
             pair
-            for chunk in chunks(set(tails))
+            for chunk in chunks(in_either_form(tails))
             for pair in models.NodeName.objects.filter(tail__in=chunk, **live).values_list(
                 "name", "version__node__key"
             )

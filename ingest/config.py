@@ -11,6 +11,7 @@ import msgspec
 import yaml
 from django.conf import settings
 
+from ingest.decoding import text_of
 from ingest.readers.files import BadInput, InputFile, Root
 from ingest.readers.yaml_files import compose_yaml, load_yaml
 
@@ -54,7 +55,7 @@ class Secret(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def reveal(self) -> str:
         try:
-            value = os.environ.get(self.env, "") if self.env else self._path.read_text("utf-8-sig")
+            value = os.environ.get(self.env, "") if self.env else text_of(self._path.read_bytes())
         except (OSError, ValueError):
             raise BadConfig(f"{self.place} cannot be read") from None
         if not value.strip():

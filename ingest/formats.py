@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from ingest.large_json import is_large_json, recognise
 from ingest.readers import (
     dbt,
     grafana,
@@ -25,10 +26,23 @@ from ingest.readers import (
 from ingest.readers.files import BadInput, FileSet, InputFile
 from ingest.readers.reading import Options, Reader, Reading
 
+
+def _unrelated_json(files: FileSet, options: Options) -> Iterable[Reading]:
+    """Claims large JSON in no known format before the readers that would parse it whole."""
+    faults = {}
+    for file in filter(is_large_json, files):
+        known, fault = recognise(file)
+        if not known:
+            faults[file] = fault if file.suffix == ".json" else None
+    files.claim(*faults)
+    return _leftovers(faults)
+
+
 # In order of claim: a dbt project's .sql files are not plain SQL, and its results are not its definition.
 READERS: tuple[Reader, ...] = (
     query_history.read,
     openlineage.read,
+    _unrelated_json,
     results.read,
     superset.read,
     power_bi.read,
@@ -66,7 +80,7 @@ def read_all(files: Sequence[InputFile], options: Options) -> list[Reading]:
             logger.debug("%s failed", reader.__module__, exc_info=True)
             left = set(unclaimed)
             readings += [_failed(file, reader, error) for file in offered if file not in left or file.named]
-    readings += _leftovers(list(unclaimed))
+    readings += _leftovers({file: _json_fault(file) for file in unclaimed})
     said = {(reading.root, fact.file) for reading in readings for fact in reading.facts}
     for file in files:
         if file.size < _BLANK_BYTES and (file.root, file.path) not in said and not file.head().strip():
@@ -81,15 +95,22 @@ def _failed(file: InputFile, reader: Reader, error: Exception) -> Reading:
     return reading
 
 
-def _leftovers(files: list[InputFile]) -> list[Reading]:
+def _json_fault(file: InputFile) -> BadInput | None:
+    try:
+        if file.suffix == ".json":
+            file.json()
+    except BadInput as error:
+        return error
+    return None
+
+
+def _leftovers(faults: dict[InputFile, BadInput | None]) -> list[Reading]:
+    files = list(faults)
     readings = {file.root: Reading(UNRECOGNISED, file.root) for file in files}
     passed_over: Counter[str] = Counter()
-    for file in files:
-        try:
-            if file.suffix == ".json":
-                file.json()
-        except BadInput as error:
-            readings[file.root].unreadable(file, error)
+    for file, fault in faults.items():
+        if fault:
+            readings[file.root].unreadable(file, fault)
             continue
         readings[file.root].passed_over.append(file.path)
         if file.named:

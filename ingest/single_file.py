@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from graph.names import extends, join_name, normalize
+from graph.names import composed, extends, join_name, normalize
 from graph.project.tracing import column_problems
 from graph.sql.report import direct_and_indirect
 from graph.sql.resolve import resolve
@@ -59,7 +59,8 @@ def _tables(schema: object) -> dict[str, TableSchema]:
     return {
         normalize(name): TableSchema(
             tuple(
-                ColumnDef(c.lower(), (columns[c] or "") if isinstance(columns, dict) else "") for c in columns
+                ColumnDef(composed(c).lower(), (columns[c] or "") if isinstance(columns, dict) else "")
+                for c in columns
             ),
             complete=bool(columns),
         )

@@ -9,13 +9,15 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
+from ingest.decoding import text_of
+
 
 def secret(variable: str) -> str:
     """From the variable, or from the file that VARIABLE_FILE names."""
     if file := os.environ.get(f"{variable}_FILE"):
         try:
-            return Path(file).read_text().strip()
-        except (OSError, UnicodeError):
+            return text_of(Path(file).read_bytes()).strip()
+        except OSError:
             raise ImproperlyConfigured(f"{variable}_FILE: {file} cannot be read") from None
     return os.environ.get(variable, "")
 

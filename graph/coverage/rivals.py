@@ -5,14 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from django.db.models import Q
-
 from graph.coverage.results import Conflict, Conflicts, Definition
 from graph.names import Kind
 from graph.project.specs import EdgeSpec, NodeSpec
 from graph.questions.briefs import brief
 from graph.results import NodeBrief
 from graph.sql.types import ANY, ROWS, Role
+from graph.text_lookups import text_filter
 from graph.views import StoredGraph, decode_spec
 
 _SAYS_NOTHING = {"count", "total", "sum", "average", "avg", "value", "number", "rows", "row count", "metric"}
@@ -71,9 +70,9 @@ def rivals_of(graph: StoredGraph, spec: NodeSpec) -> list[NodeBrief]:
     hop = graph.node(spec.metric) if spec.metric else spec
     if hop is None or hop.kind != Kind.METRIC or not (names := {_plain(use.name) for use in _uses(hop)}):
         return []
-    mentions = Q(spec__icontains=hop.key)
+    mentions = text_filter("spec", "icontains", hop.key)
     for name in names:
-        mentions |= Q(spec__icontains=max(name.split(), key=len))
+        mentions |= text_filter("spec", "icontains", max(name.split(), key=len))
     alike = graph.versions().filter(mentions, kind=Kind.METRIC).values_list("spec", flat=True)
     others = {
         other.use.hop.tile or other.use.hop.key

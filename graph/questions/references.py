@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from graph.graph_view import Target
-from graph.names import RELATIONS, Kind, extends, kind_of, normalize, split_name, tail
+from graph.names import RELATIONS, Kind, composed, extends, kind_of, normalize, split_name, tail
 from graph.project.specs import NodeSpec
 from graph.questions.briefs import brief
 from graph.questions.search import at_url, search
@@ -32,7 +32,7 @@ class AmbiguousReference(BadReference):
 
 
 def find(graph: StoredGraph, ref: str) -> Target:
-    text = ref.strip().lower()[:MAX_REF_LENGTH]
+    text = composed(ref).strip().lower()[:MAX_REF_LENGTH]
     nodes = _nodes_called(graph, text)
     if any(spec.kind in RELATIONS for spec in nodes):
         # A metric is often named after its table, which has no longer name to go by.
@@ -58,7 +58,7 @@ def find(graph: StoredGraph, ref: str) -> Target:
 
 def former_meanings(graph: StoredGraph, ref: str) -> Iterator[tuple[list[str], str | None]]:
     """The keys of the nodes that ever had this name; then of those whose column it could name."""
-    text = ref.strip().lower()[:MAX_REF_LENGTH]
+    text = composed(ref).strip().lower()[:MAX_REF_LENGTH]
     for owner, column in [(text, None), *_splits(text)]:
         yield _keys_called(graph, owner, formerly=True), column
 
@@ -75,7 +75,7 @@ def match_datasets(graph: StoredGraph, names: Collection[str]) -> dict[str, str]
     matched = {}
     fuller: dict[str, list[str]] = defaultdict(list)
     for name in names:
-        text = name.lower()
+        text = composed(name).lower()
         known = [
             pair for pair in by_tail[tail(name)] if kind_of(pair[1]) not in (Kind.METRIC, Kind.DASHBOARD)
         ]
@@ -110,6 +110,7 @@ def _spelled_shorter(graph: StoredGraph, text: str) -> list[NodeSpec]:
 def _best(known: Iterable[tuple[str, str]], text: str) -> set[str]:
     """A node's own full name wins over an ending of another's."""
     spellings = {text, normalize(text)}
+    known = ((composed(name), key) for name, key in known)
     matching = {key for name, key in known if any(name == each or _ends_in(name, each) for each in spellings)}
     return {key for key in matching if key.lower() in spellings} or matching
 
@@ -158,7 +159,7 @@ def _unknown(graph: StoredGraph, ref: str, text: str) -> UnknownReference:
             return UnknownReference(
                 message, _briefs([Target(nodes[0], name) for name in close] or [Target(nodes[0])])
             )
-    matches = search(graph, text).matches or search(graph, tail(text)).matches
+    matches = search(graph, ref).matches or search(graph, tail(text)).matches
     targets = [NodeBrief(m.ref, m.kind, m.title, m.context, m.layer, m.owners, m.tier) for m in matches]
     return UnknownReference(f"Nothing is called {ref!r}.", targets)
 

@@ -2,14 +2,16 @@
 
 import difflib
 
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, QuerySet, When
 from django.db.models.functions import Length
 
 from graph import models
 from graph.addresses import Address, from_index, index_tails
+from graph.names import composed
 from graph.project.specs import NodeSpec
 from graph.questions.briefs import brief_fields
 from graph.results import Match, Search
+from graph.text_lookups import text_filter
 from graph.views import StoredGraph, decode_spec
 
 NODES_SHOWN = 15
@@ -23,7 +25,8 @@ _SCHEMES = ("http://", "https://")
 
 
 def search(graph: StoredGraph, query: str) -> Search:
-    text = query.strip().lower()[:MAX_URL_LENGTH]
+    typed = composed(query.strip()[:MAX_URL_LENGTH])
+    text = typed.lower()
     if not text:
         return Search([])
     # A tile's derived metric hop would only repeat the tile.
@@ -31,17 +34,19 @@ def search(graph: StoredGraph, query: str) -> Search:
     if text.startswith(_SCHEMES):
         return Search([_match(spec) for spec in at_url(graph, text)])
     text = text[:MAX_NAME_LENGTH]
-    matches = [_match(spec) for spec in _nodes(versions, text)] + _columns(graph, text)
+    matches = [_match(spec) for spec in _nodes(versions, typed[:MAX_NAME_LENGTH])] + _columns(graph, text)
     return Search(matches or [_match(spec) for spec in _misspelled(versions, text)])
 
 
 def _nodes(versions: QuerySet[models.NodeVersion], text: str) -> list[NodeSpec]:
     for word in text.split()[:MAX_WORDS]:
-        versions = versions.filter(Q(ref__icontains=word) | Q(title__icontains=word))
+        versions = versions.filter(
+            text_filter("ref", "icontains", word) | text_filter("title", "icontains", word)
+        )
     closeness = Case(
-        When(title__iexact=text, then=0),
-        When(title__istartswith=text, then=1),
-        When(title__icontains=text, then=2),
+        When(text_filter("title", "iexact", text), then=0),
+        When(text_filter("title", "istartswith", text), then=1),
+        When(text_filter("title", "icontains", text), then=2),
         default=3,
     )
     ranked = versions.order_by(closeness, Case(When(kind="tile", then=0), default=1), Length("title"), "ref")
@@ -52,7 +57,7 @@ def _columns(graph: StoredGraph, text: str) -> list[Match]:
     owner, _, start = text.replace(" ", ".").rpartition(".")
     columns = models.Column.objects.filter(**graph.live("version__spans__"))
     if owner:
-        tables = graph.versions().filter(ref__icontains=owner).order_by(Length("ref"))
+        tables = graph.versions().filter(text_filter("ref", "icontains", owner)).order_by(Length("ref"))
         columns = columns.filter(
             version_id__in=list(tables.values_list("id", flat=True)[:200]), name__contains=start
         )
@@ -103,7 +108,9 @@ def _host(spec: NodeSpec) -> str:
 
 
 def _misspelled(versions: QuerySet[models.NodeVersion], text: str) -> list[NodeSpec]:
-    alike = versions.filter(Q(title__istartswith=text[:2]) | Q(title__iendswith=text[-2:]))
+    alike = versions.filter(
+        text_filter("title", "istartswith", text[:2]) | text_filter("title", "iendswith", text[-2:])
+    )
     titles = {title.lower(): title for title in alike.values_list("title", flat=True)[:TITLES_COMPARED]}
     close = [titles[title] for title in difflib.get_close_matches(text, titles, 5, cutoff=0.7)]
     specs = map(decode_spec, versions.filter(title__in=close).values_list("spec", flat=True)[:NODES_SHOWN])

@@ -9,6 +9,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from graph.names import compose_names
+
 ROWS = ""
 """In place of a column: the table's rows."""
 
@@ -42,6 +44,8 @@ class Sql(Value, frozen=True):
     defaults: Defaults = Defaults()
     target: str = ""
     """The name of a bare SELECT's result, used as it is. Without one, a bare SELECT writes nothing."""
+
+    __post_init__ = compose_names
 
 
 class ColumnDef(Value, frozen=True):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from graph import models
 from graph.chunks import chunks
-from graph.names import tail
+from graph.names import in_either_form, tail
 from graph.periods import Period
 from graph.project.specs import NodeSpec
 from graph.questions.references import match_datasets
@@ -69,7 +69,7 @@ def datasets_of(graph: StoredGraph, nodes: Mapping[str, NodeSpec]) -> dict[int, 
         for id in {check.id for check in spec.checks}:
             keys[id].append(key)
     ids: dict[str, int] = {}
-    for chunk in chunks(tails.union(map(tail, keys))):
+    for chunk in chunks(in_either_form(tails.union(map(tail, keys)))):
         ids.update(models.Dataset.objects.filter(tail__in=chunk).values_list("name", "id"))
     for name, key in match_datasets(graph, ids.keys() - keys.keys()).items():
         keys[name] = [key] if key in nodes else []

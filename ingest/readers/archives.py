@@ -3,15 +3,18 @@
 import stat
 import zipfile
 import zlib
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from ingest.decoding import ZIP_NAME_ENCODINGS, encoding_of
 from ingest.readers.files import InputFile, Root
 from ingest.readers.reading import InputProblem
 
 MAX_ENTRIES = 50_000
 MAX_UNPACKED_BYTES = 2**30
+_UTF8_NAME_FLAG = 0x800
 _DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError)
 
 
@@ -36,12 +39,10 @@ def files_in_zip(
         return refuse(f"the zip unpacks to {size:,} bytes, over the limit of {MAX_UNPACKED_BYTES:,}")
 
     kept: dict[tuple[str, ...], zipfile.ZipInfo] = {}
-    for entry in entries:
-        path = PurePosixPath(entry.filename.replace("\\", "/"))
+    for entry, name in _named(entries):
+        path = PurePosixPath(name.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts or stat.S_ISLNK(entry.external_attr >> 16):
-            problems.append(
-                InputProblem(entry.filename, 1, "a link or a path out of the zip, so it was skipped")
-            )
+            problems.append(InputProblem(name, 1, "a link or a path out of the zip, so it was skipped"))
         elif path.parts and not any(part.startswith(".") or part == "__MACOSX" for part in path.parts):
             kept[path.parts] = entry
     # A zipped folder reads like the folder itself.
@@ -56,6 +57,18 @@ def files_in_zip(
         )
         for parts, entry in sorted(kept.items())
     ]
+
+
+def _named(entries: list[zipfile.ZipInfo]) -> Iterator[tuple[zipfile.ZipInfo, str]]:
+    """zipfile takes a name that is not marked as UTF-8 for cp437, whatever it was written in."""
+    raw = {
+        entry: entry.filename.encode("cp437")
+        for entry in entries
+        if entry.filename == entry.orig_filename and not entry.flag_bits & _UTF8_NAME_FLAG
+    }
+    encoding = encoding_of((name + b"\n" for name in raw.values()), candidates=ZIP_NAME_ENCODINGS)
+    for entry in entries:
+        yield entry, raw[entry].decode(encoding, errors="replace") if entry in raw else entry.filename
 
 
 def _open(bundle: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:

@@ -1,36 +1,30 @@
 """The files of one ingest, from disk or from a zip, as readers see them."""
 
-import codecs
 import gzip
 import io
 import json
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import IO, Any
 from zipfile import BadZipFile
 
 from graph.facts import Edit, Provenance
+from graph.names import composed
+from ingest.decoding import CHUNK_BYTES, encoding_of, text_of
 
 MAX_FILE_BYTES = 512 * 2**20
 HEAD_BYTES = 8192
+LARGE_JSON_BYTES = 2 * 2**20
+"""A larger file is parsed only once `ingest.large_json` has found its format."""
 MAX_GZIP_RATIO = 500
 """How many times its own size a gzipped file may unpack to, beyond the first `_ANY_GZIP_BYTES`."""
 _ANY_GZIP_BYTES = 64 * 2**20
 _GZIP_MARK = b"\x1f\x8b"
-
-# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 class BadInput(Exception):
@@ -79,6 +73,9 @@ class InputFile:
     """Opens what `load` gives, without holding it all."""
     _json: tuple[Any] | None = field(default=None, repr=False)
 
+    def __post_init__(self) -> None:
+        self.path = composed(self.path)
+
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
@@ -111,16 +108,26 @@ class InputFile:
     def open_text(self) -> Iterator[io.TextIOWrapper]:
         """As `open`, decoded. Line endings are left as they are, which the csv module needs."""
         with self.open() as data:
-            yield io.TextIOWrapper(data, _encoding(data.peek(400)), errors="replace", newline="")
+            yield io.TextIOWrapper(data, self._encoding, errors="replace", newline="")
+
+    @cached_property
+    def _encoding(self) -> str:
+        return encoding_of(self._chunks())
+
+    def _chunks(self) -> Iterator[bytes]:
+        # The reader meets the fault too, after it has read what comes before.
+        with suppress(BadInput), self.open() as data:
+            yield from iter(partial(data.read, CHUNK_BYTES), b"")
 
     def head(self, size: int = HEAD_BYTES) -> str:
         """For telling formats apart: the first bytes as text, unpacked; empty if they cannot be read."""
-        try:
-            with self.open() as data:
-                start = data.read(size)
-        except BadInput:
-            return ""
-        return start.decode(_encoding(start), errors="replace")
+        start = self.head_bytes(size)
+        return _with_plain_newlines(text_of(start, whole=len(start) < size))
+
+    def head_bytes(self, size: int) -> bytes:
+        with suppress(BadInput), self.open() as data:
+            return data.read(size)
+        return b""
 
     def read(self, limit: int = MAX_FILE_BYTES) -> bytes:
         if self.size > limit:
@@ -134,19 +141,22 @@ class InputFile:
         return decode(self.read(limit))
 
     def json(self) -> Any:
-        """The file as JSON, parsed once however many readers look at it."""
-        if self._json is None:
-            try:
-                self._json = (json.loads(self.text()),)
-            except json.JSONDecodeError as error:
-                raise BadInput(f"not valid JSON: {error.msg}", error.lineno) from error
-            except (RecursionError, ValueError) as error:
-                raise BadInput("the JSON is nested too deeply, or holds too long a number") from error
-        return self._json[0]
+        """A large file is parsed once. Small ones are not kept, since a folder may hold thousands."""
+        if self._json is not None:
+            return self._json[0]
+        try:
+            document = json.loads(self.text())
+        except json.JSONDecodeError as error:
+            raise BadInput(f"not valid JSON: {error.msg}", error.lineno) from error
+        except (RecursionError, ValueError) as error:
+            raise BadInput("the JSON is nested too deeply, or holds too long a number") from error
+        if self.size > LARGE_JSON_BYTES:
+            self._json = (document,)
+        return document
 
     def json_or_none(self) -> Any:
         """For telling formats apart: None for anything but a sound JSON file."""
-        if self.suffix != ".json" and not self.named:
+        if self.suffix != ".json" and not (self.named and self.head().lstrip().startswith(("{", "["))):
             return None
         try:
             return self.json()
@@ -200,23 +210,11 @@ class FileSet:
 
 def decode(data: bytes) -> str:
     """Text in whatever encoding an editor saved it, with plain newlines."""
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    text = text_of(data)
     if "\0" in text:
         raise BadInput("not a text file", text.count("\n", 0, text.index("\0")) + 1)
+    return _with_plain_newlines(text)
+
+
+def _with_plain_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows as a zero in every other byte.
-    head = data[:400]
-    if head[1::2].count(0) > len(head) // 4:
-        return "utf-16-le"
-    if head[0::2].count(0) > len(head) // 4:
-        return "utf-16-be"
-    return "utf-8"

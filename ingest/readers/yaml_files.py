@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from graph.names import composed
 from ingest.readers.files import BadInput, InputFile
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -29,7 +30,7 @@ def load_yaml(file: InputFile) -> Any:
 
 def compose_yaml(file: InputFile) -> list[yaml.Node]:
     """The file's documents as nodes, which know their lines and keep every scalar as it was typed."""
-    text = file.text(MAX_YAML_BYTES)
+    text = composed(file.text(MAX_YAML_BYTES))
     with _as_bad_input(text):
         _check_limits(text)
         return list(yaml.compose_all(text, _Loader))

@@ -10,8 +10,14 @@ from graph import models
 from graph.periods import parse_period
 from graph.questions.references import find
 from graph.state.records import datasets_of
+from graph.text_lookups import text_filter
 from graph.views import StoredGraph
 from lineage_web.api.limits import TimeRangeFilter
+
+
+class TextFilter(filters.CharFilter):
+    def filter(self, queryset: QuerySet[Any], value: str) -> QuerySet[Any]:
+        return queryset.filter(text_filter(self.field_name, self.lookup_expr, value)) if value else queryset
 
 
 class NodeFilter(filters.CharFilter):
@@ -22,7 +28,7 @@ class NodeFilter(filters.CharFilter):
 
 
 class SourceFilterSet(filters.FilterSet):
-    q = filters.CharFilter("label", "icontains")
+    q = TextFilter("label", "icontains")
 
 
 class SnapshotFilterSet(filters.FilterSet):
@@ -33,16 +39,16 @@ class SnapshotFilterSet(filters.FilterSet):
 
 class StatementFilterSet(filters.FilterSet):
     node = filters.CharFilter(method="of_node")
-    file = filters.CharFilter(lookup_expr="icontains")
+    file = TextFilter(lookup_expr="icontains")
     dialect = filters.CharFilter()
-    q = filters.CharFilter("text", "icontains")
+    q = TextFilter("text", "icontains")
 
     def of_node(self, queryset: QuerySet[Any], name: str, ref: str) -> QuerySet[Any]:
         return queryset.filter(id__in=[each.id for each in find(self.request.graph, ref).spec.statements])
 
 
 class NodeFilterSet(filters.FilterSet):
-    q = filters.CharFilter("ref", "icontains")
+    q = TextFilter("ref", "icontains")
 
     class Meta:
         model = models.NodeVersion
@@ -51,8 +57,8 @@ class NodeFilterSet(filters.FilterSet):
 
 class ColumnFilterSet(filters.FilterSet):
     node = NodeFilter("version__node__key")
-    name = filters.CharFilter(lookup_expr="iexact")
-    q = filters.CharFilter("name", "icontains")
+    name = TextFilter(lookup_expr="iexact")
+    q = TextFilter("name", "icontains")
 
 
 class EdgeFilterSet(filters.FilterSet):
@@ -66,7 +72,7 @@ class EdgeFilterSet(filters.FilterSet):
 
 class ObservationFilterSet(filters.FilterSet):
     node = filters.CharFilter(method="of_node")
-    dataset = filters.CharFilter("dataset__name", "iexact", label="The name as the file spelled it")
+    dataset = TextFilter("dataset__name", "iexact", label="The name as the file spelled it")
     period = filters.CharFilter(method="in_period")
     status = filters.CharFilter()
 
@@ -81,5 +87,5 @@ class ObservationFilterSet(filters.FilterSet):
 
 
 class CheckFilterSet(ObservationFilterSet):
-    check = filters.CharFilter("name", "iexact")
-    column = filters.CharFilter(lookup_expr="iexact")
+    check = TextFilter("name", "iexact")
+    column = TextFilter(lookup_expr="iexact")

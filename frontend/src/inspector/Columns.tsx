@@ -24,7 +24,7 @@ export function Columns({ hop, detail }: { hop: Hop | undefined; detail: NodeDet
   }
   const part = (name: string): Part =>
     hop?.value_columns.includes(name) ? "value" : hop?.columns.includes(name) ? "rows" : "";
-  const wanted = filter.trim().toLowerCase();
+  const wanted = filter.trim().normalize().toLowerCase();
   const columns = detail.columns
     .filter((column) => {
       const { tags, inherited_tags } = present.get(column.name) ?? column;

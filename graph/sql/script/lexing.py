@@ -9,6 +9,7 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokens import Token, Tokenizer, TokenType
 
+from graph.names import composed
 from graph.sql.script import limits
 from graph.sql.script.arguments import with_arguments_kept
 from graph.sql.script.tokens import Run, like
@@ -77,6 +78,11 @@ class Lexer:
                 token.start += offset
                 token.end += offset
                 token.line = self.line_at(token.end)
+        if not text.isascii():
+            # Only names: a literal must still equal the data that it was written for.
+            for token in tokens:
+                if token.token_type in (TokenType.VAR, TokenType.IDENTIFIER):
+                    token.text = composed(token.text)
         return tokens
 
     def made(self, sql: str, place: Token) -> Run:

@@ -3,11 +3,16 @@
 from collections.abc import Iterable
 
 from graph.words import listed
-from ingest.readers.files import FileSet
+from ingest.readers.files import FileSet, InputFile
 from ingest.readers.grafana.exports import find_export
 from ingest.readers.grafana.panels import TOOL, Dashboard
 from ingest.readers.loose_json import whole
 from ingest.readers.reading import Options, Reading
+
+
+def recognises(file: InputFile) -> bool:
+    export = find_export(FileSet([file]))
+    return bool(export.dashboards or export.library)
 
 
 def read(files: FileSet, options: Options) -> Iterable[Reading]:

@@ -19,6 +19,10 @@ FORMAT = "Kafka Connect"
 _TOPIC = f"{Kind.TOPIC}:"
 
 
+def recognises(file: InputFile) -> bool:
+    return may_hold_connectors(file) and bool(connectors_in(file))
+
+
 def read(files: FileSet, options: Options) -> Iterable[Reading]:
     cluster = _Cluster()
     for file in filter(may_hold_connectors, files):

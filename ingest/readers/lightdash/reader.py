@@ -16,13 +16,14 @@ from ingest.readers.loose_json import Json, at, mapping, mappings, text, whole
 from ingest.readers.loose_values import records
 from ingest.readers.reading import Options, Reading
 from ingest.readers.tiles import GRID_WIDTH, CannotLower, declare
-from ingest.readers.yaml_files import YAML_SUFFIXES, load_yaml
+from ingest.readers.yaml_files import MAX_YAML_BYTES, YAML_SUFFIXES, load_yaml
 
 TOOL = "Lightdash"
 _OWN_GRID_WIDTH = 36
 _HEAD_BYTES = 2**18
 _CONTENT = re.compile(r"^(metricQuery|spaceSlug):", re.MULTILINE)
 _OWN_MODEL = re.compile(r"^sql_from:", re.MULTILINE)
+_MODELS = re.compile(r"""^ {0,4}["']?(models|seeds|sql_from)["']? *:""", re.MULTILINE)
 
 
 def read(files: FileSet, options: Options) -> Iterable[Reading]:
@@ -67,7 +68,8 @@ class _Site:
     def add_models(self, file: InputFile) -> None:
         """dbt's files are left for its reader, which also reports their faults."""
         try:
-            said = mapping(load_yaml(file) if file.suffix in YAML_SUFFIXES else file.json_or_none())
+            may_define = file.suffix in YAML_SUFFIXES and _MODELS.search(file.text(MAX_YAML_BYTES))
+            said = mapping(load_yaml(file) if may_define else file.json_or_none())
         except BadInput:
             return
         if adapter := text(at(said, "metadata").get("adapter_type")):

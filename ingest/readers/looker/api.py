@@ -34,6 +34,10 @@ def _kind(item: Json) -> str:
     return "connection" if {"name", "dialect_name"} <= item.keys() else ""
 
 
+def recognises(file: InputFile) -> bool:
+    return any(map(_kind, mappings(file.json_or_none())))
+
+
 class Replies:
     def __init__(self) -> None:
         self.files: list[InputFile] = []

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from graph.sql.script import detect_dialect
 from ingest.readers.files import BadInput, FileSet
-from ingest.readers.metabase.exports import Export, Item, items_in, objects, split_by_instance
+from ingest.readers.metabase.exports import Export, Item, items_in, objects, recognises, split_by_instance
 from ingest.readers.metabase.library import Library
 from ingest.readers.metabase.serialization import Serialization, is_serialized
 from ingest.readers.metabase.tiles import Tiles
 from ingest.readers.reading import Options, Reading
+
+__all__ = ["read", "recognises"]
 
 
 def read(files: FileSet, options: Options) -> Iterable[Reading]:

@@ -33,6 +33,8 @@ _SIGNS = (
 )
 _TELLING = {"card", "dashboard", "database", "table"}
 """The other kinds look too ordinary to be taken for Metabase's unless one of these is there too."""
+_MAX_ORDINARY_BYTES = 16 * 2**20
+"""A larger file of only those other kinds is taken for some other application's data."""
 _WRAPPERS = ("data", "cards", "dashboards", "databases", "tables", "fields", "snippets", "segments")
 _NESTED = {
     "database": {"tables": "table"},
@@ -118,6 +120,10 @@ def items_in(file: InputFile) -> list[Item]:
             if kind := _kind(data):
                 found += _with_nested(Item(kind, data, file))
     return found
+
+
+def recognises(file: InputFile) -> bool:
+    return any(item.kind in _TELLING or file.size <= _MAX_ORDINARY_BYTES for item in items_in(file))
 
 
 def split_by_instance(items: Sequence[Item]) -> list[Export]:

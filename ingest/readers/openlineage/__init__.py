@@ -60,7 +60,7 @@ def _holds_events(file: InputFile) -> bool:
     # The client's file transport names a file after the time, which makes a suffix of digits.
     if not (file.named or file.inner_suffix in _SUFFIXES or file.inner_suffix[1:].isdigit()):
         return False
-    if not _OPENING.match(file.head(400).lstrip("\ufeff")):
+    if not _OPENING.match(file.head(400)):
         return False
     head = file.head(2**18)
     return bool(_WHEN.search(head) and _WHAT.search(head))

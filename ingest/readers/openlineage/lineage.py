@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from graph.names import composed
 from graph.sql.types import ANY, ROWS, Role
 from ingest.readers.loose_values import mapping, records, text
 from ingest.readers.openlineage.names import name_in
@@ -13,7 +14,7 @@ _ON_ROWS = {"JOIN": Role.JOIN, "FILTER": Role.FILTER, "GROUP_BY": Role.GROUP, "S
 
 
 def column_named(value: Any) -> str:
-    return text(value).strip().strip('"`').lower()[:255]
+    return composed(text(value)).strip().strip('"`').lower()[:255]
 
 
 def feeds(facet: dict[str, Any]) -> tuple[Feed, ...]:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from graph.facts import Unreadable
-from ingest.readers.files import BadInput, FileSet, InputFile, Root, decode
+from ingest.readers.files import BadInput, FileSet, InputFile, Root
 from ingest.readers.plain.delimited import find_header, read_delimited
 from ingest.readers.plain.layouts import CHECKS, LOADS, QUERIES, SCHEMA
 from ingest.readers.plain.queries import add_tiles
-from ingest.readers.plain.records import may_hold_records, read_records
+from ingest.readers.plain.records import holds_json_lines, may_hold_records, read_records
 from ingest.readers.plain.schema_export import add_tables
 from ingest.readers.plain.series import Export, is_in_order, later_copies
 from ingest.readers.plain.state import add_checks, add_loads
@@ -63,38 +63,42 @@ def read(files: FileSet, options: Options) -> Iterable[Reading]:
     return list(readings.values())
 
 
+def recognises(file: InputFile) -> bool:
+    return may_hold_records(_head(file)) and bool(read_records(file))
+
+
+def begins_with_records(file: InputFile) -> bool:
+    return holds_json_lines(_head(file))
+
+
 def _tables(file: InputFile) -> list[Table]:
-    """Of a text file that is not ours, only the head is decoded."""
+    """Of a text file that is not ours, only the head is read."""
     if file.suffix not in _SUFFIXES and (not file.named or file.suffix in _OTHER_READERS_SUFFIXES):
         return []
     if file.name.startswith(_EXCEL_LOCK_PREFIX):
         return []
     try:
-        data = file.read()
+        with file.open() as stream:
+            mark = stream.read(4)
     except BadInput:
         if file.named and file.suffix in _SUFFIXES:
             raise
         return []
-    if data.startswith(_OLD_EXCEL_MARK):
+    if mark == _OLD_EXCEL_MARK:
         raise BadInput("an old or password-protected Excel workbook; save it as plain xlsx or CSV")
-    if data.startswith(b"PK\x03\x04") and file.suffix in _SUFFIXES | {".xls"}:
-        return read_workbook(data)
-    head = _head(data)
+    if mark == b"PK\x03\x04" and file.suffix in _SUFFIXES | {".xls"}:
+        return read_workbook(file.read())
+    head = _head(file)
     if may_hold_records(head):
         return read_records(file)
     if file.suffix == ".json" or not find_header(head):
         return []
-    return read_delimited(decode(data))
+    return read_delimited(file.text())
 
 
-def _head(data: bytes) -> str:
+def _head(file: InputFile) -> str:
     """A zero byte is dropped here, so that a file of ours that holds one is recognised and reported."""
-    try:
-        return decode(data[:_HEAD_BYTES])
-    except BadInput:
-        return decode(
-            data[:_HEAD_BYTES].replace(b"\0", b"").removeprefix(b"\xff\xfe").removeprefix(b"\xfe\xff")
-        )
+    return file.head(_HEAD_BYTES).replace("\0", "")
 
 
 def _add(table: Table, path: str, reading: Reading, options: Options) -> None:

@@ -11,8 +11,7 @@ from ingest.readers.plain.layouts import LAYOUTS, match_header, plain_name
 from ingest.readers.plain.table import Row, Table
 
 _KEY = re.compile(r'"([\w -]{1,40})"\s*:')
-# A head that was cut inside a character is decoded as Windows-1252, with its byte order mark.
-_OPENING = re.compile(r"(?:ï»¿)?(?:\s|(?:#|//).*\n)*+[\[{]")
+_OPENING = re.compile(r"(?:\s|(?:#|//).*\n)*+[\[{]")
 _BETWEEN = re.compile(r"[\s,:]*")
 _HEADER_RECORDS = 1000
 _DECODER = json.JSONDecoder()
@@ -25,6 +24,10 @@ def may_hold_records(head: str) -> bool:
         return False
     names = list({plain_name(key) for key in _KEY.findall(head)})
     return any(len(layout.positions(names).keys() & set(layout.required)) >= 2 for layout in LAYOUTS)
+
+
+def holds_json_lines(head: str) -> bool:
+    return bool(_tables([_json_lines(head)]))
 
 
 def read_records(file: InputFile) -> list[Table]:

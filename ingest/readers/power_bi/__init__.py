@@ -9,11 +9,13 @@ from graph.facts import Fact
 from graph.words import listed
 from ingest.readers.archives import MAX_UNPACKED_BYTES, files_in_zip
 from ingest.readers.files import BadInput, FileSet, InputFile, Root
-from ingest.readers.power_bi.folders import Folder, find, tell_apart
+from ingest.readers.power_bi.folders import Folder, find, recognises, tell_apart
 from ingest.readers.power_bi.model import Model
 from ingest.readers.power_bi.power_query.evaluation import Queries
 from ingest.readers.power_bi.tiles import TOOL, model_facts, report_facts, table_facts
 from ingest.readers.reading import InputProblem, Options, Reading
+
+__all__ = ["read", "recognises"]
 
 _PBIX = (
     "a .pbix keeps its model in a binary form that cannot be read. In Power BI Desktop, use File > Save as > "

@@ -167,6 +167,10 @@ def _folder(folders: dict[str, Folder], path: str, file: InputFile) -> Folder:
     return folders[path]
 
 
+def recognises(file: InputFile) -> bool:
+    return ".report/definition/" in file.path.lower() or _is_json_model(file) or _is_legacy_report(file)
+
+
 def _is_json_model(file: InputFile) -> bool:
     if file.suffix == ".bim" or file.name == "DataModelSchema":
         return True

@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable
 
-from ingest.readers.files import FileSet
+from ingest.readers.files import FileSet, InputFile
 from ingest.readers.loose_json import text
 from ingest.readers.reading import Options, Reading
 from ingest.readers.redash.exports import find_export
 from ingest.readers.redash.tiles import TOOL, Tiles
+
+
+def recognises(file: InputFile) -> bool:
+    export = find_export(FileSet([file]))
+    return bool(export.dashboards or export.listed)
 
 
 def read(files: FileSet, options: Options) -> Iterable[Reading]:

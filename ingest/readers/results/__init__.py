@@ -4,13 +4,18 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 
 from graph.words import counted, duration
-from ingest.readers.files import BadInput, FileSet, Root
+from ingest.readers.files import BadInput, FileSet, InputFile, Root
 from ingest.readers.reading import Options, Reading
 from ingest.readers.results import dbt_freshness, dbt_runs, expectations, soda
 from ingest.readers.results.report import Report
 
 _TOOLS = (dbt_runs, dbt_freshness, expectations, soda)
 _INSTALLED_PACKAGES = {"dbt_packages", "dbt_modules"}
+
+
+def recognises(file: InputFile) -> bool:
+    document = file.json_or_none()
+    return any(tool.recognises(document) for tool in _TOOLS)
 
 
 def read(files: FileSet, options: Options) -> Iterable[Reading]:

@@ -61,7 +61,4 @@ def read(files: FileSet, options: Options) -> Iterable[Reading]:
 
 
 def _holds_sql(file: InputFile) -> bool:
-    try:
-        return bool(_OPENS_AS_SQL.match(file.text(MAX_SCRIPT_CHARACTERS)[:100_000]))
-    except BadInput:
-        return False
+    return file.suffix != ".gz" and bool(_OPENS_AS_SQL.match(file.head(100_000)))

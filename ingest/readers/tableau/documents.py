@@ -42,9 +42,9 @@ def is_tableau(file: InputFile) -> bool:
         return True
     if not file.named and file.suffix not in (".xml", ""):
         return False
+    if (start := file.head_bytes(400)).startswith(b"PK\x03\x04"):
+        return bool(re.search(rb"\.(twb|tds)", start))
     head = file.head()
-    if head.startswith("PK\x03\x04"):
-        return bool(re.search(r"\.(twb|tds)", head[:400]))
     return head.lstrip().startswith("<") and bool(_OPENING.search(head))
 
 
@@ -64,7 +64,7 @@ class Opener:
         self._unpacked = 0
 
     def open(self, file: InputFile) -> Document:
-        if file.head(4).startswith("PK"):
+        if file.head_bytes(2) == b"PK":
             with _packaged(file) as inner:
                 self._unpacked += inner.size if inner.size <= MAX_XML_BYTES else 0
                 if self._unpacked > MAX_UNPACKED_BYTES:
