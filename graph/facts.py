@@ -31,7 +31,8 @@ class Said(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """Relative to the folder or zip that was read, or to the dbt project."""
     line: int = 1
 
-    __post_init__ = compose_names
+    def __post_init__(self) -> None:
+        compose_names(self)
 
 
 class Statement(Said, frozen=True, kw_only=True, tag="statement"):
@@ -87,7 +88,8 @@ class DeclaredColumn(Struct, frozen=True, omit_defaults=True, gc=False):
     line: int = 0
     """Where its tags are written, in its declaration's file. With none, at the declaration's line."""
 
-    __post_init__ = compose_names
+    def __post_init__(self) -> None:
+        compose_names(self)
 
 
 class Formula(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -98,7 +100,8 @@ class Formula(Struct, frozen=True, omit_defaults=True, gc=False):
     column: str = ""
     """For a named metric that the node shows: the column of the node's SQL that holds it."""
 
-    __post_init__ = compose_names
+    def __post_init__(self) -> None:
+        compose_names(self)
 
 
 class Declaration(Said, frozen=True, kw_only=True, tag="declaration"):
@@ -168,7 +171,8 @@ class Link(Struct, frozen=True, gc=False, order=True):
     target_column: str
     role: Role
 
-    __post_init__ = compose_names
+    def __post_init__(self) -> None:
+        compose_names(self)
 
 
 class DeclaredEdge(Said, frozen=True, kw_only=True, tag="edge"):
@@ -245,7 +249,8 @@ class State(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     period_end: datetime
     """Exclusive. Both carry a time zone."""
 
-    __post_init__ = compose_names
+    def __post_init__(self) -> None:
+        compose_names(self)
 
 
 MEASURED = "Measured, with no threshold."
@@ -281,4 +286,5 @@ class Confirmed(Struct, frozen=True, gc=False):
     """A job's name, or "query history"."""
     at: datetime
 
-    __post_init__ = compose_names
+    def __post_init__(self) -> None:
+        compose_names(self)

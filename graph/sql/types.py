@@ -45,7 +45,8 @@ class Sql(Value, frozen=True):
     target: str = ""
     """The name of a bare SELECT's result, used as it is. Without one, a bare SELECT writes nothing."""
 
-    __post_init__ = compose_names
+    def __post_init__(self) -> None:
+        compose_names(self)
 
 
 class ColumnDef(Value, frozen=True):

@@ -14,7 +14,8 @@ MAX_TITLE_ROWS = 20
 
 _CHUNK = 2**16
 _DELIMITERS = ",;\t|"
-_JSON_START = re.compile(r"\s*(\{|\[\s*\{)")
+_COMMENTS = re.compile(r"(?:\s*(?:#|//).*\n)*+")
+_JSON_START = re.compile(_COMMENTS.pattern + r"\s*(\{|\[\s*\{)")
 _WRAPPER = re.compile(r'\s*\{\s*"(?:rows|data|results?|queries|jobs)"\s*:\s*\[', re.IGNORECASE)
 _BETWEEN = re.compile(r"[\s,\[\]}]*")
 _TOO_LONG = f"a record has over {MAX_RECORD_CHARACTERS:,} characters; is a quote or a bracket left open?"
@@ -81,7 +82,9 @@ class _JsonRecords:
 
     def __iter__(self) -> Iterator[Record]:
         decode = json.JSONDecoder().raw_decode
-        if wrapper := _WRAPPER.match(self._buffer):
+        if comments := _COMMENTS.match(self._buffer):
+            self._advance(comments.end())
+        if wrapper := _WRAPPER.match(self._buffer, self._at):
             self._advance(wrapper.end())
         while True:
             between = _BETWEEN.match(self._buffer, self._at)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
+from graph.names import composed
 from ingest.readers.dates import Dates
 from ingest.readers.files import BadInput
 
@@ -62,7 +63,7 @@ def run_of(fields: dict[str, Any]) -> Run | None:
         read = set(_DATASET.findall(str(fields.get("referenced_tables") or "")))
         schema = read.pop().lower() if len(read) == 1 else ""
     return Run(
-        text=text,
+        text=composed(text),
         user=_cell(fields, "user_name", "user_email", "user").removeprefix("urn:li:corpuser:"),
         database=_cell(fields, "database_name", "project_id", "default_db").lower(),
         schema=schema,
@@ -119,7 +120,7 @@ def _cell(fields: dict[str, Any], *names: str) -> str:
     for name in names:
         value = fields.get(name)
         if isinstance(value, (str, int, float)) and (text := str(value).strip()).lower() not in _NO_VALUE:
-            return text[:_NAME_LENGTH]
+            return composed(text)[:_NAME_LENGTH]
     return ""
 
 

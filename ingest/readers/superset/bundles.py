@@ -20,6 +20,7 @@ _KEYS = {
     DATASET: {"table_name", "database_uuid"},
     DATABASE: {"database_name", "sqlalchemy_uri", "uuid"},
 }
+_ANY_KEY = {key for keys in _KEYS.values() for key in keys}
 _TOP_KEY = re.compile(r"""^["']?(\w+)["']? *:""", re.MULTILINE)
 _UNUSED_FOLDERS = ("queries", "themes")
 
@@ -120,7 +121,7 @@ def _asset(file: InputFile, kind: str, folder: str, exported: bool) -> Asset:
 
 def _kind(file: InputFile) -> str:
     try:
-        keys = set(_TOP_KEY.findall(file.text(MAX_YAML_BYTES)))
+        keys = {found[1] for found in _TOP_KEY.finditer(file.text(MAX_YAML_BYTES)) if found[1] in _ANY_KEY}
     except BadInput:
         return ""
     return next((kind for kind, needed in _KEYS.items() if needed <= keys), "")
