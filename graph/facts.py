@@ -248,6 +248,12 @@ class State(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     period_start: datetime
     period_end: datetime
     """Exclusive. Both carry a time zone."""
+    file: str = ""
+    """Given where a file states the period itself. Within it, a later row is a later result."""
+    naive_period: bool = False
+    """The period was written with no zone, so it follows the installation's."""
+    naive_time: bool = False
+    """Likewise for when it was checked or loaded."""
 
     def __post_init__(self) -> None:
         compose_names(self)
@@ -275,6 +281,8 @@ class LoadFact(State, frozen=True, kw_only=True):
     partition: str = ""
     duration_seconds: float | None = None
     error: str = ""
+    timed: bool = True
+    """False where it gave no time, and `loaded_at` is only its period's end."""
 
 
 class Confirmed(Struct, frozen=True, gc=False):

@@ -30,10 +30,14 @@ def day_period(day: date, zone: tzinfo) -> Period:
     return Period(day.isoformat(), start.astimezone(UTC), end.astimezone(UTC))
 
 
+def is_whole_days(start: datetime, end: datetime, zone: tzinfo) -> bool:
+    return all(day_period(each.astimezone(zone).date(), zone).start == each for each in (start, end))
+
+
 def label_of(start: datetime, end: datetime, zone: tzinfo) -> str:
     """The shortest spelling of the days or hours that a stretch covers."""
     first, last = start.astimezone(zone), (end - timedelta(microseconds=1)).astimezone(zone)
-    whole_days = first.time() == end.astimezone(zone).time() == time()
+    whole_days = is_whole_days(start, end, zone)
     opening, closing = (f"{each:%Y-%m-%d}" if whole_days else f"{each:%Y-%m-%dT%H}" for each in (first, last))
     return opening if opening == closing else f"{opening}..{closing}"
 

@@ -59,8 +59,11 @@ def apply(rule: Rule, known_until: Mapping[str, datetime] | None = None) -> None
 
 def _failed_again(failure: Failure, trouble: Trouble) -> None:
     with transaction.atomic():
-        later = Failure.objects.filter(id=failure.id, period_end__lt=trouble.end)
-        if later.update(period_start=trouble.start, period_end=trouble.end, message=trouble.message):
+        # The filter lets only one of two racing runs through.
+        later = Failure.objects.filter(id=failure.id).exclude(zone=failure.zone, period_end__gte=trouble.end)
+        if failure.period_end < trouble.end and later.update(
+            period_start=trouble.start, period_end=trouble.end, zone=failure.zone, message=trouble.message
+        ):
             incident = failure.incident
             if incident.resolved_at and not lifecycle.unresolved(incident.origin):
                 lifecycle.reopen(incident.id, text=f"{trouble.spec.title} failed again. {trouble.message}")

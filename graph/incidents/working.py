@@ -44,9 +44,10 @@ def open_case(case: Case, origin: str, by: str | None = None) -> tuple[Incident,
 def trace_back(id: int, case: Case) -> None:
     """Moves an incident to an origin further up."""
     incident = lifecycle.locked(id)
-    incident.origin, incident.summary = case.origin.key, msgspec.to_builtins(case.summary)
+    incident.origin = case.origin.key
+    incident.set_summary(case.summary)
     _set_rebuild(incident, case.reach)
-    incident.save(update_fields=["origin", "summary", "evidence"])
+    incident.save(update_fields=["origin", "summary", "zone", "evidence"])
     _involve_all(incident, case)
     lifecycle.log(
         incident, Happening.JOINED, text=f"It began further up. {case.summary.detail}", node=case.origin.ref
@@ -92,8 +93,9 @@ def confirm(id: int, by: str, node: str = "", text: str = "") -> None:
             summary.tiles, summary.tile_count = list(map(brief, reach.tiles[:TILES_LISTED])), len(reach.tiles)
             summary.owners, summary.owned_downstream = owners_of(spec, reach, summary.node)
             summary.notify = [owner for owner in reach.owners() if owner not in summary.owners]
-        incident.cause, incident.cause_node, incident.summary = text, node, msgspec.to_builtins(summary)
-        incident.save(update_fields=["cause", "cause_node", "summary", "evidence"])
+        incident.cause, incident.cause_node = text, node
+        incident.set_summary(summary)
+        incident.save(update_fields=["cause", "cause_node", "summary", "zone", "evidence"])
         involve(incident, "cause", [spec.key] if node else [])
         lifecycle.log(incident, Happening.CONFIRMED, by, text, node)
 

@@ -2,14 +2,17 @@
 
 import msgspec
 from django.db import models
+from django.utils import timezone
 
 from graph.incidents.results import IncidentSummary
+from graph.models.periods import Zoned, local_period, zone_field
 
 
 class Incident(models.Model):
     origin = models.TextField(db_index=True, help_text="A node's key, or `outside:` and a name.")
     status = models.CharField(max_length=16, db_index=True)
     summary = models.JSONField()
+    zone = zone_field()
     evidence = models.JSONField(null=True, help_text="The walk and the rebuild order, as they stood.")
     opened_at = models.DateTimeField()
     opened_by = models.TextField(blank=True)
@@ -27,7 +30,13 @@ class Incident(models.Model):
         ]
 
     def as_summary(self) -> IncidentSummary:
-        return msgspec.convert(self.summary, IncidentSummary)
+        summary = msgspec.convert(self.summary, IncidentSummary)
+        if summary.since and self.zone:
+            summary.since, _ = local_period(summary.since, summary.since, self.zone)
+        return summary
+
+    def set_summary(self, summary: IncidentSummary) -> None:
+        self.summary, self.zone = msgspec.to_builtins(summary), timezone.get_default_timezone_name()
 
 
 class Involvement(models.Model):
@@ -41,7 +50,7 @@ class Involvement(models.Model):
         constraints = [models.UniqueConstraint(fields=["node", "incident", "part"], name="one_involvement")]
 
 
-class Failure(models.Model):
+class Failure(Zoned):
     """A check or a load that an incident waits for. When all have cleared, it has recovered."""
 
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="failures")

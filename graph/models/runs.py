@@ -2,8 +2,10 @@
 
 from django.db import models
 
+from graph.models.periods import Zoned
 
-class Run(models.Model):
+
+class Run(Zoned):
     key = models.CharField(primary_key=True, max_length=32)
     run_id = models.TextField(db_index=True)
     namespace = models.TextField()

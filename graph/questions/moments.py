@@ -36,14 +36,12 @@ def period_named(text: str | None, until: datetime | None = None) -> Period:
     if text:
         return parse_period(text, zone)
     now = until or timezone.now()
-    starts = (
-        model.objects.filter(period_start__lte=now)
-        .order_by("-period_start")
-        .values_list("period_start", flat=True)
-        .first()
+    latest = (
+        model.objects.filter(period_start__lte=now).order_by("-period_start").first()
         for model in (models.Check, models.Load)
     )
-    return day_period(max(filter(None, starts), default=now).astimezone(zone).date(), zone)
+    start = max((min(each.period_start, now) for each in latest if each), default=now)
+    return day_period(start.astimezone(zone).date(), zone)
 
 
 def trace(

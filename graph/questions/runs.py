@@ -6,8 +6,9 @@ from statistics import median
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from graph.models.periods import FURTHEST_ZONES, overlapping
 from graph.models.runs import Run, RunDataset
-from graph.periods import label_of, parse_period
+from graph.periods import Period, label_of, parse_period
 from graph.questions.references import UnknownReference, find
 from graph.results import RunResult, Runs, RunStatus
 from graph.state.records import datasets_of
@@ -21,9 +22,11 @@ HISTORY, MIN_HISTORY = 20, 3
 def runs(ref: str, period: str | None = None, limit: int = 30) -> Runs:
     """With a period, the list ends with that period's runs."""
     zone = timezone.get_default_timezone()
-    until = Q(period_start__lt=parse_period(period, zone).end) if period else Q()
+    until = parse_period(period, zone).end if period else None
     node, found, links = _subject(ref)
-    found = found.filter(until)
+    if until:
+        around = overlapping(found, Period("", until - 2 * FURTHEST_ZONES, until))
+        found = found.filter(Q(period_start__lt=until - FURTHEST_ZONES) | Q(pk__in=around))
     listed = list(found.order_by("-begun_at", "key")[:limit])
     rows: dict[str, list[int | None]] = defaultdict(list)
     for key, count in links.filter(run__in=listed, writes=True).values_list("run_id", "rows"):

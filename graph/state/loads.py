@@ -149,6 +149,10 @@ def missing_periods(
                 return sum(each in loaded for each in before) >= len(before) / 2
         return False
 
+    def shifted(start: datetime) -> bool:
+        """A scheduler's days keep to their own midnight when the installation's zone changes."""
+        return any(abs(slot.start - start) <= step / 2 and _alike(slot, earlier[-1]) for slot in slots)
+
     gaps = []
     start = earlier[-1].start.astimezone(zone).replace(tzinfo=None)
     stop = min(period.end, now, period.start + timedelta(days=62))
@@ -156,6 +160,7 @@ def missing_periods(
         if (
             moment + step > period.start
             and start not in loaded
+            and not shifted(moment)
             # The hour that the clocks skip.
             and moment.astimezone(UTC).astimezone(zone).replace(tzinfo=None) == start
             and moment + step + allowed < now
@@ -194,7 +199,8 @@ def _failure(slot: Slot) -> list[Finding]:
             what = "failed" if failed else "was skipped"
             which = f"The load of partition {load.partition}" if len(slot.final) > 1 else "The load"
             error = f": {load.error.strip().splitlines()[0][:200].rstrip('.')}" if load.error.strip() else ""
-            message = f"{which} {what} ({when(load.loaded_at)}){error}."
+            at = f" ({when(load.loaded_at)})" if load.timed else ""
+            message = f"{which} {what}{at}{error}."
             return [
                 Finding(
                     EvidenceKind.LOAD,
@@ -269,7 +275,8 @@ def _partitions(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
 
 def _repeats(slot: Slot, earlier: list[Slot], spec: NodeSpec) -> Iterator[Finding]:
     def successes(each: Slot) -> int:
-        return sum(load.status == LoadStatus.SUCCESS for load in each.attempts)
+        loaded = (load for load in each.attempts if load.status == LoadStatus.SUCCESS)
+        return len({(load.partition, load.loaded_at) for load in loaded})
 
     if _is_replaced_whole(spec):
         return

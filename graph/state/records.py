@@ -5,15 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from graph import models
 from graph.chunks import chunks
+from graph.models.periods import local_values
 from graph.names import in_either_form, tail
 from graph.periods import Period
 from graph.project.specs import NodeSpec
 from graph.questions.references import match_datasets
 from graph.state.check_kinds import column_in
+from graph.state.order import in_order
 from graph.views import StoredGraph
 
 # Five of each weekday.
@@ -43,6 +46,7 @@ class LoadRecord(NamedTuple):
     partition: str
     duration_seconds: float | None
     error: str
+    timed: bool = True
     job: str = ""
     url: str = ""
 
@@ -93,13 +97,23 @@ def records_for(
     for datasets in chunks(keys):
         checks = models.Check.objects.filter(dataset_id__in=datasets, **window).order_by("id")
         checks = checks.none() if loads_only else checks
-        for dataset, name, *row in checks.values_list("dataset_id", "dataset__name", *CheckRecord._fields):
+        for dataset, name, *row in local_values(checks, "dataset_id", "dataset__name", *CheckRecord._fields):
             for key in keys[dataset]:
                 records[key].checks.append(described(CheckRecord(*row), key, name))
         loads = models.Load.objects.filter(dataset_id__in=datasets, **window).order_by("id")
-        for dataset, *row, job, url in loads.values_list("dataset_id", *_LOAD_COLUMNS):
+        for dataset, *row, job, url in local_values(loads, "dataset_id", *_LOAD_COLUMNS):
             records[keys[dataset][0]].loads.append(LoadRecord._make([*row, job or "", url or ""]))
     for each in records.values():
-        each.checks.sort(key=lambda check: (check.period_start, check.checked_at or check.period_start))
-        each.loads.sort(key=lambda load: (load.period_start, load.loaded_at))
+        each.checks, each.loads = _checks_in_order(each.checks), _loads_in_order(each.loads)
     return records
+
+
+def _checks_in_order(arrived: list[CheckRecord]) -> list[CheckRecord]:
+    series = attrgetter("period_start", "period_end", "name", "column")
+    return sorted(in_order(arrived, attrgetter("checked_at"), series), key=attrgetter("period_start"))
+
+
+def _loads_in_order(arrived: list[LoadRecord]) -> list[LoadRecord]:
+    series = attrgetter("period_start", "period_end", "partition")
+    happened = in_order(arrived, lambda load: load.loaded_at if load.timed else None, series)
+    return sorted(happened, key=attrgetter("period_start"))

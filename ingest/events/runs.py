@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from django.db import connection
 from django.utils import timezone
@@ -49,11 +50,14 @@ def outputs_of(story: Story, names: Names, made: Iterable[str]) -> list[Output]:
 
 
 def save_runs(told: Mapping[str, Told]) -> None:
+    zones = dict.fromkeys(told, timezone.get_default_timezone_name())
     for keys in chunks(told):
+        # A run stays with its day, though the installation's zone has changed since its last event.
+        zones.update(Run.objects.filter(key__in=keys).exclude(zone="").values_list("key", "zone"))
         for model in (Check, Load, RunDataset):
             model.objects.filter(run_id__in=keys).delete()
         Run.objects.filter(key__in=keys).delete()
-    runs = {key: _run(key, each) for key, each in told.items()}
+    runs = {key: _run(key, each, zones[key]) for key, each in told.items()}
     adapt = connection.ops.adapt_datetimefield_value
     values = ([getattr(run, name) for name in _RUN_FIELDS] for run in runs.values() if run.run_id)
     insert(Run, _RUN_FIELDS, ([adapt(v) if isinstance(v, datetime) else v for v in row] for row in values))
@@ -66,7 +70,8 @@ def save_runs(told: Mapping[str, Told]) -> None:
     ids = dataset_ids(name for _, name in links)
     rows = ((key, ids[name], *what) for (key, name), what in links.items())
     insert(RunDataset, ["run_id", "dataset_id", "writes", "rows"], rows)
-    save_run_state([(key if runs[key].run_id else None, check) for key, check in checks], loads)
+    for observed in (checks, loads):
+        save_run_state([(runs[key], fact) for key, fact in observed])
 
 
 def state_of(events: Iterable[Event]) -> tuple[int, int]:
@@ -100,13 +105,14 @@ def blame_usual_outputs(since: Mapping[str, datetime]) -> None:
             run.datasets.filter(writes=True).delete()
             RunDataset.objects.bulk_create(RunDataset(run=run, dataset=u.dataset, writes=True) for u in usual)
             loads = _loads([Output(each.dataset.name) for each in usual], run)
-            save_run_state([], [(run.key, load) for load in loads])
+            save_run_state([(run, load) for load in loads])
 
 
-def _run(key: str, told: Told) -> Run:
+def _run(key: str, told: Told, zone: str) -> Run:
     story, family = told.story, [told.story, *told.ancestors]
     facets = story.facets
-    start, end = next((each.facets.nominal for each in family if each.facets.nominal), None) or _day(story)
+    nominal = next((each.facets.nominal for each in family if each.facets.nominal), None)
+    start, end = nominal or _day(story, ZoneInfo(zone))
     aborted = "The run was aborted." if story.status == RunStatus.ABORTED else ""
     return Run(
         key=key,
@@ -119,6 +125,7 @@ def _run(key: str, told: Told) -> Run:
         duration_seconds=story.duration_seconds,
         period_start=start,
         period_end=end,
+        zone=zone,
         error="" if story.status == RunStatus.SUCCESS else facets.error or aborted,
         url=next((each.facets.url for each in family if each.facets.url), ""),
         code_version=facets.version or facets.source_digest or "",
@@ -128,9 +135,9 @@ def _run(key: str, told: Told) -> Run:
     )
 
 
-def _day(story: Story) -> tuple[datetime, datetime]:
+def _day(story: Story, zone: ZoneInfo) -> tuple[datetime, datetime]:
     """A stream works on the present, and a batch on the day that the lag gives."""
-    zone, lag = timezone.get_default_timezone(), timedelta(seconds=story.facets.lag_seconds or 0)
+    lag = timedelta(seconds=story.facets.lag_seconds or 0)
     moment = story.last_at if story.job_type.streaming else story.first_at.astimezone(zone) - lag
     day = day_period(moment.astimezone(zone).date(), zone)
     return day.start, day.end

@@ -62,6 +62,12 @@ class Dates:
             raise BadInput(f"{cell!r} ends before it begins")
         return start, end
 
+    def is_naive(self, cell: str) -> bool:
+        """Whether a time or a period that could be read names no zone."""
+        if cell in self._parsed:
+            return self._parsed[cell].zone is None
+        return all(self._parse(end).zone is None for end in _RANGE.split(cell, maxsplit=1))
+
     def is_later_hour(self, cell: str) -> bool:
         try:
             clock = self._parse(cell).clock

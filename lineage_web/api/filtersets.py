@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from graph import models
+from graph.models.periods import overlapping
 from graph.periods import parse_period
 from graph.questions.references import find
 from graph.state.records import datasets_of
@@ -83,7 +84,7 @@ class ObservationFilterSet(filters.FilterSet):
 
     def in_period(self, queryset: QuerySet[Any], name: str, text: str) -> QuerySet[Any]:
         period = parse_period(text, timezone.get_default_timezone())
-        return queryset.filter(period_start__lt=period.end, period_end__gt=period.start)
+        return overlapping(queryset, period)
 
 
 class CheckFilterSet(ObservationFilterSet):

@@ -5,6 +5,8 @@ from rest_framework import serializers
 from graph import models
 from graph.digests import digest
 
+_BOOKKEEPING = ("digest", "run", "zone", "naive_period", "naive_time", "marks")
+
 
 class SourceSerializer(serializers.ModelSerializer):
     snapshots = serializers.IntegerField(source="snapshot_count")
@@ -76,7 +78,7 @@ class CheckSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = models.Check
-        exclude = ["digest", "name", "run"]
+        exclude = [*_BOOKKEEPING, "name"]
 
 
 class LoadSerializer(serializers.ModelSerializer):
@@ -84,4 +86,4 @@ class LoadSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = models.Load
-        exclude = ["digest", "run"]
+        exclude = [*_BOOKKEEPING, "timed"]

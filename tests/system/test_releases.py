@@ -118,3 +118,26 @@ def test_all_that_the_release_stored_is_there_and_works(kept, vendor, tmp_path, 
         assert team.get("incidents/1")["status"] == "resolved"
         assert not any(each["landings"] for each in team.get("tags")["tags"])
         assert team.get("names")["joined"] == []
+
+
+@pytest.mark.parametrize("vendor", ["sqlite", "postgresql"])
+def test_the_releases_days_stay_in_another_zone_and_take_reruns(vendor, tmp_path, postgres_url):
+    team, inputs, said = opened("database", vendor, tmp_path, postgres_url)
+    team.environment["WALKBACK_TIME_ZONE"] = "America/Los_Angeles"
+
+    def held():
+        return [not team.get(f"gate?ref=revenue&period=2024-03-{day}")["open"] for day in (18, 19, 20, 21)]
+
+    with closing(team):
+        team.start_web()
+        assert held() == [True, False, False, True]
+        team.ingest(inputs)
+        assert held() == [True, False, False, True]
+        for kind in ("checks", "loads"):
+            assert team.get(kind)["count"] == said["answers"][f"{kind}?page_size=1000"]["count"]
+        for status in ("fail", "pass", "fail"):
+            rerun = (
+                f"dataset,check,status,period,column,value\ndwh.orders,not_null,{status},2024-03-20,amount,0"
+            )
+            sent = team.call("/api/jobs", "POST", files={"file": ("rerun.csv", rerun)})
+            assert (team.outcome(sent.json()["id"]), held()[2]) == ("done", status == "fail")

@@ -1,5 +1,6 @@
 """The checks and loads files."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import TypeVar
@@ -14,6 +15,7 @@ from ingest.readers.reading import Options, Reading
 
 Value = TypeVar("Value")
 
+_COUNTS = re.compile("count|rows|volume", re.IGNORECASE)
 _CHECK_WORDS = (
     ("pass", "passed passing ok success succeeded"),
     ("warn", "warning warned"),
@@ -29,22 +31,27 @@ _LOAD_WORDS = (
 
 def add_checks(table: Table, path: str, reading: Reading, options: Options) -> None:
     periods = _Periods(table, "checked_at", options)
+    measurements = _Measurements(table)
 
     def add(row: Row) -> None:
         start, end = periods.of(row)
+        checked_at = table.optional(row, "checked_at", periods.dates.moment)
         reading.checks.append(
             CheckFact(
                 dataset=_dataset(row),
                 period_start=start,
                 period_end=end,
+                file=path,
+                naive_period=periods.dates.is_naive(row["period"]),
+                naive_time=checked_at is not None and periods.dates.is_naive(row["checked_at"]),
                 check=row.required("check"),
                 status=CheckStatus(choose("status", row.required("status"), _CHECK_WORDS)),
                 column=row["column"].strip('"`[]').lower(),
-                value=row["value"],
-                threshold=row["threshold"],
+                value=measurements.of(row, "value"),
+                threshold=measurements.of(row, "threshold"),
                 message=row["message"],
                 sql=row["sql"],
-                checked_at=table.optional(row, "checked_at", periods.dates.moment),
+                checked_at=checked_at,
             )
         )
 
@@ -67,6 +74,10 @@ def add_loads(table: Table, path: str, reading: Reading, options: Options) -> No
                 period_start=start,
                 period_end=end,
                 loaded_at=end if unfinished else _required(row, "loaded_at", periods.dates.moment),
+                timed=not unfinished,
+                file=path,
+                naive_period=periods.dates.is_naive(row["period"]),
+                naive_time=periods.dates.is_naive(row["period" if unfinished else "loaded_at"]),
                 status=status,
                 rows=table.optional(row, "rows", numbers.count),
                 partition=row["partition"],
@@ -85,6 +96,23 @@ class _Periods:
 
     def of(self, row: Row) -> tuple[datetime, datetime]:
         return _required(row, "period", lambda cell: self.dates.period(cell, _series(row) in self._hourly))
+
+
+class _Measurements:
+    """A check's value and threshold, with a point as their only mark."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, self._numbers = table, Numbers(table, "value", "threshold")
+        self._whole = {_series(row) for row in table.rows if row["value"].isdigit()}
+
+    def of(self, row: Row, column: str) -> str:
+        counts = _series(row) in self._whole or bool(_COUNTS.search(row["check"]))
+        try:
+            return self._numbers.measurement(row[column], counts)
+        except BadInput as error:
+            self._table.fault(row, f"{column}: {error.message}")
+            # As text it is still shown, and is not weighed against the check's history.
+            return f"{row[column]} (?)"
 
 
 def _series(row: Row) -> tuple[str, str]:

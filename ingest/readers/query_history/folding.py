@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from msgspec import Struct
 
@@ -31,7 +31,7 @@ class Folded(Struct, frozen=True):
     asked: Asked
     last_at: datetime
     days: tuple[int, ...]
-    """On which it ran, in UTC, as ordinals. Unlike a count of runs, these are right when exports overlap."""
+    """On which it ran, as ordinals. Unlike a count of runs, these are right when exports overlap."""
 
 
 @dataclass(slots=True)
@@ -79,7 +79,7 @@ class Folder:
         for asked, seen in self._seen.items():
             bits = reversed(f"{seen.days:b}")
             days = tuple(day for day, bit in enumerate(bits, seen.first_day) if bit == "1")
-            yield Folded(asked, seen.last_at, days)
+            yield Folded(asked, seen.last_at.astimezone(UTC), days)
 
     def _shape(self, blank: str) -> str:
         if blank not in self._shapes:

@@ -85,6 +85,7 @@ class Clock:
         self._telling: list[str] | None = None
 
     def moment(self, cell: str) -> datetime:
+        """In UTC, unless it names no zone: then its date stays as written in any zone."""
         if not cell:
             raise BadInput("the row has no START_TIME or creation_time")
         try:
@@ -93,11 +94,12 @@ class Clock:
             return self._as_people_write(str(int(float(cell))) if _EPOCH.fullmatch(cell) else cell)
         if not 1900 < moment.year < 3000:
             raise BadInput("the start time's year is out of range")
-        return (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).astimezone(UTC)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=self._zone)
 
     def _as_people_write(self, cell: str) -> datetime:
         try:
-            return Dates(self._telling or [cell], self._zone).moment(cell)
+            dates = Dates(self._telling or [cell], self._zone)
+            return dates.moment(cell).astimezone(self._zone if dates.is_naive(cell) else UTC)
         except BadInput as error:
             if "day/month" not in error.message:
                 raise BadInput("the start time is not a time such as 2024-03-21 06:30:00 +0100") from None
