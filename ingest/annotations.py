@@ -1,9 +1,7 @@
 """Aliases that people set in the page. They are a source like any other."""
 
 from contextlib import closing
-from datetime import datetime
-
-from django.db.models import Min
+from dataclasses import replace
 
 from graph import models
 from graph.coverage.names import PAGE_ALIASES
@@ -12,6 +10,7 @@ from ingest.cleaning import cleaned
 from ingest.parsing.cached import CachedEngine
 from ingest.parsing.pool import LocalPool
 from ingest.progress import silent
+from ingest.store.lock import writer_lock
 from ingest.store.writer import NewSnapshot, write
 
 
@@ -23,11 +22,12 @@ def set_alias(name: str, means: str | None, author: str) -> None:
         return [*kept, cleaned(Alias(name=name, means=means))] if means else kept
 
     # Two spellings always meant one table, so each snapshot replaces the first, and holds for all history.
-    first = models.Snapshot.objects.filter(source__key=PAGE_ALIASES).aggregate(at=Min("effective_at"))["at"]
-    snapshot = NewSnapshot(PAGE_ALIASES, "Names joined in the page", author=author, amend=amend)
-    _store(snapshot, first)
-
-
-def _store(snapshot: NewSnapshot, at: datetime | None) -> None:
-    with closing(LocalPool()) as pool:
-        write([snapshot], at, CachedEngine(pool), silent)
+    # The lock keeps two first joins from each beginning a history. Where they did, both are replaced.
+    with writer_lock("aliases"), closing(LocalPool()) as pool:
+        engine = CachedEngine(pool)
+        stored = models.Snapshot.objects.filter(source__key=PAGE_ALIASES).order_by("-effective_at")
+        times = list(stored.values_list("effective_at", flat=True).distinct())
+        snapshot = NewSnapshot(PAGE_ALIASES, "Names joined in the page", author=author, amend=amend)
+        write([snapshot], max(times, default=None), engine, silent)
+        for at in times[1:]:
+            write([replace(snapshot, amend=None)], at, engine, silent)

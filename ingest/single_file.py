@@ -84,4 +84,5 @@ def _problems(resolution: Resolution) -> list[Problem]:
     found = list(resolution.problems)
     for write in resolution.writes:
         found += write.blind_spots or column_problems(write, columns_known=False)
+        found += [Problem(1, write.unanalysed)] if write.unanalysed else []
     return sorted(set(found), key=lambda each: (each.line, each.message))

@@ -23,12 +23,18 @@ class Resolved(NamedTuple):
 
 
 class Engine(Protocol):
+    @property
+    def interrupted(self) -> bool:
+        """Some of its answers only stand in for SQL that no worker got through."""
+
     def split(self, scripts: Sequence[Sql]) -> list[list[Unit]]: ...
 
     def resolve(self, tasks: Sequence[Task]) -> list[Resolved]: ...
 
 
 class InlineEngine:
+    interrupted = False
+
     def split(self, scripts: Sequence[Sql]) -> list[list[Unit]]:
         return [list(split_units(script)) for script in scripts]
 

@@ -26,7 +26,7 @@ from graph.project.specs import (
     StatementRef,
 )
 from graph.project.tables import Table
-from graph.project.tracing import blind_spots, is_model, undefined_reads
+from graph.project.tracing import blind_spots, is_model, unanalysed, undefined_reads
 from graph.sql.types import ANY, ROWS, Output, Repeats, Role
 
 T = TypeVar("T")
@@ -86,6 +86,7 @@ def _fingerprint(table: Table, project: Project) -> str:
             [(held.id, held.source, held.out_of_date) for held in table.declarations],
             [(held.id, held.source, project.grouping.key(held.fact.source)) for held in table.edges],
             [(step.held.id, step.held.source, step.held.out_of_date, step.key) for step in table.steps],
+            [step.outline.error for step in table.steps],
             [
                 (
                     step.held.id,
@@ -139,6 +140,7 @@ def _metric(table: Table, project: Project) -> Derived:
         keys=tile.keys,
         statements=tile.statements,
         blind_spots=tile.blind_spots,
+        unanalysed=tile.unanalysed,
         out_of_date=tile.out_of_date,
         hazards=tile.hazards,
         row_logic=tile.row_logic,
@@ -223,6 +225,7 @@ def _spec(table: Table, project: Project) -> NodeSpec:
         packs_rows=any(_PACKS_ROWS.search(step.statement.sql.text.lower()) for step in table.steps),
         errors=refusals(table),
         blind_spots=spots,
+        unanalysed=unanalysed(table),
         out_of_date=out_of_date,
         hazards=_hazards(table, project),
         row_logic=_combined(write.row_logic for write in writes),

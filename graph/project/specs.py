@@ -142,6 +142,8 @@ class NodeSpec(Value, frozen=True, kw_only=True):
     """Its SQL may make a JSON document of a whole row."""
     errors: tuple[Refusal, ...] = ()
     blind_spots: tuple[BlindSpot, ...] = ()
+    unanalysed: tuple[BlindSpot, ...] = ()
+    """Where its hazards or its grain are missing. It counts as traced all the same."""
     out_of_date: str = ""
     hazards: tuple[HazardSpec, ...] = ()
     row_logic: str = ""

@@ -48,6 +48,16 @@ def blind_spots(table: Table, project: Project) -> tuple[BlindSpot, ...]:
     return tuple({spot.message: spot for spot in found}.values())
 
 
+def unanalysed(table: Table) -> tuple[BlindSpot, ...]:
+    found = {
+        write.unanalysed: BlindSpot(write.unanalysed, step.statement.file, step.statement.line)
+        for step, writes in table.writes.items()
+        for write in writes
+        if write.unanalysed
+    }
+    return tuple(found.values())
+
+
 def column_problems(write: Write, columns_known: bool) -> Iterator[Problem]:
     for output in write.columns:
         line = output.lines[0] if output.lines else 1

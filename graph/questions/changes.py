@@ -149,7 +149,9 @@ def _comparable(spec: NodeSpec, other: NodeSpec) -> NodeSpec:
     code = tuple(each for each in spec.code if each.name in jobs or kind_of(each.name) != Kind.JOB)
     reported, other_reported = (any(each.emitted for each in side.statements) for side in (spec, other))
     if reported != other_reported:
-        return replace(spec, statements=(), ran=(), code=code, columns=(), row_logic="", blind_spots=())
+        return replace(
+            spec, statements=(), ran=(), code=code, columns=(), row_logic="", blind_spots=(), unanalysed=()
+        )
     return replace(spec, ran=spec.ran if other.ran else (), code=code)
 
 

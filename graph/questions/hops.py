@@ -58,7 +58,7 @@ def hops_of(
             state=conditions[key].state,
             # A tile's SQL is its metric's, so both show the same lines.
             highlights=_highlights(into[spec.metric or key]),
-            blind_spots=[str(spot) for spot in spec.blind_spots],
+            blind_spots=[str(spot) for spot in (*spec.blind_spots, *spec.unanalysed)],
             out_of_date=spec.out_of_date,
             ending=_ending(path, key, into[key]),
         )

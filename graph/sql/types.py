@@ -197,6 +197,8 @@ class Write(Value, frozen=True):
     shape: Shape | None = None
     """Given for a bare SELECT whose target is a tile or a metric."""
     hazards: tuple[Hazard, ...] = ()
+    unanalysed: str = ""
+    """Why its hazards or its grain are missing, though its lineage may be whole."""
     row_logic: str = ""
     """As `Output.logic`, for all that decides the rows."""
     subtracted: tuple[str, ...] = ()

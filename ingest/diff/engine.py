@@ -21,6 +21,9 @@ POOL_FROM_CHARACTERS = 300_000
 
 
 class MemoryEngine:
+    interrupted = False
+    """It stores nothing, so there is nothing to make up."""
+
     def __init__(self, start_pool: Callable[[], Runner] = LocalPool) -> None:
         self._start_pool = start_pool
         self._pool: Runner | None = None

@@ -33,12 +33,23 @@ def engine_version() -> str:
     return digest([version("sqlglot"), [path.read_bytes() for path in sorted(code)]])
 
 
+def interrupted_version() -> str:
+    """Stands for `engine_version` in a build that lacks some analysis, for a later one to make up."""
+    return digest([engine_version(), "interrupted"])
+
+
 class CachedEngine:
     def __init__(self, runner: Runner, progress: Progress = silent) -> None:
         self._runner = runner
         self._progress = progress
         self._results: dict[str, Any] = {}
         self._resolved = 0
+        self._unfinished: set[str] = set()
+        """Keys that no worker got through. That may be the machine's fault, so it is never stored."""
+
+    @property
+    def interrupted(self) -> bool:
+        return bool(self._unfinished)
 
     def split(self, scripts: Sequence[Sql]) -> list[list[Unit]]:
         done = 0
@@ -63,8 +74,19 @@ class CachedEngine:
             self._resolved += count
             self._progress("Tracing columns", self._resolved, 0)
 
+        for task in tasks if self._unfinished else ():
+            # What could not be split would only keep a worker for as long again.
+            if _key(task.sql) in self._unfinished:
+                self._give_up(_key(task), work.unresolved(task))
         keys, _ = self._fetch(tasks, _decode_resolution, work.unresolved, advance)
-        return [Resolved(key, self._results[key]) for key in keys]
+        return [
+            Resolved(f"unfinished {key}" if key in self._unfinished else key, self._results[key])
+            for key in keys
+        ]
+
+    def _give_up(self, key: str, stand_in: object) -> None:
+        self._unfinished.add(key)
+        self._results[key] = stand_in
 
     def _fetch(
         self,
@@ -73,7 +95,7 @@ class CachedEngine:
         failure: Callable[[Item], object],
         advance: Callable[[int], None],
     ) -> tuple[list[str], list[str]]:
-        """Every item's key, and the keys of those that had to be analysed."""
+        """Every item's key, and the keys of those that were analysed just now."""
         keys = [_key(item) for item in items]
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in self._results}
         for chunk in chunks(list(missing)):
@@ -82,13 +104,12 @@ class CachedEngine:
                 del missing[key]
         for chunk in chunks(missing, 4000):
             results = run_all(self._runner, [work.pack(missing[key]) for key in chunk], advance)
-            rows = [
-                (key, result or msgspec.msgpack.encode(failure(missing[key])))
-                for key, result in zip(chunk, results, strict=True)
-            ]
+            rows = [(key, result) for key, result in zip(chunk, results, strict=True) if result]
             insert_new(Analysis, ["key", "result"], rows)
             self._results |= {key: decode(result) for key, result in rows}
-        return keys, list(missing)
+        for key in missing.keys() - self._results.keys():
+            self._give_up(key, failure(missing[key]))
+        return keys, [key for key in missing if key not in self._unfinished]
 
 
 def _key(item: Sql | Task) -> str:

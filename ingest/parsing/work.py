@@ -7,6 +7,7 @@ from functools import cache
 import msgspec
 
 from graph.project.engine import Task
+from graph.sql.faults import MACHINE_FAULTS
 from graph.sql.resolve import resolve
 from graph.sql.types import Outline, Problem, Resolution, Sql, Unit
 from graph.sql.units import split_units
@@ -14,7 +15,11 @@ from graph.sql.units import split_units
 SECONDS_PER_ITEM = 60
 ITEMS_PER_BATCH = 40
 
-_TOO_HARD = Problem(1, f"analysing this SQL took over {SECONDS_PER_ITEM} seconds, or crashed the parser")
+_TOO_HARD = Problem(
+    1,
+    f"the parser was stopped, ran out of memory or took over {SECONDS_PER_ITEM} seconds on this SQL; "
+    "the next ingest tries again",
+)
 _decode = msgspec.msgpack.Decoder(tuple[Sql | None, Task | None]).decode
 
 
@@ -24,16 +29,22 @@ def pack(item: Sql | Task) -> bytes:
 
 
 def analyse(items: list[bytes], seconds: float = SECONDS_PER_ITEM) -> list[bytes]:
-    """Ends this process if an item overruns: compiled parser code cannot be interrupted any other way."""
+    """A result is empty where the machine failed.
+
+    Ends this process if an item overruns: compiled parser code cannot be interrupted any other way.
+    """
     results = []
     try:
         for item in items:
             faulthandler.dump_traceback_later(seconds, exit=True, file=_nowhere())
             script, task = _decode(item)
-            if script is not None:
-                results.append(msgspec.msgpack.encode(split_units(script)))
-            elif task is not None:
-                results.append(msgspec.msgpack.encode(resolve(task.sql, task.catalog)))
+            try:
+                if script is not None:
+                    results.append(msgspec.msgpack.encode(split_units(script)))
+                elif task is not None:
+                    results.append(msgspec.msgpack.encode(resolve(task.sql, task.catalog)))
+            except MACHINE_FAULTS:
+                results.append(b"")
     finally:
         faulthandler.cancel_dump_traceback_later()
     return results

@@ -11,7 +11,6 @@ from django.db.models import Max
 
 from graph.chunks import chunks
 from graph.models import NEVER, Build, Snapshot, Span
-from ingest.parsing.cached import engine_version
 from ingest.store.bulk import insert
 from ingest.store.versions import Stored
 
@@ -34,13 +33,17 @@ class SpanEdit:
             _extend(self._pieces[stored.node], Piece(start, end, stored.version))
 
     def publish(
-        self, snapshots: Iterable[Snapshot], withdrawn: Iterable[Snapshot], alongside: Callable[[], None]
+        self,
+        snapshots: Iterable[Snapshot],
+        withdrawn: Iterable[Snapshot],
+        alongside: Callable[[], None],
+        engine: str,
     ) -> None:
         ended, begun = self._difference()
         with transaction.atomic():
             alongside()
             number = (Build.objects.aggregate(last=Max("number"))["last"] or 0) + 1
-            Build.objects.create(number=number, engine=engine_version())
+            Build.objects.create(number=number, engine=engine)
             for chunk in chunks(snapshot.id for snapshot in withdrawn):
                 Snapshot.objects.filter(id__in=chunk).delete()
             for snapshot in snapshots:

@@ -156,7 +156,8 @@ class Timeline:
         was = _said(snapshot)
         if before is None:
             snapshot.carried, snapshot.hidden = {}, []
-        elif before.contents_id == snapshot.contents_id:
+        # What was hidden as broken is judged again, since the parser may only have been interrupted.
+        elif before.contents_id == snapshot.contents_id and not before.hidden:
             snapshot.carried, snapshot.hidden = before.carried, before.hidden
         else:
             already = {id: Cause(*cause) for id, cause in before.carried.items()}

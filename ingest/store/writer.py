@@ -13,7 +13,7 @@ from graph.models import BEGINNING, END, Build, Snapshot, Source
 from graph.project.engine import Engine
 from graph.project.nodes import drafts
 from graph.project.resolving import Project
-from ingest.parsing.cached import engine_version
+from ingest.parsing.cached import engine_version, interrupted_version
 from ingest.progress import Progress
 from ingest.store.facts import FactStore
 from ingest.store.lock import writer_lock
@@ -134,7 +134,13 @@ def _derive(
     alongside: Callable[[], None] = lambda: None,
 ) -> Written:
     start, end = stretch
-    if _derived_by_other_code():
+    last = Build.objects.order_by("-number").values_list("engine", flat=True).first()
+    making_up = last == interrupted_version()
+    if making_up:
+        # Only once today's SQL gets through, or SQL that never does would cost all history each time.
+        Project(timeline.facts_at(timezone.now()), engine)
+        making_up = not engine.interrupted
+    if making_up or last not in (None, engine_version(), interrupted_version()):
         start, end = BEGINNING, END
 
     versions = VersionWriter(progress)
@@ -151,12 +157,8 @@ def _derive(
         own = written if since <= at < until else own
     if timeline.unsaved or timeline.withdrawn or start < end:
         progress("Publishing", 0, 0)
-        edit.publish(timeline.unsaved, timeline.withdrawn, alongside)
+        version = interrupted_version() if engine.interrupted and not making_up else engine_version()
+        edit.publish(timeline.unsaved, timeline.withdrawn, alongside, version)
     else:
         alongside()
     return own or derive(at)
-
-
-def _derived_by_other_code() -> bool:
-    last = Build.objects.order_by("-number").first()
-    return last is not None and last.engine != engine_version()

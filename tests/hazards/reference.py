@@ -29,8 +29,8 @@ A note says what can happen, not that it has. Notes that are true but ordinary a
 Keys, types and NOT NULL make notes go away or sharpen them. They come from DDL, dbt tests, `lineage.yaml` and
 the models upstream. Foreign keys are not read. Where nothing is known, some rules go by a column's name.
 
-A statement that chains more than about 100 CTEs, or several hundred operators, keeps its lineage but gets no
-notes, grain or logic."""
+A statement that chains more than about 400 CTEs, or a thousand operators, keeps its lineage but gets no notes,
+grain or logic. Its hop then shows a blind spot, as it does where a rule fails on its SQL."""
 
 
 def _symptoms(symptoms: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 
+from graph.sql.faults import MACHINE_FAULTS, cause_of
 from graph.sql.hazards import RULES
 from graph.sql.hazards.rule import Finding, Rule
 from graph.sql.hazards.wording import listed
@@ -11,8 +12,9 @@ from graph.sql.types import Hazard
 logger = logging.getLogger(__name__)
 
 
-def hazards_in(reach: Reach) -> tuple[Hazard, ...]:
-    hazards = []
+def hazards_in(reach: Reach) -> tuple[tuple[Hazard, ...], str]:
+    """With what could not be looked for, if a rule failed."""
+    hazards, failed = [], {}
     for rule in RULES.values():
         alike: dict[tuple[str, str, bool], list[Finding]] = {}
         try:
@@ -20,9 +22,13 @@ def hazards_in(reach: Reach) -> tuple[Hazard, ...]:
                 if any(map(reach.matters, (finding.part, *finding.also))):
                     alike.setdefault((finding.subject, finding.effect, finding.quiet), []).append(finding)
             hazards += [_note(rule, findings, reach) for findings in alike.values()]
-        except Exception:
+        except MACHINE_FAULTS:
+            raise
+        except Exception as error:
             logger.debug("The rule %s failed on %s", rule.name, reach.table, exc_info=True)
-    return tuple(sorted(hazards, key=lambda each: (each.line, each.rule, each.message)))
+            failed[rule.name] = cause_of(error)
+    missed = f"it was not checked for {listed(list(failed))}: {min(failed.values())}" if failed else ""
+    return tuple(sorted(hazards, key=lambda each: (each.line, each.rule, each.message))), missed
 
 
 def _note(rule: Rule, findings: list[Finding], reach: Reach) -> Hazard:

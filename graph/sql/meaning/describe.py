@@ -4,6 +4,7 @@ import logging
 
 from msgspec.structs import replace
 
+from graph.sql.faults import MACHINE_FAULTS, cause_of
 from graph.sql.hazards.notes import hazards_in
 from graph.sql.meaning.additivity import nonadditive
 from graph.sql.meaning.contents import Contents
@@ -24,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 def describe(write: Write, table: Table, planner: Planner) -> Write:
-    """Never raises: SQL that is too odd or too deep for this pass keeps its lineage as it is."""
+    """SQL that is too odd or too deep for this pass keeps its lineage, and says what is missing."""
     if not any(load.source for load in table.loads):
         return write
     try:
@@ -33,17 +34,23 @@ def describe(write: Write, table: Table, planner: Planner) -> Write:
             _column(output, value, contents)
             for output, value in zip(write.columns, contents.values, strict=False)
         ]
+        hazards, unanalysed = hazards_in(Reach(contents, table.name, planner.session.sql.dialect))
         return replace(
             write,
             columns=(*columns, *write.columns[len(columns) :]),
             keys=tuple(dict.fromkeys(write.keys + key_names(contents))),
-            hazards=hazards_in(Reach(contents, table.name, planner.session.sql.dialect)),
+            hazards=hazards,
+            unanalysed=unanalysed,
             row_logic=row_logic(contents),
             subtracted=tuple(sorted(name for name, sign in row_signs(contents).items() if sign == DOWN)),
         )
-    except Exception:
+    except MACHINE_FAULTS:
+        raise
+    except Exception as error:
         logger.debug("Could not read the meaning of %s", table.name, exc_info=True)
-        return write
+        return replace(
+            write, unanalysed=f"its grain and what it could corrupt are not known: {cause_of(error)}"
+        )
 
 
 def _column(output: Output, value: Value, contents: Contents) -> Output:

@@ -12,6 +12,7 @@ from sqlglot.errors import ParseError
 from sqlglot.tokens import TokenType
 
 from graph.sql.date_parts import is_date_part, takes_date_part
+from graph.sql.faults import MACHINE_FAULTS
 from graph.sql.script.tokens import STRINGS, Run, comma_separated, group_end, is_name, like, name_end, word
 
 _PLAIN_CALL = "sqlglot.anonymous"
@@ -100,6 +101,8 @@ def _losses(dialect: type[Dialect], name: str, count: int) -> _Losses:
     except ParseError as error:
         too_many = "number of provided arguments" in str(error)
         return _Losses(dropped=frozenset(range(count))) if too_many else _Losses()
+    except MACHINE_FAULTS:
+        raise
     except Exception:  # Odd input trips sqlglot's builders with IndexError and the like.
         return _Losses()
     columns = {each.name for each in tree.find_all(exp.Column)}

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from graph.names import join_name
+from graph.sql.faults import MACHINE_FAULTS
 from graph.sql.script import jinja, limits
 from graph.sql.script.blocks import Part, Span, Walk
 from graph.sql.script.client import without_client_commands
@@ -34,6 +35,8 @@ def functions_in(text: str, dialect: str) -> list[Function]:
         return []
     try:
         found = [each for version in jinja.versions(text).texts for each in _defined(text, version, dialect)]
+    except MACHINE_FAULTS:
+        raise
     except Exception:  # One odd script must not sink an ingest.
         return []
     return list(dict.fromkeys(found))

@@ -10,6 +10,7 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokens import Token, Tokenizer, TokenType
 
 from graph.names import composed
+from graph.sql.faults import MACHINE_FAULTS
 from graph.sql.script import limits
 from graph.sql.script.arguments import with_arguments_kept
 from graph.sql.script.tokens import Run, like
@@ -98,6 +99,8 @@ class Lexer:
                 failure = _explained(error, run)
             except RecursionError:
                 failure = Unparsed("the statement is nested too deeply to parse", run[0].line)
+            except MACHINE_FAULTS:
+                raise
             except Exception:  # Odd input trips sqlglot's builders with IndexError and the like.
                 failure = Unparsed("does not parse", run[0].line)
             else:

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from dataclasses import replace
 
+from graph.sql.faults import MACHINE_FAULTS
 from graph.sql.parsed import Parsed
 from graph.sql.script import jinja, limits
 from graph.sql.script.client import without_client_commands
@@ -16,6 +17,8 @@ def parse_script(text: str, dialect: str, defaults: Defaults) -> list[Parsed]:
         return [_refused(text, defaults, _over(len(text), "characters", limits.MAX_SCRIPT_CHARACTERS))]
     try:
         return _parse(text, dialect, defaults)
+    except MACHINE_FAULTS:
+        raise
     except Exception as error:  # One odd script must not sink an ingest.
         return [_refused(text, defaults, f"the script could not be read ({type(error).__name__}: {error})")]
 

@@ -11,6 +11,7 @@ from graph.sql.bind.limits import UntraceableError
 from graph.sql.bind.queries import bind_ctes
 from graph.sql.bind.relation import Relation
 from graph.sql.bind.scope import Scope
+from graph.sql.faults import MACHINE_FAULTS
 from graph.sql.parsed import Parsed
 from graph.sql.shape import shape_of
 from graph.sql.statements import alters, creates, inserts, untraced, updates
@@ -51,6 +52,8 @@ def _run_tree(statement: Statement, tree: exp.Expr) -> None:
         why = str(error)
     except RecursionError:
         why = "the statement is nested too deeply to trace"
+    except MACHINE_FAULTS:
+        raise
     except Exception as error:
         logger.debug("Could not trace the statement on line %d", statement.line, exc_info=True)
         why = f"Walkback could not trace this statement ({type(error).__name__}), though it may be sound"
