@@ -14,6 +14,11 @@ setup: .venv/installed static/app/built
 	$(BIN)/pip install --quiet -r requirements.txt
 	touch $@
 
+.venv-dbt/installed: tests/dbt_runs/requirements.txt
+	$(PYTHON) -m venv .venv-dbt
+	.venv-dbt/bin/pip install --quiet -r $<
+	touch $@
+
 frontend/node_modules/installed: frontend/package-lock.json
 	cd frontend && npm ci --no-audit --no-fund
 	touch $@
@@ -25,7 +30,7 @@ static/app/built: frontend/node_modules/installed $(PAGE_SOURCES)
 demo: setup
 	$(BIN)/walkback demo $(if $(PORT),--port $(PORT))
 
-test: setup
+test: setup .venv-dbt/installed
 	cd frontend && npm test
 	$(BIN)/pytest --numprocesses $(TEST_PROCESSES) --dist loadgroup --no-loadscope-reorder
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from graph.dbt_builds import DbtNode, Moment
 from graph.names import Kind, compose_names
 from graph.sql.types import Role, Sql
 
@@ -150,6 +151,10 @@ class Declaration(Said, frozen=True, kw_only=True, tag="declaration"):
     """The column that says which period a row belongs to."""
     properties: tuple[tuple[str, str], ...] = ()
     """Shown as they are: tool, display, materialized, cache_seconds, views, loader and the like."""
+    revision: str = ""
+    """Two versions with one revision have the same code, though one input may know more of it."""
+    built_in: str = ""
+    """The database and schema of its dbt project's target."""
 
 
 class Placement(Said, frozen=True, kw_only=True, tag="placement"):
@@ -225,7 +230,28 @@ class Unreadable(Said, frozen=True, kw_only=True, tag="unreadable"):
     reason: str
 
 
-Fact = Statement | Declaration | Placement | DeclaredEdge | Alias | Code | DeclaredCheck | Unreadable
+class DbtBuild(Said, frozen=True, kw_only=True, tag="dbt-build"):
+    """A dbt project in one target. It adds nothing to the graph: the next ingest is judged against it."""
+
+    project: str
+    target: str = ""
+    place: str = ""
+    """The target's database and schema. Empty for a repo that does not say."""
+    manifest: str = ""
+    invocation: str = ""
+    made_at: Moment | None = None
+    absent_packages: bool = False
+    """The repo lists packages that are not installed, so their models are not among its nodes."""
+    run_variables: tuple[str, ...] = ()
+    """Those that runs have been seen to set with `--vars`."""
+    nodes: tuple[DbtNode, ...] = ()
+    displaces: tuple[tuple[str, int], ...] = ()
+    """Sources that stood in for production, each with the id of its last such snapshot."""
+
+
+Fact = (
+    Statement | Declaration | Placement | DeclaredEdge | Alias | Code | DeclaredCheck | Unreadable | DbtBuild
+)
 
 
 class CheckStatus(StrEnum):

@@ -113,15 +113,16 @@ def ingest_readings(
 ) -> Summary:
     """An ingest that is refused or held changes nothing."""
     request = replace(request, at=_not_in_the_future(request.at))
-    found = [*problems, *(problem for reading in readings for problem in reading.problems)]
     engine = CachedEngine(runner, progress)
-    checks = [cleaned(check) for reading in readings for check in reading.checks]
-    loads = [cleaned(load) for reading in readings for load in reading.loads]
     progress("Waiting for any other ingest", 0, 0)
     # Two uploads of one name must not both find that name free.
     with writer_lock("review"):
         at = request.at or timezone.now()
         review = Review(readings, request.source, at, engine, pull.known if pull else ())
+        readings = review.with_dbt_reconciled(readings, bool(request.at), request.discreet)
+        found = [*problems, *(problem for reading in readings for problem in reading.problems)]
+        checks = [cleaned(check) for reading in readings for check in reading.checks]
+        loads = [cleaned(load) for reading in readings for load in reading.loads]
         snapshots = review.snapshots(readings, found)
         if pull:
             snapshots = pull.choose(review, snapshots)
@@ -164,7 +165,7 @@ def _not_in_the_future(at: datetime | None) -> datetime | None:
 
 
 def _says_something(readings: list[Reading], snapshots: list[NewSnapshot]) -> bool:
-    has_state = any(each.checks or each.loads or each.queries or each.events for each in readings)
+    has_state = any(each.checks or each.loads or each.queries or each.events or each.dbt for each in readings)
     facts = (fact for snapshot in snapshots for fact in snapshot.facts)
     return has_state or not all(isinstance(fact, Unreadable) for fact in facts)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from graph.dbt_targets import ids_of
 from graph.models import Source
 from graph.names import Kind, kind_of, tail
 from graph.project.held import Held
@@ -196,7 +197,9 @@ def _unmatched_notes(table: Table, sources: set[str]) -> Iterator[str]:
 
 
 def _unmatched_state(readings: Sequence[Reading]) -> list[str]:
+    # dbt's results that name their relations have had a note of their own.
     names = {fact.dataset for reading in readings for fact in (*reading.checks, *reading.loads)}
+    names &= ids_of(names)
     # A dbt test's result finds its node through the manifest's definition of the test.
     names = {name for name in names if not name.startswith(("test.", "unit_test."))}
     if connectors := {name for name in names if kind_of(name) == Kind.CONNECTOR}:

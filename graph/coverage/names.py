@@ -12,6 +12,7 @@ from graph import models
 from graph.chunks import chunks
 from graph.coverage.inventory import Inventories, Inventory
 from graph.coverage.results import Joined, Names, Suggestion, UnmatchedName
+from graph.dbt_targets import ids_of
 from graph.facts import Alias
 from graph.names import RELATIONS, join_name, kind_of, split_name, tail
 from graph.project.specs import NodeSpec
@@ -157,7 +158,7 @@ def _unmatched_state(graph: StoredGraph, inventory: Inventory) -> set[str]:
         models.Load.objects.filter(dataset=OuterRef("id"))
     )
     declared = {check.id for version in inventory.nodes.values() for check in version.spec.checks}
-    spelled = set(models.Dataset.objects.filter(used).values_list("name", flat=True)) - declared
+    spelled = ids_of(models.Dataset.objects.filter(used).values_list("name", flat=True)) - declared
     return {name for name in spelled - match_datasets(graph, spelled).keys() if not kind_of(name)}
 
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 from graph import models
 from graph.coverage.inventory import DATASETS, Inventories, Inventory
 from graph.coverage.results import Count, Measure, MeasureShare, TrendPoint
+from graph.dbt_targets import ResultName, ids_of
 from graph.names import Kind
 from graph.project.specs import NodeSpec
 from graph.questions.references import match_datasets
@@ -24,7 +25,8 @@ class CheckHistory:
         self._stretches = {
             name: (first, last) for name, first, last in rows.annotate(Min("period_start"), Max("period_end"))
         }
-        self._keys = match_datasets(graph, self._stretches)
+        matched = match_datasets(graph, ids_of(self._stretches))
+        self._keys = {name: key for name in self._stretches if (key := matched.get(ResultName.of(name).id))}
 
     def checked_at(self, moment: datetime) -> set[str]:
         """Recency counts from the newest result, so that an old export does not read as no checks."""

@@ -10,12 +10,13 @@ from django.db.models import F, Max, Q, QuerySet
 
 from graph import models
 from graph.chunks import chunks
+from graph.dbt_targets import ids_of
 from graph.incidents.troubles import Rule, Trouble, awaited_load, failed_load, failing_checks, has_cleared
 from graph.models.incidents import Failure, Look
 from graph.periods import Period
 from graph.questions.references import match_datasets
 from graph.state.loads import slots_of
-from graph.state.records import records_for
+from graph.state.records import datasets_of, records_for
 from graph.views import StoredGraph, decode_spec
 
 # Rows become visible out of the order of their ids while transactions overlap.
@@ -154,10 +155,13 @@ def _nodes_of(graph: StoredGraph, datasets: Iterable[int]) -> dict[int, list[str
     }
     matched = match_datasets(graph, names)
     found = {id: [matched[name]] if name in matched else [] for name, id in names.items()}
-    # A result may name the check that a tool defines, and not its table.
+    # A result may name a dbt node, or the check that a tool defines, and not its table.
     if unmatched := names.keys() - matched.keys():
-        versions = graph.versions().filter(spec__contains='"checks":')
-        for spec in map(decode_spec, versions.values_list("spec", flat=True).iterator()):
-            for name in unmatched.intersection(check.id for check in spec.checks):
-                found[names[name]].append(spec.key)
+        ids = ids_of(unmatched)
+        versions = graph.versions().filter(Q(spec__contains='"checks":') | Q(spec__contains='"handles":'))
+        specs = map(decode_spec, versions.values_list("spec", flat=True).iterator())
+        nodes = {
+            s.key: s for s in specs if not ids.isdisjoint([*s.handles, *(check.id for check in s.checks)])
+        }
+        found |= {id: keys for id, keys in datasets_of(graph, nodes).items() if id in found and not found[id]}
     return found

@@ -174,6 +174,8 @@ def _spec(table: Table, project: Project) -> NodeSpec:
         context=_context(table, project),
         names=_names(table, project),
         handles=_union(each.handles for each in said),
+        revision=_first(each.revision for each in said) or "",
+        built_in=_first(each.built_in for each in said) or "",
         sources=tuple(sorted({each.source for each in held})),
         defined=table.defined,
         is_model=model,

@@ -104,6 +104,8 @@ class NodeSpec(Value, frozen=True, kw_only=True):
     context: str = ""
     names: tuple[str, ...] = ()
     handles: tuple[str, ...] = ()
+    revision: str = ""
+    built_in: str = ""
     sources: tuple[str, ...] = ()
     defined: bool = False
     """False for a name that is only ever read."""

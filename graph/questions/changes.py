@@ -101,6 +101,8 @@ def _changes_to(key: str, eras: list[Era], traced: Traced, texts: _Texts) -> Ite
         later = after.start > traced.graph.moment
         if later and (traced.pinned or not after.spec.acts_on_reading):
             continue
+        if _is_only_known_better(before.spec, after.spec):
+            continue
         was, now = _comparable(before.spec, after.spec), _comparable(after.spec, before.spec)
         old, new = texts.all(was), texts.all(now)
         if [each.text for each in old] != [each.text for each in new]:
@@ -130,6 +132,17 @@ def _changes_to(key: str, eras: list[Era], traced: Traced, texts: _Texts) -> Ite
                 frozenset(each.file for each in set(old) ^ set(new)),
                 undated,
             )
+
+
+def _is_only_known_better(before: NodeSpec, after: NodeSpec) -> bool:
+    """Such as a dbt model that was first rendered from its Jinja, and then compiled by dbt."""
+    if not before.revision or (before.revision, before.code, before.ran) != (
+        after.revision,
+        after.code,
+        after.ran,
+    ):
+        return False
+    return len({each.source for each in (*before.statements, *after.statements)}) < 2
 
 
 def _is_first_heard_of(before: NodeSpec, after: Era) -> bool:

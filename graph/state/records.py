@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from graph import models
 from graph.chunks import chunks
+from graph.dbt_targets import ResultName, is_unique_id
 from graph.models.periods import local_values
 from graph.names import in_either_form, tail
 from graph.periods import Period
 from graph.project.specs import NodeSpec
 from graph.questions.references import match_datasets
 from graph.state.check_kinds import column_in
+from graph.state.dbt_results import dbt_results_on
 from graph.state.order import in_order
 from graph.views import StoredGraph
 
@@ -51,6 +53,7 @@ class LoadRecord(NamedTuple):
     url: str = ""
 
 
+Record = TypeVar("Record", CheckRecord, LoadRecord)
 _LOAD_COLUMNS = (*LoadRecord._fields[:-2], "run__job", "run__url")
 
 
@@ -75,8 +78,14 @@ def datasets_of(graph: StoredGraph, nodes: Mapping[str, NodeSpec]) -> dict[int, 
     ids: dict[str, int] = {}
     for chunk in chunks(in_either_form(tails.union(map(tail, keys)))):
         ids.update(models.Dataset.objects.filter(tail__in=chunk).values_list("name", "id"))
-    for name, key in match_datasets(graph, ids.keys() - keys.keys()).items():
+    handles = {handle for spec in nodes.values() for handle in spec.handles}
+    of_dbt = {
+        name for name in ids if is_unique_id(id := ResultName.of(name).id) and (id in handles or id in keys)
+    }
+    for name, key in match_datasets(graph, ids.keys() - keys.keys() - of_dbt).items():
         keys[name] = [key] if key in nodes else []
+    if of_dbt:
+        keys.update({name: [] for name in of_dbt} | dbt_results_on(graph, nodes))
     return {id: keys[name] for name, id in ids.items() if keys[name]}
 
 
@@ -89,7 +98,7 @@ def records_for(
     column_named = cache(lambda check, key: column_in(check, nodes[key]))
 
     def described(record: CheckRecord, key: str, dataset: str) -> CheckRecord:
-        if known := defined.get((key, dataset)):
+        if known := defined.get((key, ResultName.of(dataset).id)):
             return record._replace(name=known.check, column=known.column, sql=record.sql or known.sql)
         return record if record.column else record._replace(column=column_named(record.name, key))
 
@@ -104,7 +113,7 @@ def records_for(
         for dataset, *row, job, url in local_values(loads, "dataset_id", *_LOAD_COLUMNS):
             records[keys[dataset][0]].loads.append(LoadRecord._make([*row, job or "", url or ""]))
     for each in records.values():
-        each.checks, each.loads = _checks_in_order(each.checks), _loads_in_order(each.loads)
+        each.checks, each.loads = _checks_in_order(_once(each.checks)), _loads_in_order(_once(each.loads))
     return records
 
 
@@ -117,3 +126,8 @@ def _loads_in_order(arrived: list[LoadRecord]) -> list[LoadRecord]:
     series = attrgetter("period_start", "period_end", "partition")
     happened = in_order(arrived, lambda load: load.loaded_at if load.timed else None, series)
     return sorted(happened, key=attrgetter("period_start"))
+
+
+def _once(arrived: list[Record]) -> list[Record]:
+    """A dbt result sent with and without its manifest has two datasets. The last stays, as order counts."""
+    return list(dict.fromkeys(reversed(arrived)))[::-1]

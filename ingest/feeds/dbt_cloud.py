@@ -12,7 +12,7 @@ from graph.digests import digest
 from ingest.config import Secret
 from ingest.feeds.feed import Cursor, FeedError, Pull, downloaded, length_of
 from ingest.feeds.http import HttpFeed, Json, Service, encoded, pages, place_of, records
-from ingest.readers.loose_json import at, mapping
+from ingest.readers.loose_json import mapping
 
 NAME = "dbt Cloud"
 _PAGE = 100
@@ -20,6 +20,7 @@ _ENDED = (10, 20, 30)
 """Success, error and cancelled."""
 _SAVING = timedelta(minutes=10)
 """How long after its end a run's artifacts are waited for."""
+_ARTIFACTS = ("run_results", "sources", "manifest", "catalog")
 _TRIALS = ("schema_override", "github_pull_request_id", "gitlab_merge_request_id", "azure_pull_request_id")
 
 
@@ -48,13 +49,6 @@ class _Run(Struct):
         return self.started_at or self.created_at
 
 
-class _Artifact(Struct):
-    run: int
-    step: int
-    commit: str
-    compiled: int = 0
-
-
 class _Reached(Struct):
     """The cursor. Runs end out of order, so one id cannot say which have been read."""
 
@@ -62,8 +56,6 @@ class _Reached(Struct):
     first: int | None = None
     """No run below this id is still wanted."""
     done: list[int] = []
-    manifest: _Artifact | None = None
-    catalog: _Artifact | None = None
 
 
 class DbtCloudFeed(HttpFeed, frozen=True, kw_only=True, tag="dbt-cloud"):
@@ -87,7 +79,7 @@ class DbtCloudFeed(HttpFeed, frozen=True, kw_only=True, tag="dbt-cloud"):
         # Another account's or job's runs may have lower ids than those read so far.
         reached = msgspec.convert(cursor if cursor.get("asked") == asked else {"asked": asked}, _Reached)
         with Service(NAME, self.url, lambda _: {"Authorization": f"Bearer {self.token.reveal()}"}) as service:
-            runs = _Runs(service, f"/api/v2/accounts/{self.account}/runs/", reached)
+            runs = _Runs(service, f"/api/v2/accounts/{self.account}/runs/")
             listed = self._listed(runs, reached.first)
             if not listed and reached.first is None:
                 raise FeedError(f"{NAME} lists no run of those jobs in environment {self.environment}.")
@@ -116,8 +108,8 @@ class DbtCloudFeed(HttpFeed, frozen=True, kw_only=True, tag="dbt-cloud"):
 
 
 class _Runs:
-    def __init__(self, service: Service, path: str, reached: _Reached) -> None:
-        self._service, self._path, self._reached = service, path, reached
+    def __init__(self, service: Service, path: str) -> None:
+        self._service, self._path = service, path
 
     def newest_first(self, environment: int) -> Iterator[_Run]:
         def page(offset: int) -> list[Json]:
@@ -127,59 +119,21 @@ class _Runs:
         return map(_run, pages(NAME, page))
 
     def artifacts(self, id: int) -> tuple[dict[str, bytes], str]:
-        """By path, with the commit of the manifest among them."""
+        """By path, with the run's commit."""
         reply = self._service.get(f"{self._path}{id}/", dict, include_related="run_steps,trigger")
         run = _run(reply.get("data"))
         if any(map(mapping(run.trigger).get, _TRIALS)):
-            # It built into another schema, and results do not say which.
+            # It built into another schema.
             return {}, ""
         if run.run_steps is None:
             raise FeedError(f"{NAME} sent run {id} without its steps.")
-        steps = sorted(step.index for step in run.run_steps)
         contents = {
             f"step-{step}/{name}.json": encoded(found)
-            for step in steps
-            for name in ("run_results", "sources")
+            for step in sorted(step.index for step in run.run_steps)
+            for name in _ARTIFACTS
             if (found := self._artifact(id, step, name))
         }
-        if not (manifest := self._manifest(run, steps, needed=bool(contents))):
-            return contents, ""
-        contents["manifest.json"] = encoded(manifest)
-        commit = self._reached.manifest.commit if self._reached.manifest else ""
-        if catalog := self._catalog(run, steps, commit):
-            contents["catalog.json"] = encoded(catalog)
-        return contents, commit
-
-    def _manifest(self, run: _Run, steps: list[int], needed: bool) -> Json | None:
-        """A step compiles only what it selects. A commit's fullest stands, or SQL would seem to change."""
-        best: tuple[_Artifact, Json] | None = None
-        for step in steps:
-            if manifest := self._artifact(run.id, step, "manifest"):
-                nodes = at(manifest, "nodes").values()
-                compiled = sum(bool(mapping(node).get("compiled")) for node in nodes)
-                if not best or compiled >= best[0].compiled:
-                    best = _Artifact(run.id, step, run.git_sha or "", compiled), manifest
-        last = self._reached.manifest
-        fuller = last and best and last.commit == best[0].commit and last.compiled > best[0].compiled
-        borrows = fuller or (needed and not best)
-        if last and borrows and (earlier := self._artifact(last.run, last.step, "manifest")):
-            return earlier
-        if not best:
-            return None
-        self._reached.manifest = best[0]
-        return best[1]
-
-    def _catalog(self, run: _Run, steps: list[int], commit: str) -> Json | None:
-        """A run that makes none borrows the last, or the sources' columns would come and go."""
-        for step in reversed(steps):
-            if catalog := self._artifact(run.id, step, "catalog"):
-                self._reached.catalog = _Artifact(run.id, step, run.git_sha or "")
-                return catalog
-        last = self._reached.catalog
-        if not last or not (catalog := self._artifact(last.run, last.step, "catalog")):
-            return None
-        # Another commit may have changed a model's columns.
-        return catalog if last.commit == commit else {**catalog, "nodes": {}}
+        return contents, run.git_sha or ""
 
     def _artifact(self, run: int, step: int, name: str) -> Json | None:
         return self._service.find(f"{self._path}{run}/artifacts/{name}.json", dict, step=step)

@@ -116,7 +116,8 @@ class _Replay:
             self._server.send_commit([*readings, *self._constant], commit, self._request)
             return
         readings += self._constant
-        snapshots = Review(readings, self._request.source, commit.at, self._engine).snapshots(readings, [])
+        review = Review(readings, self._request.source, commit.at, self._engine)
+        snapshots = review.snapshots(review.with_dbt_reconciled(readings, is_dated=True), [])
         news = [each for each in snapshots if self._said.get(each.source) != each.facts]
         for snapshot in news:
             snapshot.commit, snapshot.author, snapshot.edits = commit.id, cleaned(commit.author), ()

@@ -9,7 +9,8 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from graph.facts import CheckFact, Edit, Fact, LoadFact, Provenance
+from graph.dbt_builds import DbtRun
+from graph.facts import CheckFact, DbtBuild, Edit, Fact, LoadFact, Provenance
 from ingest.cleaning import cleaned
 from ingest.errors import UnusableInput
 from ingest.readers.files import Root
@@ -47,6 +48,7 @@ class Found(Struct, frozen=True, forbid_unknown_fields=True):
     loads: tuple[LoadFact, ...]
     events: tuple[Event, ...]
     queries: tuple[Folded, ...]
+    dbt: DbtBuild | DbtRun | None
     problems: tuple[InputProblem, ...]
     notes: tuple[str, ...]
     passed_over: tuple[str, ...]

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from graph.facts import CheckFact, Fact, LoadFact, Unreadable
+from graph.dbt_builds import DbtRun
+from graph.facts import CheckFact, DbtBuild, Fact, LoadFact, Unreadable
 from ingest.readers.files import BadInput, FileSet, InputFile, Root
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ class Reading:
     """OpenLineage events, which accumulate as checks and loads do."""
     queries: list[Struct] = field(default_factory=list)
     """Query history, folded by shape. It accumulates too."""
+    dbt: DbtBuild | DbtRun | None = None
+    """Which target its facts or results are of, and how exactly they are known."""
     problems: list[InputProblem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What the user should know that is no fault, such as the dialect detected."""

@@ -10,6 +10,7 @@ from graph.project.engine import Engine
 from graph.words import counted, listed
 from ingest.branches import strays
 from ingest.cleaning import cleaned
+from ingest.dbt import reconcile_dbt
 from ingest.readers.reading import InputProblem, Reading
 from ingest.snapshots import empty_snapshot, snapshots_from
 from ingest.sources.holds import IngestHeld, Loss, Replacement
@@ -33,6 +34,21 @@ class Review:
         self._inputs = identify(readings, name, self.stored, engine, own)
         self.notes = [note for each in self._inputs for note in _notes(each)]
         self.ended: list[str] = []
+
+    def with_dbt_reconciled(
+        self, readings: Sequence[Reading], is_dated: bool, discreet: bool = False
+    ) -> list[Reading]:
+        """A dbt project may turn out to be the next version of a source that has another key."""
+        after = reconcile_dbt(readings, self._name, self._at if is_dated else None, self._engine, discreet)
+        moved = {
+            old.source: new.source
+            for old, new in zip(readings, after, strict=True)
+            if old.source != new.source
+        }
+        for each in self._inputs:
+            if key := moved.get(each.key):
+                each.key, each.source = key, self.stored.get(key)
+        return after
 
     def snapshots(self, readings: Sequence[Reading], problems: list[InputProblem]) -> list[NewSnapshot]:
         snapshots = {

@@ -5,7 +5,8 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from graph.facts import Declaration, Fact, Origin, Placement, Statement
+from graph.digests import digest
+from graph.facts import DbtBuild, Declaration, Fact, Origin, Placement, Statement
 from graph.models import BEGINNING, END, Snapshot
 from graph.names import Kind, kind_of
 from graph.project.carrying import Cause, carry_over
@@ -13,7 +14,9 @@ from graph.project.engine import Engine
 from graph.project.held import Held, outlines
 from ingest.store.facts import FactStore
 
+_EMPTY = digest([])
 MOMENT = timedelta(microseconds=1)
+MAY_HOLD_DBT = ("dbt:", "name:")
 Stretch = tuple[datetime, datetime]
 
 
@@ -31,14 +34,22 @@ class Timeline:
             Snapshot.objects.select_related("source").defer("edits").order_by("effective_at", "id")
         ):
             self._by_source[snapshot.source.key].append(snapshot)
+        self._displaced: dict[str, int] = {}
+        """For a source, the id of the last snapshot that is not shown."""
+        for snapshots in self._by_source.values():
+            if speaking := [each for each in snapshots if each.contents_id != _EMPTY]:
+                for snapshot in (speaking[-1], max(speaking, key=lambda each: each.id)):
+                    self._displace(snapshot)
 
     def in_force(self, source: str, moment: datetime) -> Snapshot | None:
         """Before a source's first snapshot, that one stands in."""
-        snapshots = self._by_source.get(source)
-        if not snapshots:
-            return None
-        moment = max(moment, snapshots[0].effective_at)
-        return snapshots[bisect_right(snapshots, moment, key=lambda each: each.effective_at) - 1]
+        return _in_force(self.of(source), moment)
+
+    def shown_at(self, moment: datetime) -> list[Snapshot]:
+        """Of each source, leaving out the runs of a dbt target that only stood in for production."""
+        return [
+            each for source in sorted(self._by_source) if (each := _in_force(self._shown(source), moment))
+        ]
 
     def add(self, snapshot: Snapshot) -> Stretch:
         """Returns the stretch of time whose graph may differ now."""
@@ -49,10 +60,11 @@ class Timeline:
         if before and (before.effective_at, before.contents_id) == (at, snapshot.contents_id):
             return at, at
         snapshots.insert(index, snapshot)
-        start = BEGINNING if snapshots[0].effective_at == at else at
+        displaces = self._displace(snapshot)
+        start = BEGINNING if displaces or self._shown(snapshot.source.key)[0].effective_at == at else at
         for current in snapshots[index:]:
             if not self._carry_into(current, before) and current is not snapshot:
-                return start, current.effective_at
+                return start, END if displaces else current.effective_at
             self.unsaved.append(current)
             before = current
         return start, END
@@ -87,7 +99,7 @@ class Timeline:
         return list(pairwise([start, *sorted(cuts), end])) if start < end else []
 
     def facts_at(self, moment: datetime) -> list[Held]:
-        snapshots, too_early = self._in_force_at(moment), self._too_early(moment)
+        snapshots, too_early = self.shown_at(moment), self._too_early(moment)
         held = [
             Held(
                 id,
@@ -101,15 +113,27 @@ class Timeline:
         ]
         return _newest_tiles(held, {each.source.key: self._since(each) for each in snapshots})
 
-    def _in_force_at(self, moment: datetime) -> list[Snapshot]:
-        return [each for source in sorted(self._by_source) if (each := self.in_force(source, moment))]
+    def _shown(self, source: str) -> list[Snapshot]:
+        if last := self._displaced.get(source):
+            return [each for each in self.of(source) if each.id is None or each.id > last]
+        return self.of(source)
+
+    def _displace(self, snapshot: Snapshot) -> bool:
+        """Says whether it hides snapshots that were shown."""
+        if not snapshot.source.key.startswith(MAY_HOLD_DBT):
+            return False
+        facts = self._store.load(self._store.ids(snapshot.contents_id)).values()
+        displaced = (pair for fact in facts if isinstance(fact, DbtBuild) for pair in fact.displaces)
+        news = {source: last for source, last in displaced if last > self._displaced.get(source, 0)}
+        self._displaced |= news
+        return bool(news)
 
     def _too_early(self, moment: datetime) -> set[tuple[str, str]]:
         """A first snapshot stands in for the time before it, except for what an older source defines.
 
         Gives the source and id of each fact to leave out.
         """
-        snapshots = sorted(self._in_force_at(moment), key=lambda each: max(each.effective_at, moment))
+        snapshots = sorted(self.shown_at(moment), key=lambda each: max(each.effective_at, moment))
         if len({max(each.effective_at, moment) for each in snapshots}) < 2:
             return set()
         since: dict[str, datetime] = {}
@@ -166,6 +190,13 @@ class Timeline:
             snapshot.carried = {id: list(cause) for id, cause in carry.carried.items()}
             snapshot.hidden = carry.hidden
         return _said(snapshot) != was
+
+
+def _in_force(snapshots: list[Snapshot], moment: datetime) -> Snapshot | None:
+    if not snapshots:
+        return None
+    moment = max(moment, snapshots[0].effective_at)
+    return snapshots[bisect_right(snapshots, moment, key=lambda each: each.effective_at) - 1]
 
 
 def _mark(snapshot: Snapshot) -> tuple[object, ...]:

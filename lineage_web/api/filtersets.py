@@ -3,7 +3,7 @@
 from typing import Any
 
 import django_filters as filters
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from graph import models
@@ -73,7 +73,7 @@ class EdgeFilterSet(filters.FilterSet):
 
 class ObservationFilterSet(filters.FilterSet):
     node = filters.CharFilter(method="of_node")
-    dataset = TextFilter("dataset__name", "iexact", label="The name as the file spelled it")
+    dataset = TextFilter(method="spelled", label="The name as the file spelled it")
     period = filters.CharFilter(method="in_period")
     status = filters.CharFilter()
 
@@ -81,6 +81,11 @@ class ObservationFilterSet(filters.FilterSet):
         graph = StoredGraph()
         spec = find(graph, ref).spec
         return queryset.filter(dataset_id__in=list(datasets_of(graph, {spec.key: spec})))
+
+    def spelled(self, queryset: QuerySet[Any], name: str, text: str) -> QuerySet[Any]:
+        # A dbt result's dataset has its target and tables before its unique id.
+        datasets = models.Dataset.objects.filter(Q(name__iexact=text) | Q(name__iendswith=f"|{text}"))
+        return queryset.filter(dataset__in=datasets)
 
     def in_period(self, queryset: QuerySet[Any], name: str, text: str) -> QuerySet[Any]:
         period = parse_period(text, timezone.get_default_timezone())

@@ -3,6 +3,7 @@
 from rest_framework import serializers
 
 from graph import models
+from graph.dbt_targets import ResultName
 from graph.digests import digest
 
 _BOOKKEEPING = ("digest", "run", "zone", "naive_period", "naive_time", "marks")
@@ -72,8 +73,13 @@ class EdgeSerializer(serializers.ModelSerializer):
         return list(map(int, edge.lines.split()))
 
 
+class _DatasetField(serializers.CharField):
+    def to_representation(self, value: str) -> str:
+        return ResultName.of(value).id
+
+
 class CheckSerializer(serializers.ModelSerializer):
-    dataset = serializers.CharField(source="dataset.name")
+    dataset = _DatasetField(source="dataset.name")
     check = serializers.CharField(source="name")
 
     class Meta:
@@ -82,7 +88,7 @@ class CheckSerializer(serializers.ModelSerializer):
 
 
 class LoadSerializer(serializers.ModelSerializer):
-    dataset = serializers.CharField(source="dataset.name")
+    dataset = _DatasetField(source="dataset.name")
 
     class Meta:
         model = models.Load

@@ -25,6 +25,10 @@ class Artifact:
     generated_at: datetime
 
     @property
+    def made_at(self) -> datetime | None:
+        return self.generated_at if 1900 < self.generated_at.year < 9000 else None
+
+    @property
     def folder(self) -> tuple[str, PurePosixPath]:
         return self.file.root.key, PurePosixPath(self.file.path).parent
 
@@ -123,6 +127,7 @@ def apply_best_catalog(
         if found := catalog.columns_for(project):
             for node_id, columns in found.items():
                 node = project.nodes[node_id]
-                node.real_columns = node.real_columns or columns
+                if not node.real_columns:
+                    node.real_columns, node.columns_at = columns, catalog.artifact.made_at
             return catalog
     return None

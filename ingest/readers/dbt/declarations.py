@@ -40,7 +40,7 @@ def declare(node: Node, project: Project) -> Declaration:
         description=text(node.properties.get("description")).strip(),
         owners=owners_of(node.meta, text(node.config.get("group") or node.properties.get("group")), project),
         tier=tier_of(node.meta),
-        tags=tuple(sorted(texts(node.properties.get("tags"), node.config.get("tags")))),
+        tags=tuple(sorted(texts(node.properties.get("tags"), node.config.get("tags"), _tags_in(node.meta)))),
         columns=_columns(node),
         complete=bool(node.real_columns),
         keys=(*keys_of(node), *([snapshot_key(node)] if node.kind == SNAPSHOT else [])),
@@ -96,26 +96,34 @@ def tier_of(meta: dict[str, Any]) -> int | None:
     return int(found[1]) if found else None
 
 
+def _tags_in(meta: dict[str, Any]) -> tuple[str, ...]:
+    return ("pii",) if any(truthy(meta.get(key)) for key in _PERSONAL_DATA_KEYS) else ()
+
+
+def documented_columns(node: Node) -> list[str]:
+    names = dict.fromkeys(column_name(c.get("name")) for c in records(node.properties.get("columns")))
+    # A dotted name documents a field inside a column.
+    return [name for name in names if name and "." not in name]
+
+
 def _columns(node: Node) -> tuple[DeclaredColumn, ...]:
     """With a catalog, a documented column that the table lacks is left out."""
     documented = {column_name(c.get("name")): c for c in records(node.properties.get("columns"))}
     types = {column.name: column.type for column in node.real_columns}
     not_null = never_null(node)
-    # A dotted name documents a field inside a column.
-    names = types or [name for name in documented if name and "." not in name]
+    names = types or documented_columns(node)
     return tuple(_column(name, types.get(name, ""), documented.get(name, {}), not_null) for name in names)
 
 
 def _column(name: str, real_type: str, said: dict[str, Any], not_null: set[str]) -> DeclaredColumn:
     config = mapping(said.get("config"))
     meta = mapping(said.get("meta")) | mapping(config.get("meta"))
-    personal = ["pii"] if any(truthy(meta.get(key)) for key in _PERSONAL_DATA_KEYS) else []
     return DeclaredColumn(
         name=name,
         type=real_type or text(said.get("data_type")),
         not_null=name in not_null,
         description=text(said.get("description")).strip(),
-        tags=texts(said.get("tags"), config.get("tags"), personal),
+        tags=texts(said.get("tags"), config.get("tags"), _tags_in(meta)),
     )
 
 

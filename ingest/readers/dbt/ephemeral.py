@@ -34,7 +34,7 @@ def point_at_ephemerals(project: Project) -> None:
             parents = [project.nodes[key] for key in node.depends_on if key in project.nodes]
             nearest = {name: p for p in parents if p.materialized == "ephemeral" for name in _cte_names(p)}
             tables = {name: each.parts for name, each in (by_cte | nearest).items()}
-            node.codes = [Code(unpaste(node.codes[0].text, tables, project.target))]
+            node.codes = [Code(unpaste(node.codes[0].text, tables, project.target), compiled=True)]
 
 
 def _cte_names(node: Node) -> list[str]:

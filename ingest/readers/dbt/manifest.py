@@ -84,7 +84,8 @@ def _default_place(entries: list[dict[str, Any]]) -> tuple[str, str]:
     schemas: Counter[str] = Counter()
     for entry in entries:
         config = mapping(entry.get("config"))
-        if entry.get("resource_type") == SOURCE or config.get("target_schema"):
+        # With `--defer`, dbt before 1.8 gives a node that it did not build the other target's relation.
+        if entry.get("resource_type") == SOURCE or config.get("target_schema") or entry.get("deferred"):
             continue
         schema, custom = text(entry.get("schema")), text(config.get("schema")).strip()
         database = text(entry.get("database"))
@@ -130,7 +131,7 @@ def _node(key: str, entry: dict[str, Any], target: Target) -> Node:
         node.database, node.schema, node.identifier = ("", "", *parts)[-3:]
     compiled = _plain_newlines(entry.get("compiled_code") or entry.get("compiled_sql"))
     if compiled.strip() and not node.python:
-        node.codes = [Code(compiled)]
+        node.codes = [Code(compiled, compiled=True)]
     return node
 
 
@@ -162,8 +163,12 @@ def _attach_test(id: str, entry: dict[str, Any], project: Project) -> None:
     if not sql and not metadata:
         sql = entry.get("raw_code") or entry.get("raw_sql")
     custom = "" if given.startswith(default) else given
+    template = (
+        f"{text(entry.get('raw_code') or entry.get('raw_sql'))} {arguments} {entry.get('unrendered_config')}"
+    )
+    test = replace(test, id=id, custom_name=custom, sql=_plain_newlines(sql).strip(), template=template)
     for node in parents:
-        node.tests.append(replace(test, id=id, custom_name=custom, sql=_plain_newlines(sql).strip()))
+        node.tests.append(test)
 
 
 def _exposure(key: str, entry: dict[str, Any]) -> Exposure:

@@ -1,9 +1,11 @@
 """A dbt project in one form, whether it came from a manifest or from the repo."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from graph.dbt_builds import SqlFrom
 from graph.facts import DeclaredColumn
 from graph.names import join_name
 from ingest.readers.dbt.warehouses import Target
@@ -21,6 +23,8 @@ class DataTest:
     id: str = ""
     custom_name: str = ""
     sql: str = ""
+    template: str = ""
+    """The Jinja that a manifest's `sql` was compiled from."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,14 @@ class Code:
     text: str
     label: str = ""
     gap: str = ""
+    compiled: bool = False
+    """By dbt itself."""
+    incremental: bool = False
+    """`is_incremental()` was true."""
+
+    @property
+    def branch(self) -> str:
+        return "incremental" if self.incremental else "full"
 
 
 @dataclass(eq=False)
@@ -57,11 +69,20 @@ class Node:
     tests: list[DataTest] = field(default_factory=list)
     real_columns: tuple[DeclaredColumn, ...] = ()
     """All its columns, from the catalog or a seed's header."""
+    columns_at: datetime | None = None
 
     python: bool = False
     raw: str = ""
     checksum: str = ""
     codes: list[Code] = field(default_factory=list)
+    sql_from: SqlFrom = SqlFrom.NOWHERE
+    """Where those of its `codes` came from that dbt did not compile."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """Those that rendering it from the repo asked for. One left at its default is empty."""
+    guessed: bool = False
+    reads_columns: bool = False
+    verbatim: bool = False
+    """Rendering guessed nothing, and used none of Walkback's own macros."""
     depends_on: list[str] = field(default_factory=list)
     """Unique ids."""
 
@@ -136,6 +157,7 @@ class Project:
     """As each package sees them."""
     dispatch: dict[str, list[str]] = field(default_factory=dict)
     docs: dict[str, str] = field(default_factory=dict)
+    absent_packages: bool = False
 
     @property
     def source(self) -> str:

@@ -15,6 +15,7 @@ from ingest.readers.dbt.artifacts import (
     apply_best_catalog,
     identify,
 )
+from ingest.readers.dbt.builds import build_of
 from ingest.readers.dbt.facts import facts_of
 from ingest.readers.dbt.manifest import read_manifest
 from ingest.readers.dbt.metrics.facts import add_metrics, read_semantic_manifest
@@ -23,7 +24,8 @@ from ingest.readers.dbt.repo.layout import Package, find_projects
 from ingest.readers.dbt.repo.loader import Loader
 from ingest.readers.dbt.repo.prebuilt import Prebuilt
 from ingest.readers.dbt.repo.profile import find_target, is_profile_file
-from ingest.readers.dbt.uncompiled import render_uncompiled
+from ingest.readers.dbt.templates import mask_secrets
+from ingest.readers.dbt.uncompiled import borrow_compiled, render_uncompiled
 from ingest.readers.files import BadInput, FileSet, InputFile, Root
 from ingest.readers.reading import Options, Reading
 
@@ -44,6 +46,8 @@ class _Reader:
         self._files, self._options = files, options
         self._sources: dict[str, tuple[Reading, str]] = {}
         """Each with the file that it was read from."""
+        self._repos: dict[str, list[set[tuple[str, int]]]] = {}
+        """By source, the path and size of each model in each repo read."""
         self._leftovers: dict[Root, Reading] = {}
         self._catalogs: list[Catalog] = []
         self._fitting: set[Catalog] = set()
@@ -67,9 +71,15 @@ class _Reader:
             with self._contained(project.file):
                 if self._read_repo(project, own[0] if own else None, profiles):
                     manifests = [manifest for manifest in manifests if manifest not in own]
+        built: dict[str, list[tuple[Artifact, Project]]] = {}
         for manifest in manifests:
             with self._contained(manifest.file):
-                self._read_manifest(manifest)
+                if found := self._project_in(manifest):
+                    built.setdefault(found.source, []).append((manifest, found))
+        for of_one_source in built.values():
+            for position, (manifest, found) in enumerate(of_one_source, 1):
+                with self._contained(manifest.file):
+                    self._read_manifest(manifest, found, [older for _, older in of_one_source[position:]])
         for artifact in artifacts:
             if artifact.kind == SEMANTIC_MANIFEST:
                 with self._contained(artifact.file):
@@ -109,19 +119,24 @@ class _Reader:
     def _project_in(self, manifest: Artifact) -> Project | None:
         file = manifest.file
         try:
-            return read_manifest(file.json(), self._options.dialect)
+            project = read_manifest(file.json(), self._options.dialect)
         except BadInput as error:
             self._leftover(file).problem(file.path, error.line, error.message)
             return None
+        mask_secrets(project, self._options.environment)
+        return project
 
-    def _read_manifest(self, manifest: Artifact) -> None:
-        file, project = manifest.file, self._project_in(manifest)
-        if project and not project.nodes:
+    def _read_manifest(self, manifest: Artifact, project: Project, older: list[Project]) -> None:
+        file = manifest.file
+        if not project.nodes:
             self._leftover(file).notes.append(f"{file.path}: the manifest has no models, seeds or sources.")
-        elif project and (reading := self._begin("dbt manifest", project, file)):
+        elif reading := self._begin("dbt manifest", project, file, project.source):
+            for each in older:
+                borrow_compiled(project, each)
             self._apply_catalog(project, manifest, reading)
             render_uncompiled(project, self._options, reading)
             reading.facts += facts_of(project)
+            reading.dbt = build_of(project, manifest)
             add_metrics(project, reading)
 
     def _read_semantic_manifest(self, file: InputFile) -> None:
@@ -146,7 +161,8 @@ class _Reader:
             return False
         built = self._project_in(manifest) if manifest else None
         target, notes = find_target(package, profiles, self._options, built.target if built else None)
-        reading = self._begin("dbt project", Project(package.name, target), file)
+        project = Project(package.name, target)
+        reading = self._begin("dbt project", project, file, self._source_of(project, package))
         if not reading:
             return True
         reading.notes += notes
@@ -161,19 +177,31 @@ class _Reader:
             prebuilt.note(loader.project) if prebuilt else "The models are rendered from the repo."
         )
         reading.facts += facts_of(loader.project)
+        if loader.project.nodes:
+            is_current = bool(prebuilt and prebuilt.is_current(loader.project))
+            reading.dbt = build_of(loader.project, manifest if built else None, is_current)
         add_metrics(loader.project, reading)
         return True
 
-    def _begin(self, format: str, project: Project, file: InputFile) -> Reading | None:
+    def _source_of(self, project: Project, package: Package) -> str:
+        """Two repos of one name and target are one source only if most of their models are the same."""
+        files = {(within, file.size) for file, within in package.files(["models"], ".sql", ".py")}
+        earlier = self._repos.setdefault(project.source, [])
+        alike = (n for n, each in enumerate(earlier) if 2 * len(each & files) >= min(len(each), len(files)))
+        number = next(alike, len(earlier))
+        earlier.append(files)
+        return f"{project.source}#{number + 1}" if number else project.source
+
+    def _begin(self, format: str, project: Project, file: InputFile, source: str) -> Reading | None:
         """None where the source has been read already: from a repo, or from a newer manifest."""
-        if project.source in self._sources:
-            reading, first = self._sources[project.source]
+        if source in self._sources:
+            reading, first = self._sources[source]
             reading.files += 1
             newer = "the newer " if reading.format == "dbt manifest" else ""
             reading.notes.append(f"{file.path} is passed over: {project.label} is read from {newer}{first}.")
             return None
-        reading = Reading(format, file.root, project.source, project.label, files=1)
-        self._sources[project.source] = reading, file.path
+        reading = Reading(format, file.root, source, project.label, files=1)
+        self._sources[source] = reading, file.path
         return reading
 
     def _apply_catalog(self, project: Project, manifest: Artifact | None, reading: Reading) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -19,6 +19,7 @@ from ingest.readers.jinja.limits import Budget, LimitExceeded
 from ingest.readers.jinja.lines import align, unmarked
 from ingest.readers.jinja.placeholders import place_unknowns
 from ingest.readers.jinja.templates import Script
+from ingest.readers.jinja.unknown import is_marked
 from ingest.readers.loose_values import text
 from ingest.readers.reading import InputProblem, Options
 
@@ -31,7 +32,11 @@ class Rendered:
     codes: list[Code]
     references: list[Reference]
     problems: list[InputProblem]
-    used_variables: bool = False
+    variables: dict[str, str] = field(default_factory=dict)
+    verbatim: bool = False
+    """It guessed nothing and used none of our own macros, so dbt would give the same tokens."""
+    used_a_secret: bool = False
+    read_columns: bool = False
 
 
 class Renderer:
@@ -41,6 +46,8 @@ class Renderer:
         self.context = Context(project, options, self._columns.of_table)
         self._sandbox = self.context.sandbox
         self._missing_macros: set[str] = set()
+        self._marked = 0
+        """How many texts have held an unknown value."""
         self._scripts: dict[Node, Script | BadInput] = {}
 
     def value(self, value: Any, package: str) -> Any:
@@ -83,6 +90,7 @@ class Renderer:
         self.context.macros.failures.clear()
         runs = [Run(node, execute=True)]
         problems = []
+        builtins_called, markers = self.context.macros.builtins_called, self._marked
         try:
             codes = [self._code(node, runs[0])]
             if runs[0].asked_if_incremental and "incremental" in node.materialized:
@@ -95,7 +103,14 @@ class Renderer:
         self._scripts.pop(node, None)
         references = list(dict.fromkeys(reference for run in runs for reference in run.references))
         problems += self.context.macros.failures
-        return Rendered(codes, references, problems, any(run.used_variables for run in runs))
+        guessed = any(run.guessed for run in runs) or any(code.gap for code in codes)
+        verbatim = not guessed and (builtins_called, markers) == (
+            self.context.macros.builtins_called,
+            self._marked,
+        )
+        variables = {name: value for run in runs for name, value in run.variables.items()}
+        secret, columns = any(run.used_a_secret for run in runs), any(run.read_columns for run in runs)
+        return Rendered(codes, references, problems, variables, verbatim, secret, columns)
 
     def _with_incremental_branch(self, node: Node, full: Code, run: Run) -> list[Code]:
         kept, node.codes = node.codes, [full]  # for a macro that asks for the model's own columns
@@ -107,7 +122,10 @@ class Renderer:
             node.codes = kept
         if later.text.split() == full.text.split():
             return [Code(full.text, gap=full.gap or later.gap)]
-        return [Code(full.text, FULL_REFRESH, full.gap), Code(later.text, INCREMENTAL_RUN, later.gap)]
+        return [
+            Code(full.text, FULL_REFRESH, full.gap),
+            Code(later.text, INCREMENTAL_RUN, later.gap, incremental=True),
+        ]
 
     def _code(self, node: Node, run: Run) -> Code:
         marked, doubt = self._run_both_ways(node, run)
@@ -119,6 +137,7 @@ class Renderer:
             return {c.name for parent in parents for c in self._columns.of_table(parent.table).columns}
 
         sql = align(marked, dialect)
+        self._marked += 1 if is_marked(sql) else 0
         placed = place_unknowns(sql, dialect, self._sandbox.unknowns, lambda name: name in upstream_columns())
         gap = "; ".join(filter(None, (doubt, *placed.gaps)))
         self._missing_macros |= {name for name in self._sandbox.missing_macros if name in placed.sql + gap}

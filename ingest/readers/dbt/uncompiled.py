@@ -1,11 +1,14 @@
 """The SQL that a manifest lacks: models that were not compiled, and the other incremental branch."""
 
+from dataclasses import replace
 from itertools import pairwise
 
+from graph.dbt_builds import SqlFrom
 from graph.sql.types import UNKNOWN_FUNCTION
 from ingest.readers.dbt.jinja.blocks import blocks
 from ingest.readers.dbt.nodes import Code, Node, Project
 from ingest.readers.dbt.renderer import FULL_REFRESH, INCREMENTAL_RUN, Rendered, Renderer, in_dependency_order
+from ingest.readers.dbt.templates import MacroCalls, has_template, template_of
 from ingest.readers.reading import Options, Reading
 from ingest.readers.sql_tokens import tokens_of
 
@@ -20,6 +23,7 @@ def render_uncompiled(project: Project, options: Options, reading: Reading) -> N
         # Old manifests keep a snapshot's tags around its code.
         node.raw = next((block.body for block in blocks(node.raw, "snapshot")), node.raw)
         result = renderer.render(node)
+        node.reads_columns = result.read_columns
         if node.codes:
             node.codes = with_other_branch(node.codes[0], result, project)
             continue
@@ -32,7 +36,8 @@ def render_uncompiled(project: Project, options: Options, reading: Reading) -> N
             project.nodes[key].table for key in node.depends_on if key in project.nodes and key not in read
         ]
         gap = f"dbt also has it read {', '.join(unread)}, through variables that a manifest does not record"
-        node.codes = [Code(c.text, c.label, c.gap or (gap if unread else "")) for c in result.codes]
+        node.codes = [replace(c, gap=c.gap or (gap if unread else "")) for c in result.codes]
+        node.sql_from, node.guessed = SqlFrom.MANIFEST_JINJA, bool(result.variables)
     if count:
         reading.problems[:] = dict.fromkeys(reading.problems)
         reading.notes.append(
@@ -41,10 +46,22 @@ def render_uncompiled(project: Project, options: Options, reading: Reading) -> N
         )
 
 
+def borrow_compiled(project: Project, older: Project) -> None:
+    """A run compiles only what it selects. An older manifest has the SQL of the rest, if that is unedited."""
+    now, then = MacroCalls(project.macros), MacroCalls(older.macros)
+
+    def definition(node: Node, among: Project, macros: MacroCalls) -> object:
+        tables = {among.nodes[key].table for key in (node.id, *node.depends_on) if key in among.nodes}
+        return template_of(node), node.checksum, macros.reached_from(node.raw), node.materialized, tables
+
+    for node in project.nodes.values():
+        old = older.nodes.get(node.id)
+        if old and not node.codes and definition(node, project, now) == definition(old, older, then):
+            node.codes = old.codes
+
+
 def _lacks_sql(node: Node) -> bool:
-    # Fusion can leave the raw code out too.
-    has_template = node.raw.strip() not in ("", "--placeholder--") and not node.python
-    return has_template and (not node.codes or "incremental" in node.materialized)
+    return has_template(node) and not node.python and (not node.codes or "incremental" in node.materialized)
 
 
 def is_exact(rendered: Rendered) -> bool:
@@ -53,13 +70,17 @@ def is_exact(rendered: Rendered) -> bool:
 
 def with_other_branch(compiled: Code, rendered: Rendered, project: Project) -> list[Code]:
     """Compiled SQL shows one branch of an incremental model. Rendering gives the other, if it is exact."""
-    if len(rendered.codes) < 2 or not is_exact(rendered):
+    if len(rendered.codes) < 2:
         return [compiled]
     full, later = rendered.codes
     words = _words(compiled, project)
-    if len(words ^ _words(full, project)) <= len(words ^ _words(later, project)):
-        return [Code(compiled.text, FULL_REFRESH), later]
-    return [full, Code(compiled.text, INCREMENTAL_RUN)]
+    incremental = len(words ^ _words(full, project)) > len(words ^ _words(later, project))
+    compiled = replace(compiled, incremental=incremental)
+    if not is_exact(rendered):
+        return [compiled]
+    if incremental:
+        return [full, replace(compiled, label=INCREMENTAL_RUN)]
+    return [replace(compiled, label=FULL_REFRESH), later]
 
 
 def _words(code: Code, project: Project) -> set[tuple[str, str]]:

@@ -19,7 +19,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(files: FileSet, options: Options) -> Iterable[Reading]:
-    readings: dict[tuple[Root, str], Reading] = {}
+    readings: dict[tuple[Root, str, str], Reading] = {}
     days: dict[str, set[date]] = {}
     for file in files:
         if file.suffix != ".json" and not file.named:
@@ -31,7 +31,9 @@ def read(files: FileSet, options: Options) -> Iterable[Reading]:
         if tool is None:
             continue
         files.claim(file)
-        reading = readings.setdefault((file.root, tool.FORMAT), Reading(tool.FORMAT, file.root))
+        # Each of dbt's files may be of another target, so each is a reading of its own.
+        apart = file.path if tool in (dbt_runs, dbt_freshness) else ""
+        reading = readings.setdefault((file.root, tool.FORMAT, apart), Reading(tool.FORMAT, file.root))
         reading.files += 1
         try:
             tool.add(document, Report(file.path, reading, options, days.setdefault(tool.FORMAT, set())))

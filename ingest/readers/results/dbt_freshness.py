@@ -6,7 +6,7 @@ from typing import Any
 from graph.facts import CheckFact, CheckStatus
 from graph.words import duration
 from ingest.readers.loose_values import figure, mapping, number, text
-from ingest.readers.results.dbt_runs import is_artifact, results_in
+from ingest.readers.results.dbt_runs import is_artifact, results_in, run_of
 from ingest.readers.results.report import Report, status_word
 
 FORMAT = "dbt source freshness results"
@@ -31,6 +31,7 @@ def add(document: dict[str, Any], report: Report) -> None:
     results = results_in(document, report)
     if not results:
         return
+    report.reading.dbt = run_of(document, [], report)
     written = report.time(document["metadata"].get("generated_at"))
     times = [report.time(result.get("snapshotted_at")) or written for result in results]
     period = report.period_of(min(filter(None, times), default=None))

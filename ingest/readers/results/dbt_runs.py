@@ -7,8 +7,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from graph.dbt_builds import DbtRun
 from graph.facts import CheckFact, CheckStatus, LoadFact, LoadStatus
+from graph.names import normalize
 from graph.periods import Period
+from ingest.readers.env_secrets import without_secrets
 from ingest.readers.files import BadInput
 from ingest.readers.loose_values import figure, listed, mapping, number, records, text, truthy
 from ingest.readers.results.report import Report, status_word
@@ -24,6 +27,8 @@ _LOADS = {
 _CHECKS = {status.value: status for status in CheckStatus} | {"success": CheckStatus.PASS}
 _WRITES_ROWS = re.compile(r"select|insert|merge|create[ _]table|create \d|copy|load", re.I)
 _THRESHOLD = re.compile(r"configured to (\w+ if .{1,80})")
+_PART = r'(?:"[^"\n]+"|`[^`\n]+`|\[[^\]\n]+\]|[\w$-]+)'
+_READ = re.compile(rf"\b(?:from|join)\s+({_PART}(?:\.{_PART}){{1,2}}|`[^`\n]+\.[^`\n]+`)", re.I)
 
 
 def is_artifact(document: Any, kind: str) -> bool:
@@ -49,6 +54,10 @@ def add(document: dict[str, Any], report: Report) -> None:
     results, arguments = results_in(document, report), mapping(document.get("args"))
     if not results:
         return
+    report.reading.dbt = run_of(document, results, report)
+    for result in results:
+        for key in ("compiled_code", "message"):
+            result[key] = without_secrets(text(result.get(key)), report.options.environment)
     if why := _why_not_a_run(results, arguments):
         report.note(f"passed over, since {why}.")
         return
@@ -72,6 +81,27 @@ def add(document: dict[str, Any], report: Report) -> None:
             if kind == "model" and truthy(arguments.get("full_refresh")):
                 load = replace(load, rows=None)
             report.reading.loads += list(_batches(load, result, report)) or [load]
+
+
+def run_of(document: dict[str, Any], results: list[dict[str, Any]], report: Report) -> DbtRun:
+    arguments = mapping(document.get("args"))
+    return DbtRun(
+        file=report.path,
+        invocation=text(document["metadata"].get("invocation_id")),
+        target=text(arguments.get("target")),
+        deferred=truthy(arguments.get("defer")),
+        variables=tuple(sorted(map(str, mapping(arguments.get("vars"))))),
+        tables=tuple((text(each["unique_id"]), found) for each in results if (found := _tables(each))),
+    )
+
+
+def _tables(result: dict[str, Any]) -> tuple[str, ...]:
+    """A test's `relation_name` is where it stores its failures, so its SQL says what it is about."""
+    is_test = text(result["unique_id"]).startswith("test.")
+    spelled = (
+        _READ.findall(text(result.get("compiled_code"))) if is_test else [text(result.get("relation_name"))]
+    )
+    return tuple(sorted(set(map(normalize, spelled)) - {""}))
 
 
 def _why_not_a_run(results: list[dict[str, Any]], arguments: dict[str, Any]) -> str:

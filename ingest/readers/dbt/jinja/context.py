@@ -16,13 +16,12 @@ from ingest.readers.dbt.jinja.modules import python_helpers
 from ingest.readers.dbt.jinja.objects import Column, Config, Members, NodeView, Relation, table_of
 from ingest.readers.dbt.nodes import SOURCE, Node, Project
 from ingest.readers.dbt.references import Reference, References
+from ingest.readers.env_secrets import is_secret
 from ingest.readers.jinja.sandbox import Sandbox
 from ingest.readers.jinja.templates import Script
 from ingest.readers.jinja.unknown import Unknown, is_marked
 from ingest.readers.loose_values import mapping, text
 from ingest.readers.reading import Options
-
-SECRET_PREFIX = "DBT_ENV_SECRET"
 
 
 @dataclass
@@ -36,7 +35,11 @@ class Run:
     package: str = ""
     references: list[Reference] = field(default_factory=list)
     asked_if_incremental: bool = False
-    used_variables: bool = False
+    variables: dict[str, str] = field(default_factory=dict)
+    """Those of `var` and `env_var` that bear on the SQL. One that dbt may know better is left out."""
+    guessed: bool = False
+    used_a_secret: bool = False
+    read_columns: bool = False
 
 
 class Context:
@@ -202,6 +205,7 @@ class Context:
     def _columns_of(self, relation: Any) -> TableSchema:
         if not self.run.execute or not isinstance(relation, Relation):
             return TableSchema(complete=not self.run.execute)
+        self.run.read_columns = self.run.guessed = True
         with self.sandbox.budget.paused():
             return self._schema_of(table_of(relation))
 
@@ -226,19 +230,26 @@ class Context:
 
     def _var(self, name: str, default: Any = missing) -> Any:
         if not self._has_var(name):
+            self.run.variables[str(name)], self.run.guessed = "", True
             return self._unknown(f"the variable {name} has no value") if default is missing else default
-        self.run.used_variables = True
         if name in self._options.variables:
-            return self._names["fromyaml"](self._options.variables[name], self._options.variables[name])
-        value = deepcopy(self._variables()[name])
-        return self.render(value) if isinstance(value, str) and "{" in value else value
+            value = self._names["fromyaml"](self._options.variables[name], self._options.variables[name])
+        else:
+            value = deepcopy(self._variables()[name])
+            if isinstance(value, str) and "{" in value:
+                # Its own calls of `var` and `env_var` are recorded.
+                return self.render(value)
+        self.run.variables[name] = str(value) or "''"
+        return value
 
     def _env_var(self, var: str, default: Any = missing) -> Any:
-        if is_marked(var) or var.upper().startswith(SECRET_PREFIX):
+        if is_marked(var) or is_secret(var, self._options.environment.get(var, "")):
+            self.run.used_a_secret = True
             return self._unknown("a secret")
         if var in self._options.environment:
-            self.run.used_variables = True
+            self.run.variables[f"${var}"] = self._options.environment[var] or "''"
             return self._options.environment[var]
+        self.run.guessed = True
         if default is missing:
             self.unset_environment.add(var)
             return self._unknown(f"the environment variable {var} was not given")

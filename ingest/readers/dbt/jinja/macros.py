@@ -71,6 +71,7 @@ class Macros:
         self._running: list[str] = []
         self.builtins: dict[str, Builtins] = {}
         self.failures: list[InputProblem] = []
+        self.builtins_called = 0
         adapter = project.target.adapter
         self._prefixes = texts([adapter, _PARENT_ADAPTERS.get(adapter), "default"])
         for file in project.macros:
@@ -100,6 +101,7 @@ class Macros:
                 return self.implementation(name, order) or self._forgiving(f"{package}.{name}", function)
             prefix, _, plain = name.partition("__")
             if not definition and prefix in self._prefixes:
+                self.builtins_called += 1
                 return ours.overrides.get(plain) or ours.fallbacks.get(plain)
         return self._callable(definition) if definition else None
 
@@ -128,6 +130,7 @@ class Macros:
 
     def _forgiving(self, name: str, function: Function) -> Function:
         def call(*args: Any, **kwargs: Any) -> Any:
+            self.builtins_called += 1
             try:
                 return function(*args, **kwargs)
             except (TypeError, ValueError, AttributeError, LookupError):

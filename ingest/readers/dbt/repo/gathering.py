@@ -80,10 +80,7 @@ class Gatherer:
     def _models(self) -> Iterator[Node]:
         for path, within, source in self._texts(["models"], ".sql", ".py"):
             node = self._node(MODEL, _stem(within), path, tuple(within.split("/")[:-1]))
-            node.raw, node.checksum = (
-                source,
-                hashlib.sha256(source.strip().encode(errors="replace")).hexdigest(),
-            )
+            node.raw, node.checksum = source, _checksum(source)
             if path.lower().endswith(".py"):
                 if not re.search(r"^def model\b", source, re.MULTILINE):
                     continue
@@ -120,7 +117,10 @@ class Gatherer:
             node = self._node(SEED, _stem(within), self._root.relative(file), tuple(within.split("/")[:-1]))
             self._reading.files += 1
             try:
-                node.raw = decode(file.read()[:_HEADER_BYTES])[:100_000]
+                content = decode(file.read()[:_HEADER_BYTES])
+                node.raw = content[:100_000]
+                # As dbt has it, which knows a large seed only by its path.
+                node.checksum = node.file if file.size > _HEADER_BYTES else _checksum(content)
             except BadInput as error:
                 self._reading.problem(node.file, error.line, error.message)
             yield node
@@ -182,6 +182,10 @@ class Gatherer:
         path = self._root.relative(file)
         self._reading.problem(path, error.line, error.message)
         self._reading.facts.append(Unreadable(file=path, line=error.line, reason=error.message))
+
+
+def _checksum(content: str) -> str:
+    return hashlib.sha256(content.strip().encode(errors="replace")).hexdigest()
 
 
 def _stem(path: str) -> str:

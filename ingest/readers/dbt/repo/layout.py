@@ -100,6 +100,10 @@ class Package:
         except BadInput:
             return {}
 
+    def lacks_packages(self) -> bool:
+        listed = [each for name in _SETTINGS_FILES[:2] for each in records(self.yaml(name).get("packages"))]
+        return len(self.packages) < len(listed)
+
     def _ignored(self) -> list[str]:
         file = self.tree.files.get(self.path(".dbtignore"))
         try:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from graph.dbt_builds import SqlFrom
 from ingest.readers.dbt.jinja.objects import merge_settings
 from ingest.readers.dbt.nodes import SEED, SOURCE, DataTest, Definition, Exposure, Node, Project
 from ingest.readers.dbt.references import Reference, references_in
@@ -34,6 +35,7 @@ class Loader:
         for gatherer in self.gatherers:
             self.project.macros += gatherer.macro_files()
             self.project.docs |= gatherer.docs()
+        self.project.absent_packages = not prebuilt and root.lacks_packages()
         if prebuilt:
             self.project.macros += prebuilt.missing_macros(self.project, self._package_names())
         self._renderer = Renderer(self.project, options)
@@ -71,6 +73,12 @@ class Loader:
                 continue
             result = self._renderer.render(node)
             node.depends_on = list(dict.fromkeys([*node.depends_on, *self._ids(result.references, node)]))
+            node.sql_from, node.variables, node.verbatim = (
+                SqlFrom.REPO_JINJA,
+                result.variables,
+                result.verbatim,
+            )
+            node.reads_columns = result.read_columns
             if self._prebuilt and self._prebuilt.lend_code(node, result, self.project):
                 continue
             if not self._prebuilt:

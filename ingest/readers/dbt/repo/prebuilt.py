@@ -1,11 +1,13 @@
 """What a manifest lying in the repo still knows better than rendering can."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from ingest.readers.dbt.jinja.blocks import blocks
 from ingest.readers.dbt.nodes import SOURCE, MacroFile, Node, Project
 from ingest.readers.dbt.renderer import Rendered
+from ingest.readers.dbt.templates import only_what_is_written, template_of
 from ingest.readers.dbt.uncompiled import is_exact, with_other_branch
 from ingest.readers.loose_values import mapping, text
 
@@ -56,15 +58,25 @@ class Prebuilt:
             node.real_columns = ()
             return False
         # A manifest does not record variables, so it cannot show that they are still the same.
-        if not old.codes or (rendered.used_variables and is_exact(rendered)):
+        if not old.codes or (any(rendered.variables.values()) and is_exact(rendered)):
             return False
+        compiled = old.codes[0]
+        if rendered.used_a_secret:
+            written = "\n".join([node.raw, *(code.text for code in rendered.codes)])
+            compiled = replace(
+                compiled, text=only_what_is_written(compiled.text, written, project.target.dialect)
+            )
         node.depends_on = list(dict.fromkeys([*node.depends_on, *old.depends_on]))
-        node.codes = with_other_branch(old.codes[0], rendered, project)
+        node.codes = with_other_branch(compiled, rendered, project)
         self._used += 1
         return True
 
+    def is_current(self, project: Project) -> bool:
+        """No model has been added, edited or removed since the manifest was written."""
+        return not self._changed and self.built.nodes.keys() <= project.nodes.keys()
+
     def _unchanged(self, node: Node, old: Node) -> bool:
-        same_file = node.raw.strip() == old.raw.strip() or (old.checksum and node.checksum == old.checksum)
+        same_file = template_of(node) == template_of(old) or (old.checksum and node.checksum == old.checksum)
         return bool(
             same_file
             and not self._changed_macros & _words(node.raw)

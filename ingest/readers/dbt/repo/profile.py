@@ -45,8 +45,7 @@ def find_target(
         for key, o in mapping(profile.get("outputs")).items()
     }
     if built:
-        same = [t for t in targets.values() if built.schema.lower() == t.schema.lower()]
-        return replace(built, name=same[0].name if same else ""), []
+        return replace(built, name=_name_of(built, targets, setting(profile.get("target")))), []
     notes = []
     target = Target()
     if file and targets:
@@ -61,6 +60,17 @@ def find_target(
             "No profile gives the target's schema, so models that build there go by their bare names."
         )
     return target, notes
+
+
+def _name_of(built: Target, targets: dict[str, Target], default: str) -> str:
+    """A manifest does not name its target. Of several that build where it does, dbt takes the default."""
+    fitting = [
+        name
+        for name, each in targets.items()
+        if each.schema.lower() == built.schema.lower()
+        and (not (each.database and built.database) or each.database.lower() == built.database.lower())
+    ]
+    return default if default in fitting else next(iter(fitting), "")
 
 
 def _profiles(

@@ -1,0 +1,192 @@
+"""A new version of a dbt build, with all that its last version knew better of what was not edited."""
+
+from collections import defaultdict
+from datetime import datetime
+
+import networkx as nx
+from msgspec.structs import replace
+
+from graph.dbt_builds import DbtNode, SqlFrom
+from graph.dbt_targets import rank
+from graph.digests import digest
+from graph.facts import Code, Declaration, DeclaredCheck, DeclaredColumn, DeclaredEdge, Fact, Statement
+from ingest.dbt.builds import Build
+from ingest.dbt.edits import is_edited
+from ingest.readers.dbt.renderer import INCREMENTAL_RUN
+
+
+class Merge:
+    def __init__(self, new: Build, old: Build, now: datetime) -> None:
+        self._new, self._old = new, old
+        self._made_at = new.said.made_at or now
+        self._new_sql, self._old_sql = _statements(new), _statements(old)
+        self._new_declared, self._old_declared = _declarations(new), _declarations(old)
+        self._set_by_runs = {*new.said.run_variables, *old.said.run_variables}
+        known = new.nodes.keys() & old.nodes.keys()
+        moved = {id for id in known if new.nodes[id].table != old.nodes[id].table}
+        # Bare names that get their schema have not moved, but no SQL that spells the old names can be kept.
+        self._moved = moved | {id for id in known if not moved.isdisjoint(new.nodes[id].parents)}
+        self.edited = {id for id in known if self._is_edited(new.nodes[id], old.nodes[id])}
+        self.edited |= set() if old.has_bare_names else self._moved
+        self._reshaped = _with_descendants(self.edited, new)
+        self.edited |= {id for id in self._reshaped & known if new.nodes[id].reads_columns}
+
+    def result(self) -> Build:
+        new, old = self._new, self._old
+        nodes, statements, declarations = [], {}, {}
+        for node in new.said.nodes:
+            merged, sql = self._code(node)
+            merged, declarations[node.id] = self._columns(merged)
+            nodes.append(merged)
+            if sql:
+                statements[node.table] = sql
+        tested = {(fact.id, fact.dataset): fact.sql for fact in old.facts if isinstance(fact, DeclaredCheck)}
+        facts: list[Fact] = [statement for each in statements.values() for statement in each]
+        for fact in new.facts:
+            match fact:
+                case Statement() if fact.sql.target in statements:
+                    continue
+                case Declaration(handles=(id, *_)):
+                    fact = declarations.get(id, fact)
+                case DeclaredCheck(sql=""):
+                    fact = replace(fact, sql=tested.get((fact.id, fact.dataset), ""))
+            facts.append(fact)
+        absent = self._of_absent_packages()
+        # A run that names no target, or a lesser one for the same tables, takes nothing from the known name.
+        target = max(filter(None, (old.said.target, new.said.target)), key=rank, default="")
+        said = replace(
+            new.said,
+            target=target if new.builds_the_same_tables(old) else new.said.target,
+            made_at=new.said.made_at or old.said.made_at,
+            run_variables=tuple(sorted(self._set_by_runs)),
+            nodes=tuple(sorted([*nodes, *absent], key=lambda node: node.id)),
+        )
+        return Build(new.key, new.label, said, facts + _facts_of({node.table for node in absent}, old))
+
+    def _is_edited(self, new: DbtNode, old: DbtNode) -> bool:
+        return is_edited(new, old, self._new_sql[new.table], self._old_sql[old.table], self._set_by_runs)
+
+    def _code(self, node: DbtNode) -> tuple[DbtNode, list[Statement]]:
+        old, sql = self._old.nodes.get(node.id), self._new_sql[node.table] if node.sql_from else []
+        if old is None or not node.template:
+            return node, sql
+        # A snapshot stored without a record of its build cannot show when an edit was made.
+        edited_at = self._made_at if node.id in self._reshaped and old.template else old.edited_at
+        if node.id in self.edited:
+            revision = digest([old.revision, node.revision, node.compiled, node.variables])
+            return replace(node, revision=revision, edited_at=edited_at), sql
+        node = replace(node, revision=old.revision or node.revision, edited_at=edited_at)
+        if node.id in self._moved:
+            return node, sql
+        if kept := [replace(each, file=sql[0].file) for each in self._old_sql[old.table] if sql]:
+            sql = _best_sql(node, sql, old, kept)
+        rendered = node if node.variables else old
+        return replace(
+            node,
+            parents=tuple(sorted({*node.parents, *old.parents})),
+            packages=node.packages or old.packages,
+            sql_from=max(node.sql_from, old.sql_from),
+            reads_columns=node.reads_columns or old.reads_columns,
+            compiled=tuple(sorted(dict(old.compiled + node.compiled).items())),
+            rendered=() if old.compiled or node.compiled else rendered.rendered,
+            variables=tuple(sorted(dict(old.variables + node.variables).items())),
+            values=rendered.values,
+        ), sql
+
+    def _columns(self, node: DbtNode) -> tuple[DbtNode, Declaration]:
+        declared, old = self._new_declared[node.id], self._old.nodes.get(node.id)
+        # A catalog stays in `target/` through later builds.
+        if node.columns_at and node.edited_at and node.columns_at < min(node.edited_at, self._made_at):
+            documented = tuple(column for column in declared.columns if column.name in node.documented)
+            node, declared = (
+                replace(node, columns_at=None),
+                replace(declared, columns=documented, complete=False),
+            )
+        known = self._old_declared.get(node.id)
+        if not (old and known and known.complete) or old.table != node.table or node.id in self._reshaped:
+            return node, declared
+        if node.columns_at and _types(declared) == _types(known):
+            return replace(node, columns_at=old.columns_at or node.columns_at), declared
+        if node.columns_at and not (old.columns_at and node.columns_at < old.columns_at):
+            return node, declared
+        said = {column.name: column for column in declared.columns}
+        columns = [
+            replace(said.get(c.name) or DeclaredColumn(c.name, not_null=c.not_null), type=c.type)
+            for c in known.columns
+        ]
+        # One that is newly documented is likelier to be new than to be missing.
+        seen = {*old.documented, *_types(known)}
+        columns += [said[name] for name in node.documented if name in said and name not in seen]
+        return replace(node, columns_at=old.columns_at), replace(
+            declared, columns=tuple(columns), complete=True
+        )
+
+    def _of_absent_packages(self) -> list[DbtNode]:
+        present = {self._new.said.project, *map(_package, self._new.nodes)}
+        nodes = self._old.said.nodes if self._new.said.absent_packages else ()
+        return [node for node in nodes if _package(node.id) not in present]
+
+
+def _best_sql(new: DbtNode, sql: list[Statement], old: DbtNode, kept: list[Statement]) -> list[Statement]:
+    """What dbt compiled first stays, so that a run's id or time in it changes nothing."""
+
+    def exactness(node: DbtNode, label: str = "") -> tuple[SqlFrom, bool, int]:
+        branch = "incremental" if label == INCREMENTAL_RUN else "full"
+        source = node.sql_from
+        if label and node.compiled and branch not in dict(node.compiled):
+            source = SqlFrom.REPO_JINJA if node.variables else SqlFrom.MANIFEST_JINJA
+        return source, bool(node.packages), len(node.variables)
+
+    def keeps(label: str = "") -> bool:
+        return exactness(old, label)[0] == SqlFrom.DBT or exactness(old, label) > exactness(new, label)
+
+    by_label = {each.label: each for each in kept}
+    if len(kept) == len(sql) > 1 and by_label.keys() == {each.label for each in sql}:
+        return [by_label[each.label] if keeps(each.label) else each for each in sql]
+    return kept if keeps() else sql
+
+
+def _statements(build: Build) -> dict[str, list[Statement]]:
+    found = defaultdict(list)
+    for fact in build.facts:
+        if isinstance(fact, Statement):
+            found[fact.sql.target].append(fact)
+    return found
+
+
+def _declarations(build: Build) -> dict[str, Declaration]:
+    return {fact.handles[0]: fact for fact in build.facts if isinstance(fact, Declaration) and fact.handles}
+
+
+def _types(declared: Declaration) -> dict[str, str]:
+    return {column.name: column.type for column in declared.columns}
+
+
+def _package(id: str) -> str:
+    return id.partition(".")[2].partition(".")[0]
+
+
+def _with_descendants(ids: set[str], build: Build) -> set[str]:
+    flows: nx.DiGraph[str] = nx.DiGraph(
+        (parent, node.id) for node in build.said.nodes for parent in node.parents
+    )
+    flows.add_nodes_from(ids)
+    return {id for layer in nx.bfs_layers(flows, list(ids)) for id in layer}
+
+
+def _facts_of(tables: set[str], build: Build) -> list[Fact]:
+    loaders = {f.source for f in build.facts if isinstance(f, DeclaredEdge) and f.target in tables}
+    return [fact for fact in build.facts if _subject(fact) in tables or _subject(fact) in loaders]
+
+
+def _subject(fact: Fact) -> str:
+    match fact:
+        case Statement():
+            return fact.sql.target
+        case Declaration():
+            return fact.name
+        case DeclaredCheck():
+            return fact.dataset
+        case DeclaredEdge() | Code():
+            return fact.target
+    return ""
