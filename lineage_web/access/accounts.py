@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from lineage_web.access.rights import RIGHTS_OF, Right, Role
+from lineage_web.access.sessions import end_sessions
 from lineage_web.models import Member, Token
 
 _USUAL_SCOPES = frozenset({Right.READ, Right.INGEST})
@@ -28,7 +29,9 @@ def set_member(
     member.role = role or member.role
     member.may_probe = member.may_probe if may_probe is None else may_probe
     member.save()
-    if active is not None:
+    if active is not None and not (active and user.is_active):
+        # On enabling too, since a user who was disabled some other way may still have them.
+        end_access(user)
         user.is_active = active
         user.save(update_fields=["is_active"])
     return member
@@ -52,6 +55,12 @@ def issue_token(
             f"{username} lacks the right to {', '.join(sorted(lacking))}. See walkback user --help."
         )
     return Token.issue(user, scopes, timezone.now() + lasts if lasts else None)
+
+
+def end_access(user: User) -> None:
+    """For good: only a new login or a new token lets them in again."""
+    revoke_tokens(user=user)
+    end_sessions(user)
 
 
 def revoke_tokens(**which: object) -> int:

@@ -18,7 +18,7 @@ from django.views.decorators.http import require_GET
 from joserfc.errors import JoseError
 from requests import RequestException
 
-from lineage_web.access.accounts import revoke_tokens
+from lineage_web.access.accounts import end_access
 from lineage_web.access.audit import Outcome, record
 from lineage_web.access.login import refusal
 from lineage_web.access.rights import Role
@@ -55,6 +55,7 @@ def finish(request: HttpRequest) -> HttpResponse:
         return _failed(request, error)
     member = _admitted(claims)
     if member is None:
+        auth.logout(request)
         record(ACTION, request=request, actor=_name(claims), outcome=Outcome.DENIED)
         return refusal(request, "Your account has no access here. Ask whoever runs Walkback.", 403)
     wanted = request.session.pop("next", "/")
@@ -90,7 +91,7 @@ def _admitted(claims: Mapping[str, Any]) -> Member | None:
     role = next((role for role in reversed(Role) if _listed(claims, f"{role}s")), None)
     if role is None:
         if member:
-            revoke_tokens(user=member.user)
+            end_access(member.user)
         return None
     if member is None:
         name = _name(claims)

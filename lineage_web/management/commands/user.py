@@ -20,7 +20,7 @@ class Command(WalkbackCommand):
         parser.add_argument("--role", choices=list(map(str, Role)), help="default for a new user: viewer")
         parser.add_argument("--probe", action=BooleanOptionalAction, help="query the warehouse and see rows")
         parser.add_argument(
-            "--active", action=BooleanOptionalAction, help="--no-active ends logins and tokens"
+            "--active", action=BooleanOptionalAction, help="--no-active ends logins and tokens for good"
         )
 
     def run(self, **options: Any) -> None:
