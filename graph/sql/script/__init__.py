@@ -6,7 +6,7 @@ from graph.sql.script.functions import functions_in
 from graph.sql.script.including import includes
 from graph.sql.script.parse import parse_script
 from graph.sql.script.placeholders import fill_variables
-from graph.sql.script.redaction import redact
+from graph.sql.script.redaction import redact, redact_message
 
 __all__ = [
     "Detection",
@@ -18,4 +18,5 @@ __all__ = [
     "includes",
     "parse_script",
     "redact",
+    "redact_message",
 ]

@@ -1,7 +1,13 @@
-"""Blanks credentials in SQL and in error messages, keeping lines where they are and SQL parseable."""
+"""Blanks credentials in SQL and in messages, keeping lines where they are and SQL parseable.
+
+A change to what is blanked needs a migration that adds a `PendingRedaction`. Otherwise the next ingest of
+unchanged SQL differs from what is stored, and is blamed as an edit.
+"""
 
 import re
 from collections.abc import Callable
+
+from graph.sql.script.vendor_tokens import vendor_tokens
 
 BLANK = "redacted"
 
@@ -28,6 +34,15 @@ _SECRET_HINTS = (
 _IN_A_CONDITION = re.compile(
     r"(?:\b(?:where|and|or|on|when|not|having|select|if|iff|then|else)[\s(]+(?:\w+\.)*|\w\.)\Z", re.I
 )
+_ORDINARY_VALUE = re.compile(
+    r"(?:[A-Za-z][a-z]*+|[A-Z]++)"
+    r"(?:[ _./-](?:[A-Z]++|[A-Za-z][a-z]*+|\d{1,4}+)\b|[_ ]?[A-Za-z][a-z]++|_[A-Z]++)*+"
+    r"|[\d.,:%TZ +-]++|[$%{<*/].*|[^\W\x00-\x7f]++"
+)
+_RESERVED_VALUE = re.compile(
+    r"(?:null|none|true|false|yes|no|\d{1,3}|\*+|<.*>|\$\{.*|\{\{.*|%s|\$[A-Z_]+)?", re.I
+)
+_CRYPTO_TOKEN = re.compile(r"0x[0-9a-fA-F]{40}|[A-Za-z.]{1,10}")
 _FORMAT = re.compile(
     r"'(?:CSV|TSV|TabSep|Parquet|JSON|ORC|Avro|Arrow|Native|Values|RowBinary|Line|Raw|auto|gzip)\w*'"
 )
@@ -36,16 +51,38 @@ _PASSWORD_ARGUMENT = {"mysql": 4, "postgresql": 4, "mongodb": 4, "redis": 2}
 
 
 def redact(text: str) -> str:
-    """
+    """For SQL, other code and names. A column is left alone, whatever it is called.
+
     >>> redact("create user etl password 'hunter2'")
     "create user etl password 'redacted'"
     """
+    return _redact(text, _CODE_RULES)
+
+
+def redact_message(text: str) -> str:
+    """For errors, descriptions and notes, where a value needs no quotes.
+
+    >>> redact_message("login failed: DB_PASSWORD=hunter2")
+    'login failed: DB_PASSWORD=redacted'
+    """
+    return _redact(text, _MESSAGE_RULES)
+
+
+def _redact(text: str, rules: "tuple[_Rule, ...]") -> str:
     lowered = text.lower()
-    present = {hint for hint in _HINTS if hint in lowered}
-    for rule in _RULES:
-        if rule.hints & present:
-            text = rule.pattern.sub(rule.replace, text)
+    if present := {hint for hint in _HINTS if hint in lowered}:
+        for rule in rules:
+            if not rule.hints.isdisjoint(present) and any(sign in text for sign in rule.signs):
+                text = rule.pattern.sub(rule.replace, text)
+    for token in vendor_tokens(text):
+        text = text.replace(token, BLANK)
     return text
+
+
+def _looks_made_up(value: str) -> bool:
+    """Unlike a word, a name, a path, a date or a count."""
+    value = value.strip("'\"").rstrip(".:!?")
+    return len(value) >= 6 and not _ORDINARY_VALUE.fullmatch(value)
 
 
 def _blanked(value: str) -> str:
@@ -66,6 +103,48 @@ def _value_of_option(match: re.Match[str]) -> str:
     before = match.string[max(match.start() - 80, 0) : match.start()]
     name = re.search(r"[\w@]*\Z", before)
     return match[0] if _IN_A_CONDITION.search(before, 0, name.start() if name else 80) else _value(match)
+
+
+def _made_up_value(match: re.Match[str]) -> str:
+    return _value(match) if _looks_made_up(match["value"]) else match[0]
+
+
+def _made_up_option(match: re.Match[str]) -> str:
+    """A crypto token's symbol or address is no credential."""
+    value = match["value"].strip("'\"")
+    made_up = _looks_made_up(value) and not _CRYPTO_TOKEN.fullmatch(value)
+    return _value_of_option(match) if made_up else match[0]
+
+
+def _value_in_message(match: re.Match[str]) -> str:
+    """`password=x` is a setting. `password: must be set` and `Unexpected token: FROM` are sentences."""
+    value, name = match["value"], match["name"].lower()
+    if _RESERVED_VALUE.fullmatch(value.strip("'\"")):
+        return match[0]
+    is_setting = match["sign"] == "=" and name not in ("key", "auth", "signature", "pass")
+    ends_there = not _NEXT_WORD.match(match.string, match.end())
+    is_password = bool(_PASSWORD.fullmatch(name)) and (ends_there or value[0] in "'\"")
+    is_variable = match["name"] == "KEY" and match.string.endswith("_", 0, match.start())
+    if name == "key" and not (is_variable or _looks_like_a_key(value)):
+        return match[0]
+    return _value(match) if is_setting or is_password or _looks_made_up(value) else match[0]
+
+
+def _looks_like_a_key(value: str) -> bool:
+    """Most keys in a data pipeline are the keys of rows."""
+    return len(value) >= 24 and all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", r"\d"))
+
+
+def _key_value(match: re.Match[str]) -> str:
+    return _value(match) if _looks_like_a_key(match["value"]) else match[0]
+
+
+def _comment(match: re.Match[str]) -> str:
+    """Nothing in a comment is a column, so it is read as a message."""
+    opening, closing = match["line"] or match["block"], match["end"] or ""
+    if not opening or (match["block"] and not closing):
+        return match[0]
+    return opening + redact_message(match[0][len(opening) :].removesuffix(closing)) + closing
 
 
 def _every_string(match: re.Match[str]) -> str:
@@ -104,9 +183,12 @@ def _arguments(match: re.Match[str]) -> str:
 
 
 class _Rule:
-    """Tried only on a text that holds one of the hints, which are far quicker to look for."""
+    """Tried only on a text with one of the hints and one of the signs, which are quick to look for."""
 
-    def __init__(self, hints: str, *source: str, replace: Callable[[re.Match[str]], str] = _value) -> None:
+    def __init__(
+        self, hints: str, *source: str, signs: str = "", replace: Callable[[re.Match[str]], str] = _value
+    ) -> None:
+        self.signs = signs.split() or [""]
         self.hints = frozenset(hints.split())
         self.pattern = re.compile("".join(source), re.I)
         self.replace = replace
@@ -114,7 +196,11 @@ class _Rule:
 
 _VALUE = f"(?P<value>{_QUOTED})"
 _GENERIC_OPTION = re.compile(rf"\b(?:secret|token|key_id|key|identity)\s*+=?\s*+{_VALUE}", re.I)
-_RULES = (
+_NEXT_WORD = re.compile(r"[ ]++[^\W_]++(?![=:\w])")
+_PASSWORD = re.compile(rf"{_SECRET_WORDS}|[_.-]pass|[_.-]pw", re.I)
+_ANY_SECRET = rf"{_SECRET_WORDS}|secret|token|[_.-]pass|[_.-]pw"
+_ANY_HINT = _SECRET_HINTS + " token _pw"
+_SHARED_RULES = (
     # CREDENTIALS = (AWS_KEY_ID = '...')
     _Rule(
         "credential encryption",
@@ -187,11 +273,10 @@ _RULES = (
     ),
     # The key of pgp_sym_decrypt(column, 'key') and its kin.
     _Rule(
-        "crypt(",
-        r"\b(?:pgp_sym_|aes_)?(?:en|de)crypt\((?:[^(),']++|'[^'\n]*+'|\([^()]*+\)){1,20}+,\s*+",
+        "crypt( hmac(",
+        r"\b(?:(?:pgp_sym_|aes_)?(?:en|de)crypt|hmac)\((?:[^(),']++|'[^'\n]*+'|\([^()]*+\)){1,20}+,\s*+",
         r"(?P<value>'[^'\n]*+')",
     ),
-    _Rule("akia asia", r"(?-i:(?P<value>A[KS]IA[A-Z0-9]{16}))\b"),
     _Rule("-----begin", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?P<value>[\w\s+/=\\]++)"),
     _Rule("openrowset", rf"\bopenrowset\s*+\(\s*+{_QUOTED}\s*+,(?:\s*+{_QUOTED}\s*+;){{2}}\s*+{_VALUE}"),
     _Rule(
@@ -201,5 +286,108 @@ _RULES = (
         rf"\s*+\((?:{_QUOTED}|[^()'\"]++|\([^()]*+\)){{0,40}}+",
         replace=_arguments,
     ),
+    # 'token': '...', also as JSON inside JSON.
+    _Rule(
+        _ANY_HINT + " authorization",
+        rf"""(?:{_ANY_SECRET}|authorization)(\\*+['"])\s*+:\s*+b?(\\*+['"])""",
+        r"""(?P<value>(?:(?!\2)[^\n]){1,4000}+)""",
+        signs="' \"",
+    ),
+    _Rule(
+        "authorization -key -token",
+        r"\b(?:authorization|x-[\w-]{0,40}?(?:key|token)|private-token|subscription-key):[ ]*+",
+        r"""(?:(?:basic|bearer|token|apikey|key|snowflake[ ]token=)[ ]*+)?(?P<value>[^\s'"\\]++)""",
+        replace=_made_up_value,
+    ),
+    _Rule("cookie:", r"""\bcookie:[ ]*+(?P<value>[\w.-]++=[^\n'"\\]++)"""),
+    _Rule(
+        "curl",
+        r"""\bcurl\b(?:[^\n]|(?<=\\)\n){0,400}?\s(?:(?-i:-[a-zA-Z]{0,4}[uU])[ ]*+|--(?:proxy-)?user[ =]++)""",
+        r"""['"]*+[^\s:'"]*+:(?P<value>[^\s'"]++)""",
+    ),
+    _Rule(
+        "sshpass sqlcmd bcp login redis-cli mongo beeline",
+        r"\b(?:(?:sshpass|(?:docker|az)[ ]login|mongo\w{0,8}|beeline)",
+        r"(?=[ ]-|[ ]\S++[ ]-)[^\n]{0,200}?[ ](?-i:-p)",
+        r"|(?:sqlcmd|bcp)[ ][^\n]{0,200}?(?<=[ ])(?-i:-P)|redis-cli[^\n]{0,200}?[ ]-a)",
+        r"""[ ]*+(?P<value>"[^"\n]*+"|'[^'\s]++'|[^\s'"]++)""",
+    ),
+    _Rule("sqlplus", r"""\bsqlplus[ ](?:-\w++[ ])*+\w++/(?P<value>[^\s@;'"]++)"""),
+    _Rule(
+        _ANY_HINT,
+        rf"""(?<![\w-])--[a-z-]{{0,30}}?(?:{_ANY_SECRET})(?:=|[ ]++(?!-))(?P<value>[^\s'"]++)""",
+        signs="--",
+        replace=_made_up_value,
+    ),
+    # A variable of the environment, or a URL's parameter, inside a string.
+    _Rule(
+        _ANY_HINT + " key= code= auth= signature=",
+        r"(?:(?<=['\"])|\bexport[ ]|[?&](?:(?:key|code|auth|signature)(?==[\w%+/=-]{20})|(?=\w)))",
+        rf"(?:\w{{0,60}}?(?:{_ANY_SECRET})|(?<=[a-z]))=",
+        r"""(?P<value>[^\s;&'"]++)""",
+        signs="=",
+        replace=_made_up_value,
+    ),
+    # A name and its value as a pair, and a filter on a real key.
+    _Rule(
+        _ANY_HINT,
+        rf"""(?:(?:{_ANY_SECRET})'\s*+,|(?:{_SECRET_WORDS})\s*+=)\s*+(?P<value>'[^'\s]++')""",
+        signs="'",
+        replace=_key_value,
+    ),
+    # A token as the user of a URL, and the path of a webhook, which is its password.
+    _Rule("://", r"https?://(?P<value>[\w.~-]{20,}+)@(?=\w)", replace=_made_up_value),
+    _Rule(
+        "hook hc-ping",
+        r"""https?://(?:hooks?\.[\w.-]++|[\w.-]{1,80}\.webhook\.[\w.-]++|hc-ping\.com""",
+        r"""|[\w.:-]++(?:/[\w.-]++){0,4}?/(?:web)?hooks?)/(?P<value>[\w@/.~-]{20,}+)""",
+        replace=_made_up_value,
+    ),
 )
-_HINTS = frozenset().union(*(rule.hints for rule in _RULES))
+_CODE_RULES = (
+    *_SHARED_RULES,
+    # SET api_token = '...' and DECLARE @secret varchar(40) = '...'
+    _Rule(
+        _ANY_HINT,
+        rf"(?:{_ANY_SECRET})(?:\s++(?:constant\s++)?(?:n?varchar2?|text|string)(?:\(\w++\))?)?",
+        r"""\s*+(?:=>|:?=|default\b)\s*+(?P<value>N?'[^'\s]++'|"[^"\s]{16,}+")""",
+        replace=_made_up_option,
+    ),
+    _Rule(
+        _ANY_HINT,
+        rf"(?P<value>'[^'\s]{{8,}}+')\s++as\s++\w{{0,60}}?(?:{_SECRET_WORDS}|secret)\b",
+        replace=_made_up_value,
+    ),
+    # Strings and quoted names are matched only to be passed over.
+    _Rule(
+        _ANY_HINT + " key auth bearer pw= pw: _pat",
+        r"""(?P<line>--|(?<!\S)(?:\#|//)(?=[ ]))[^\n]*+""",
+        r"|(?P<block>/\*|\{\#)(?s:.*?)(?:(?P<end>\*/|\#\})|\Z)",
+        rf"""|''|(?=['"])(?:{_QUOTED})|`[^`\n]*+`""",
+        signs="-- # // /*",
+        replace=_comment,
+    ),
+)
+_MESSAGE_RULES = (
+    *_SHARED_RULES,
+    _Rule(
+        _ANY_HINT + " key auth signature pw= pw: _pat",
+        r"(?=[a-z_.-]{2,32}+(?:\\?['\"]|[ ]for[ ][\w .@-]{1,60}+)?[ \t]*+[=:])",
+        rf"(?P<name>{_ANY_SECRET}|key|(?<![a-z])(?:auth|pass|pw)|(?-i:_PAT)|signature)"
+        r"(?:(?<=word)[ ]for[ ][\w .@-]{1,60}+(?=:)|\\?['\"])?",
+        r"(?P<sign>[ \t]*+(?:=>|:=|=(?!=)|:(?![:/]))[ \t]*+)",
+        r"""(?P<value>'[^'\n]*+'|"[^"\n]*+"|[^\s'"](?:[^\s'",;&)\]}]|[,;&)\]}](?![\s'",;)\]}]|\w++=|\Z))*+)""",
+        replace=_value_in_message,
+    ),
+    # "the password is ...", "invalid API key ..." and <password>...</password>
+    _Rule(
+        _ANY_HINT + " key bearer",
+        r"(?=[abcmoprst])",
+        rf"(?:{_SECRET_WORDS}|secret|token|(?:api|access)[ ]key|bearer)",
+        r"(?:>|(?:[ ](?:is|was|to|now|provided|for[ ]\S++[ ]is))*+:?[ ]++)",
+        r"""['"`(]?(?P<value>[^\s'"`<,;()]++)""",
+        replace=_made_up_value,
+    ),
+    _Rule("auth", r"""auth\w{0,8}=?\(\s*+'[^'\n]*+',\s*+(?P<value>'[^'\n]*+')"""),
+)
+_HINTS = frozenset().union(*(rule.hints for rule in (*_CODE_RULES, *_MESSAGE_RULES)))
