@@ -3,12 +3,13 @@
 import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
+from ingest import logs
 from ingest.decoding import text_of
 
 
@@ -70,6 +71,36 @@ def database(home: Path) -> dict[str, Any]:
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA cache_size=-16000",
         },
     }
+
+
+def redis_url() -> str:
+    """Celery checks no certificate unless the URL says so. Every client of Redis is given this one."""
+    url = secret("WALKBACK_REDIS_URL").strip()
+    authority = os.environ.get("WALKBACK_REDIS_CA_FILE")
+    scheme, _, rest = url.partition("://")
+    if scheme.lower() != "rediss":
+        if url and authority:
+            raise ImproperlyConfigured("WALKBACK_REDIS_CA_FILE needs a WALKBACK_REDIS_URL with rediss://")
+        return url
+    address, _, query = rest.partition("?")
+    options = dict(parse_qsl(query))
+    # Celery also takes CERT_REQUIRED, which the health check's client does not.
+    checking = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if checking not in ("required", "optional", "none"):
+        raise ImproperlyConfigured("WALKBACK_REDIS_URL: ssl_cert_reqs must be required, optional or none")
+    options["ssl_cert_reqs"] = checking
+    options.setdefault("ssl_check_hostname", "false" if checking == "none" else "true")
+    if authority:
+        if not os.path.isfile(authority):
+            raise ImproperlyConfigured(f"WALKBACK_REDIS_CA_FILE: {authority} cannot be read")
+        options["ssl_ca_certs"] = authority
+    return f"rediss://{address}?{urlencode(options)}"
+
+
+def logging() -> dict[str, Any]:
+    if logs.level() not in ("", *logs.LEVELS):
+        raise ImproperlyConfigured(f"WALKBACK_LOG_LEVEL must be one of {', '.join(logs.LEVELS)}")
+    return logs.config()
 
 
 def time_zone() -> str:

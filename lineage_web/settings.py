@@ -8,7 +8,7 @@ from lineage_web.home import data_home
 
 WALKBACK_HOME = data_home()
 WALKBACK_CONFIG = environment.config_file(WALKBACK_HOME)
-WALKBACK_REDIS_URL = environment.secret("WALKBACK_REDIS_URL")
+WALKBACK_REDIS_URL = environment.redis_url()
 # Only `serve` and `demo` turn this off, on loopback. No variable can, so a WSGI server never runs open.
 WALKBACK_LOGIN_REQUIRED = True
 WALKBACK_MAX_UPLOAD_BYTES = 100 * 2**20
@@ -122,14 +122,4 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {"JobStatus": "ingest.models.Job.Status"},
 }
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django.request": {"level": "ERROR"},
-        "django.security.DisallowedHost": {"level": "CRITICAL"},
-        "waitress.queue": {"level": "ERROR"},
-    },
-}
+LOGGING = environment.logging()

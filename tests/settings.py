@@ -7,7 +7,16 @@ import tempfile
 
 _home = tempfile.mkdtemp(prefix="walkback-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
-for _name in ("DATABASE_URL", "REDIS_URL", "TIME_ZONE", "ALLOWED_HOSTS", "SECRET_KEY", "CONFIG", "URL"):
+for _name in (
+    "DATABASE_URL",
+    "REDIS_URL",
+    "TIME_ZONE",
+    "ALLOWED_HOSTS",
+    "SECRET_KEY",
+    "CONFIG",
+    "URL",
+    "LOG_LEVEL",
+):
     os.environ.pop(f"WALKBACK_{_name}", None)
 os.environ["WALKBACK_HOME"] = _home
 if _url := os.environ.pop("WALKBACK_TEST_DATABASE_URL", None):

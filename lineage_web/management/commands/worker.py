@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.db import connection
 
+from ingest import logs
 from lineage_web.celery import app
 from lineage_web.management.base import BadUsage, WalkbackCommand
 
@@ -21,4 +22,6 @@ class Command(WalkbackCommand):
             )
         connection.close()
         processes = [f"--concurrency={options['concurrency']}"] if options["concurrency"] else []
-        app.worker_main(["worker", "--loglevel=INFO", "--without-gossip", "--without-mingle", *processes])
+        # Celery's level is every library's, and at DEBUG it would log each upload.
+        level = max(logs.level() or "INFO", "INFO", key=logs.LEVELS.index)
+        app.worker_main(["worker", f"--loglevel={level}", "--without-gossip", "--without-mingle", *processes])
