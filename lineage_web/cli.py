@@ -46,6 +46,7 @@ For a team
   backup     Write all that is stored to one file      walkback backup walkback.backup
   restore    Fill an empty database from a backup      walkback restore walkback.backup
   prune      Apply the retention settings now          walkback prune --dry-run
+  purge      Remove a secret, a snapshot or a result   walkback purge --text
 
 Django's own commands work too, such as createsuperuser and changepassword.
 """

@@ -10,6 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from ingest.errors import UnusableInput
 from ingest.store.lock import writer_lock
+from lineage_web.models import PendingRedaction
 
 
 def prepare() -> None:
@@ -18,6 +19,8 @@ def prepare() -> None:
     if _is_new() or _lacks_migrations():
         with writer_lock():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    if PendingRedaction.objects.exists():
+        import_module("lineage_web.operations.purge.upgrading").redact_what_is_stored()
     if settings.WALKBACK_REDIS_URL:
         import_module("lineage_web.celery")
 
