@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from graph.models import Check, Load
 from graph.words import counted
-from ingest.readers.files import decode
+from ingest.decoding import text_of
 from lineage_web.access.audit import record
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_json
 from lineage_web.management.terminal import say
@@ -93,7 +93,7 @@ def _texts(file: Path | None) -> set[str]:
     if file is None and sys.stdin.isatty():
         given = getpass("Text to purge (not shown): ")
     else:
-        given = decode(file.read_bytes() if file else sys.stdin.buffer.read())
+        given = text_of(file.read_bytes() if file else sys.stdin.buffer.read())
     lines = {number: line.strip() for number, line in enumerate(given.splitlines(), 1) if line.strip()}
     for number, line in lines.items():
         if why := texts.why_not(line):
