@@ -141,33 +141,35 @@ def test_a_number_leaves_the_lineage_as_it_was(tmp_path):
     assert (tables_holding("4111111111"), edges()) == (set(), before)
 
 
-def any_row(table, number):
-    """With the secret in every field that can hold text, packed as that kind of field can pack it."""
-    text = f"{number} {SECRET}"
+def any_row(table):
+    """The key of one with the secret in every field that can hold text, packed as that field can pack it."""
+    if table._base_manager.exists():
+        return table._base_manager.values_list("pk", flat=True)[0]
+    text = f"before {SECRET} after"
     by_kind = {
         models.JSONField: {"said": [text]},
         models.BinaryField: zlib.compress(msgspec.msgpack.encode([msgspec.json.encode([text])]), 1),
         models.TextField: json.dumps([text]),
-        models.CharField: str(number),
+        models.CharField: "1",
         models.DateTimeField: timezone.now(),
         models.DurationField: timedelta(1),
         models.BooleanField: False,
-        models.IntegerField: number,
+        models.IntegerField: 1,
         models.FloatField: 0,
         models.UUIDField: uuid.uuid4(),
     }
     values = {}
     for field in table._meta.concrete_fields:
         if field.is_relation and not field.null:
-            values[field.name] = field.related_model._base_manager.first() or any_row(field.related_model, 1)
+            values[field.attname] = any_row(field.related_model)
         elif not field.is_relation and not field.auto_created:
             values[field.name] = next(by_kind[kind] for kind in by_kind if isinstance(field, kind))
-    return table._base_manager.create(**values)
+    return table._base_manager.create(**values).pk
 
 
 def test_every_text_field_of_every_table_is_reached():
     for table in every_table():
-        table._base_manager.first() or any_row(table, 1)
+        any_row(table)
     assert len(tables_holding(SECRET)) > 35
     ours = {table._meta.db_table for table in [*every_table(), Session]}
     assert all(

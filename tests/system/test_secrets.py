@@ -152,3 +152,8 @@ def test_a_purged_text_is_in_no_file_of_the_database(tmp_path, request, database
 
         assert {(each["node"], each["name"]) for each in team.get("columns")["results"]} == columns
         assert team.outcome(team.upload("later", "a")) == "done"
+
+        (snapshot,) = team.json("purge", "--list", "snapshots", "--match", "later")["snapshots"]
+        done(team, "purge", "--snapshot", snapshot["id"])
+        assert team.seen("later")[0] == []
+        assert b"create view later" not in database_files(team)
