@@ -12,6 +12,7 @@ from graph.facts import DeclaredCheck
 from graph.names import may_be_one, tail
 from ingest.dbt.builds import Build
 from ingest.dbt.production import results_of
+from ingest.readers.env_secrets import MASK
 from ingest.readers.reading import Reading
 
 
@@ -70,9 +71,15 @@ class Results:
             tables = self.tables.get(id) or ((node.table,) if node else ())
             return ResultName(id, self.run.target, place, tables).dataset
 
+        # Only the manifest shows that a test's SQL holds a secret.
+        declared = (fact for fact in (build.facts if build else ()) if isinstance(fact, DeclaredCheck))
+        masked = {fact.id for fact in declared if f"'{MASK}'" in fact.sql}
+        checks = [
+            structs.replace(each, sql="") if each.dataset in masked else each for each in self.reading.checks
+        ]
         return replace(
             self.reading,
-            checks=[structs.replace(each, dataset=dataset(each.dataset)) for each in self.reading.checks],
+            checks=[structs.replace(each, dataset=dataset(each.dataset)) for each in checks],
             loads=[structs.replace(each, dataset=dataset(each.dataset)) for each in self.reading.loads],
         )
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from graph.models import Check
 from ingest.dbt.reconcile import _Reconciler
 from tests.dbt_runs.support import FCT, columns, edits, ingest, repo, run, sql
 from tests.readers.dbt.support import artifact, catalog, node
@@ -195,3 +196,13 @@ def test_a_documented_column_keeps_its_tags_among_remembered_columns(order):
     ]
     ingest(*inputs[::order])
     assert {each.name: each.tags for each in nodes()["db.shop.m"].columns} == {"id": (), "email": ("pii",)}
+
+
+def test_a_secret_in_a_tests_compiled_sql_is_not_stored_from_its_results():
+    secret = {
+        "where id is not null": "where id != 'plumcake'",
+        "test_unique(": "test_unique(env_var('SALT'), ",
+    }
+    ingest(run("prod_build", swap=secret))
+    assert list(Check.objects.values_list("sql", flat=True)) == [""]
+    assert "where id != '?'" in nodes()["dw.core.fct"].checks[0].sql

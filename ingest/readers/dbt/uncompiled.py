@@ -42,7 +42,7 @@ def render_uncompiled(project: Project, options: Options, reading: Reading) -> N
         reading.problems[:] = dict.fromkeys(reading.problems)
         reading.notes.append(
             f"{count} models have no compiled SQL in the manifest, so their Jinja is rendered here, "
-            "with each variable at its default."
+            "with each variable at its default. Better SQL from an earlier ingest stays until an edit."
         )
 
 
