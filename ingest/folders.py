@@ -1,7 +1,7 @@
 """Gathers the files under the paths that a user gave, without following any link out of them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,13 +24,20 @@ def gather(paths: Sequence[Path]) -> tuple[list[InputFile], list[InputProblem]]:
             raise UnusableInput(f"{path}: no such file or folder")
     files: list[InputFile] = []
     problems: list[InputProblem] = []
-    for path, given in {path.resolve(): path for path in paths}.items():
+    given_as = {path.resolve(): path for path in paths}
+    inner = {path for path in given_as if _is_inside(path, given_as)}
+    for path, given in given_as.items():
+        if path in inner:
+            continue
         checkout = describe(path)
         root = root_of(path, checkout, given)
         if edits := checkout and recent_edits(path):
             root = replace(root, commit=edits[0].commit, edits=edits)
         if path.is_dir():
-            files += _files_under(path, root, problems)
+            found = _files_under(path, root, problems)
+            files += (
+                replace(each, named=True) if inner and path / each.path in inner else each for each in found
+            )
         elif not path.is_file():
             problems.append(InputProblem(path.name, 1, "not a regular file"))
         elif path.suffix.lower() == ".zip":
@@ -59,6 +66,15 @@ def root_of(path: Path, checkout: Checkout | None, given: Path | None = None) ->
 
 def may_hold_data(folder: str) -> bool:
     return not folder.startswith(".") and folder not in _NOT_DATA
+
+
+def is_read_inside(relative: str) -> bool:
+    """Whether reading a folder takes in this path below it."""
+    return all(map(may_hold_data, relative.split("/"))) and not relative.lower().endswith(".zip")
+
+
+def _is_inside(path: Path, folders: Collection[Path]) -> bool:
+    return any(top in folders and is_read_inside(path.relative_to(top).as_posix()) for top in path.parents)
 
 
 def _files_under(top: Path, root: Root, problems: list[InputProblem]) -> Iterator[InputFile]:

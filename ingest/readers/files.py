@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -49,15 +48,6 @@ class Root:
     edits: tuple[Edit, ...] = field(default=(), compare=False)
     """Given instead for a work tree, the newest first."""
     provenance: Provenance = field(default_factory=Provenance, compare=False)
-
-
-def series_name(place: str) -> str:
-    """A file's place without the date or number of the copy.
-
-    >>> series_name("upload:tiles_0322.csv"), series_name("upload:tiles (2).csv")
-    ('upload:tiles.csv', 'upload:tiles.csv')
-    """
-    return re.sub(r"[\s_.(-]{0,3}(?:\d+|\bcopy\b)\)?", "", place, flags=re.I)
 
 
 @dataclass(eq=False)

@@ -1,9 +1,11 @@
 """What a set of facts defines, in a form that two versions of a source can be compared by."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
+
+from msgspec.structs import asdict
 
 from graph.facts import Alias, Declaration, DeclaredEdge, Fact, Statement
 from graph.names import Kind, kind_of
@@ -67,9 +69,25 @@ def definitions_in(facts: Iterable[Fact], engine: Engine) -> Definitions:
                     definition.body.update(column.name for column in fact.columns)
                 definition.ref, definition.title = fact.ref or fact.name, fact.title
             case Declaration():
-                add(Sort.NOTE, f"the note on {fact.name}", fact).body.add((fact.owners, fact.tags))
+                for name, value in _annotations(fact):
+                    add(Sort.NOTE, name, fact).body.add(value)
             case DeclaredEdge():
                 add(Sort.NOTE, f"the edge from {fact.source} to {fact.target}", fact)
             case Alias():
                 add(Sort.NOTE, f"the alias {fact.name}", fact).body.add(fact.means)
     return found
+
+
+def _annotations(note: Declaration) -> Iterator[tuple[str, object]]:
+    """Each thing that a note says, since two files may say different things of one node."""
+    said = asdict(note)
+    for part in ("owners", "tier", "layer", "description", "keys", "holds", "could_corrupt", "period_column"):
+        if said[part]:
+            yield f"the {part.replace('_', ' ')} of {note.name}", said[part]
+    if note.fresh_within_seconds:
+        yield f"the freshness of {note.name}", note.fresh_within_seconds
+    yield from ((f"the tag {tag} on {note.name}", None) for tag in note.tags)
+    for column in note.columns:
+        yield from ((f"the tag {tag} on {note.name}.{column.name}", None) for tag in column.tags)
+        if column.description or not column.tags:
+            yield f"the note on {note.name}.{column.name}", column

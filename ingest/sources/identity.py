@@ -12,8 +12,12 @@ from msgspec.structs import replace as changed
 
 from graph.facts import Fact, Provenance, Unreadable
 from graph.project.engine import Engine
+from ingest.branches import strays
 from ingest.cleaning import cleaned
-from ingest.readers.files import Root, series_name
+from ingest.errors import UnusableInput
+from ingest.folders import is_read_inside
+from ingest.readers.file_series import series_name
+from ingest.readers.files import Root
 from ingest.readers.reading import Reading
 from ingest.snapshots import source_of
 from ingest.sources.definitions import Definitions, definitions_in
@@ -68,9 +72,18 @@ class Input:
         return Overlap(self.definitions, old)
 
     def kept_facts(self) -> list[Fact]:
-        """What the rest of its source says, if it is only a part."""
-        facts = self.source.own_facts if self.source and self.folder else []
-        return [fact for fact in facts if not _is_under(fact.file, self.folder)]
+        """What the rest of its source says, if it is only a part. A file that it repeats was renamed."""
+        if not (self.source and self.folder):
+            return []
+        old = self.source.definitions
+        renamed = {each.file for each in old.values()} - {
+            old[key].file for key in old.keys() - self.definitions
+        }
+        return [
+            fact
+            for fact in self.source.own_facts
+            if not (_is_under(fact.file, self.folder) or fact.file in renamed)
+        ]
 
 
 def identify(
@@ -148,13 +161,23 @@ class _Matcher:
 
     def as_a_part(self, new: Input) -> None:
         """A file or folder inside a folder that was ingested whole replaces only its own share."""
-        for source in self._by_place() if new.key.startswith(_BY_PLACE) else ():
-            if folder := _folder_in(new.provenance, _provenance(source)):
+        if not (new.key.startswith(_BY_PLACE) and new.definitions):
+            return
+        around = [
+            (folder, each) for each in self._free if (folder := _folder_in(new.provenance, _provenance(each)))
+        ]
+        for folder, source in sorted(
+            around, key=lambda each: (each[1].key.startswith(_BY_PLACE), len(each[0]))
+        ):
+            if source.key.startswith("dbt:"):
+                _refuse_dbt_models(new, folder, source)
+            elif source.key.startswith(_BY_PLACE):
                 part = {k: each for k, each in source.definitions.items() if _is_under(each.file, folder)}
-                if Overlap(new.definitions, part).shared:
-                    new.source, new.folder = source, folder
-                    self._parted.add(source)
-                    return
+                new.source, new.folder = source, folder
+                # A bare SELECT is named by its path, which differs when read from further in.
+                new.unclear = bool(part) and not Overlap(new.definitions, part).shared
+                self._parted.add(source)
+                return
 
     def by_content(self, new: Input) -> None:
         if new.key.startswith(_BY_PLACE):
@@ -182,7 +205,8 @@ class _Matcher:
             inside = _folder_in(there, new.provenance) or (named and self._is_in_place(new, source))
             if inside and not source.key.startswith(NAMED) and source not in self._parted:
                 overlap = new.overlap(source)
-                if overlap.shared and overlap.of_one_name() == Likeness.SAME:
+                likeness = overlap.of_strangers() if named else overlap.of_one_name()
+                if likeness == Likeness.SAME and not strays(new.provenance, there):
                     self._free.remove(source)
                     new.absorbed.append(source)
 
@@ -230,6 +254,15 @@ class _Matcher:
         if not {*map(series_name, here.places)}.isdisjoint(map(series_name, there.places)):
             return overlap.of_a_series()
         return overlap.of_strangers()
+
+
+def _refuse_dbt_models(new: Input, folder: str, project: StoredSource) -> None:
+    """Read as plain SQL, they would be a second definition of each model."""
+    models = tuple({f"/{each.file}" for each in project.definitions.values() if each.file.endswith(".sql")})
+    if any(f"/{_in_folder(each.file, folder)}".endswith(models) for each in new.definitions.values()):
+        raise UnusableInput(
+            f"{new.label} is a part of a dbt project. Ingest the folder with its dbt_project.yml."
+        )
 
 
 def _settle(new: Input, taken: set[str]) -> None:
@@ -300,7 +333,7 @@ def _folder_in(part: Provenance, whole: Provenance) -> str:
         place.removeprefix(f"{top}/")
         for place in part.places
         for top in whole.places
-        if place.startswith(f"{top}/")
+        if place.startswith(f"{top}/") and is_read_inside(place.removeprefix(f"{top}/"))
     )
     return "" if _of_other_origins(part, whole) else next(inside, "")
 

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from enum import IntEnum, auto
 
-from ingest.sources.definitions import Definitions, Sort, Subject
+from ingest.readers.file_series import series_name
+from ingest.sources.definitions import Definition, Definitions, Sort, Subject
 
 _LINEAGE = {Sort.MODEL, Sort.INSERT, Sort.TILE}
 _SURELY_KEPT = 3 / 4
@@ -30,6 +31,7 @@ class Overlap:
             each for each in self._namesakes if new[each].title == old[each].title
         }
         self._tiles = {each for each in self.shared if each.sort == Sort.TILE}
+        self._reexported = {each for each in self._tiles if _file_name(new[each]) == _file_name(old[each])}
 
     def of_other_origins(self) -> Likeness:
         """They come from two repositories or two people, so only a copy is the same."""
@@ -65,7 +67,7 @@ class Overlap:
 
     def is_contained(self) -> bool:
         """The new has all of the old, most of it unchanged."""
-        return not self._ending and _most(self._identical | self._tiles, self._old)
+        return not self._ending and _most(self._identical | self._reexported, self._old)
 
     def _mostly(self, part: Collection[Subject]) -> bool:
         return _most(part, min(self._new, self._old, key=len))
@@ -73,3 +75,7 @@ class Overlap:
 
 def _most(part: Collection[Subject], whole: Collection[Subject]) -> bool:
     return 2 * len(part) > len(whole)
+
+
+def _file_name(definition: Definition) -> str:
+    return series_name(definition.file.rpartition("/")[2])

@@ -5,16 +5,18 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from graph.differences.targets import project_of
 from graph.facts import Fact, Provenance, Unreadable
 from graph.project.engine import Engine
 from graph.words import counted, listed
 from ingest.branches import strays
 from ingest.cleaning import cleaned
 from ingest.dbt import reconcile_dbt
+from ingest.readers.file_series import comes_before, numbers_in, series_name
 from ingest.readers.reading import InputProblem, Reading
 from ingest.snapshots import empty_snapshot, snapshots_from
 from ingest.sources.holds import IngestHeld, Loss, Replacement
-from ingest.sources.identity import Input, identify
+from ingest.sources.identity import NAMED, UPLOAD, Input, identify
 from ingest.sources.stored import StoredSource, stored_sources
 from ingest.store.writer import NewSnapshot
 
@@ -33,6 +35,7 @@ class Review:
         self.stored = stored_sources(at, engine)
         self._inputs = identify(readings, name, self.stored, engine, own)
         self.notes = [note for each in self._inputs for note in _notes(each)]
+        self.notes += self._missing(readings)
         self.ended: list[str] = []
 
     def with_dbt_reconciled(
@@ -50,6 +53,23 @@ class Review:
                 each.key, each.source = key, self.stored.get(key)
         return after
 
+    def _missing(self, readings: Sequence[Reading]) -> list[str]:
+        """A project or dashboard is a source of its own, so leaving its folder does not end it."""
+        places = {each.root.key for each in readings if not each.root.key.startswith(UPLOAD)}
+        given = {each.key for each in self._inputs} | {
+            old.key for each in self._inputs for old in each.absorbed
+        }
+        projects = set(filter(None, map(project_of, given)))
+        missing = sorted(
+            each.label
+            for key, each in self.stored.items()
+            if not (each.is_empty or key in given or key.startswith(NAMED) or project_of(key) in projects)
+            and not places.isdisjoint(each.provenance.places)
+        )
+        if self._own or self._name or not missing:
+            return []
+        return [f"No longer found here, and still in the graph until retired: {listed(missing)}."]
+
     def snapshots(self, readings: Sequence[Reading], problems: list[InputProblem]) -> list[NewSnapshot]:
         snapshots = {
             each.source: each for each in snapshots_from(readings, self._name, self._engine, problems)
@@ -58,7 +78,7 @@ class Review:
             if new.source and new.is_gone:
                 snapshots.setdefault(new.key, empty_snapshot(new.key, new.label, new.roots[0]))
             quiet = _gone_quiet(new, snapshots[new.key].facts if new.key in snapshots else [])
-            problems += [InputProblem(file, 1, _SAYS_NOTHING) for file in quiet]
+            problems += [InputProblem(file, 1, _SAYS_NOTHING) for file in quiet.values()]
             if snapshot := snapshots.get(new.key):
                 snapshot.facts += [Unreadable(file=file, reason=_SAYS_NOTHING) for file in quiet]
                 snapshot.provenance = None if new.folder else _merged(new)
@@ -120,15 +140,43 @@ class Review:
                     f"{place} is on the unmerged branch {branch}, and {old.label} was not read from it. "
                     "Accept it if that branch is what runs; `walkback diff` reviews a branch."
                 )
+            elif old.snapshot.effective_at <= self._at and _is_older(new, old):
+                reasons.append(
+                    f"{place} is older than what {old.label} holds. "
+                    "Accept it if that was rolled back; for the past, give the time with --at."
+                )
         return reasons
 
 
-def _gone_quiet(new: Input, facts: list[Fact]) -> list[str]:
-    """A file that is still there and gives nothing is a failed export more often than a deletion."""
+def _gone_quiet(new: Input, facts: list[Fact]) -> dict[str, str]:
+    """The files that used to give facts, each with the file in its place that gives none.
+
+    That is a failed export more often than a deletion.
+    """
     if not (new.source and new.unread_files):
-        return []
+        return {}
+    speaking = {fact.file for fact in facts if not isinstance(fact, Unreadable)}
+    unread = set(map(cleaned, new.unread_files)) - speaking
+    exported = set(map(series_name, speaking))
+    next_copies = {series_name(each): each for each in sorted(unread) if series_name(each) not in exported}
     files = {fact.file for fact in new.source.facts.values()} - {fact.file for fact in facts}
-    return sorted(files.intersection(map(cleaned, new.unread_files)))
+    found = {file: file if file in unread else next_copies.get(series_name(file)) for file in sorted(files)}
+    return {file: successor for file, successor in found.items() if successor}
+
+
+def _is_older(new: Input, old: StoredSource) -> bool:
+    """It is a commit that came before the stored one, or an earlier copy of the stored export."""
+    commit = new.roots[0].commit
+    if commit and old.snapshot.commit not in ("", commit) and not (new.folder or old.provenance.unmerged):
+        snapshots = old.snapshot.source.snapshots.filter(effective_at__lt=old.snapshot.effective_at)
+        return (
+            any(each[0] == commit for each in old.snapshot.edits) or snapshots.filter(commit=commit).exists()
+        )
+    files = [{each.file for each in side} for side in (new.readings[0].facts, old.facts.values())]
+    if any(len(each) != 1 for each in files):
+        return False
+    (mine,), (theirs,) = files
+    return bool(numbers_in(mine)) and comes_before(mine, theirs)
 
 
 def _merged(new: Input) -> Provenance:

@@ -241,7 +241,7 @@ def test_the_next_dated_export_replaces_the_last(tmp_path):
 @pytest.mark.parametrize("dates", [("1231", "0101"), ("31-03-2024", "01-04-2024")])
 def test_copies_whose_order_is_unclear_are_reported(tmp_path, dates):
     put(tmp_path, {f"tiles_{each}.csv": tiles("Sales", "A") for each in dates})
-    with pytest.raises(UnusableInput, match="do not say which is newer"):
+    with pytest.raises(UnusableInput, match="unclear which one counts"):
         ingest(tmp_path)
 
 
@@ -308,6 +308,79 @@ def test_a_time_in_the_future_is_refused(tmp_path):
     ingest(tmp_path, at=timezone.now() + timedelta(minutes=1))
     ingest(put(tmp_path, views("a", column="code")))
     assert models.Snapshot.objects.order_by("effective_at").last() == models.Snapshot.objects.latest("id")
+
+
+def note_on_email(said):
+    return {"lineage.yaml": f"nodes:\n  - name: mart.a\n    columns:\n      {said}\n"}
+
+
+def test_notes_that_say_different_things_of_one_table_are_two_sources(tmp_path):
+    ingest(put(tmp_path / "models", views("a", column="email, phone")))
+    ingest(put(tmp_path / "privacy", note_on_email("email: {tags: [pii]}")))
+    ingest(put(tmp_path / "docs", note_on_email("email: {description: Where to write}")))
+    upload(note_on_email("phone: {tags: [pii]}"))
+    upload(note_on_email("email: {tags: [contact]}"))
+    assert [sorted(column.tags) for column in nodes()["mart.a"].columns] == [["contact", "pii"], ["pii"]]
+
+
+def test_a_name_for_a_branch_leaves_the_main_branchs_source(tmp_path):
+    ingest(repository(tmp_path, views("a", "b", "c")))
+    git(tmp_path, "checkout", "-b", "feature")
+    commit(put(tmp_path, views("a", column="code")))
+    ingest(tmp_path, source="mine")
+    assert "raw.a.id -> mart.a.id" in edges()
+
+
+def test_exports_with_the_same_titles_and_other_queries_are_held(tmp_path):
+    put(tmp_path, {"eu.csv": tiles("Sales", "A", "B"), "us.csv": tiles("Sales", "A", "B", column="usd")})
+    ingest(tmp_path / "eu.csv")
+    assert ingest(tmp_path / "us.csv").held
+
+
+def test_an_older_commit_or_export_is_held_unless_it_is_filed_in_the_past(tmp_path):
+    origin = repository(tmp_path / "origin", views("a", "b"))
+    git(tmp_path, "clone", origin, "stale")
+    commit(put(origin, views("c")))
+    put(tmp_path, {"tiles_0321.csv": tiles("Sales", *"AB"), "tiles_0322.csv": tiles("Sales", *"ABC")})
+    ingest(origin, tmp_path / "tiles_0322.csv")
+    for older in (tmp_path / "stale", tmp_path / "tiles_0321.csv"):
+        assert "is older than" in ingest(older).hold.reason
+        assert not ingest(older, at=timezone.now() - timedelta(days=1)).held
+    assert ({"mart.c", "tile:Sales/C"} <= defined(), len(live_sources())) == (True, 2)
+
+
+@pytest.mark.parametrize("second", [LOGIN_PAGE, tiles("Sales", "A")])
+def test_a_next_copy_that_failed_or_is_a_fraction_keeps_the_tiles(tmp_path, second):
+    ingest(put(tmp_path, views(*"abcdefghijkl") | {"tiles_0321.csv": tiles("Sales", *"ABC")}))
+    if second == LOGIN_PAGE:
+        (tmp_path / "tiles_0321.csv").unlink()
+    summary = ingest(put(tmp_path, {"tiles_0322.csv": second}))
+    assert (summary.held, summary.ended, summary.problems[-1].file) == (False, [], "tiles_0322.csv")
+    assert "tile:Sales/C" in defined()
+
+
+def test_a_file_given_beside_its_folder_is_read_once(tmp_path):
+    put(tmp_path, views("a") | {"tiles.csv": tiles("Sales", "A")})
+    summary = ingest(tmp_path / "tiles.csv", tmp_path)
+    assert (summary.tiles, summary.problems, len(summary.sources)) == (1, [], 1)
+
+
+def test_a_new_or_renamed_file_of_a_folder_belongs_to_the_folder(tmp_path):
+    ingest(put(tmp_path, views("a", "b")))
+    (tmp_path / "a.sql").rename(tmp_path / "renamed.sql")
+    assert not ingest(tmp_path / "renamed.sql").held
+    ingest(put(tmp_path, views("c")) / "c.sql")
+    assert len(nodes()["mart.a"].statements) == 1
+    (tmp_path / "c.sql").unlink()
+    assert (ingest(tmp_path).ended, defined()) == (["mart.c"], {"mart.a", "mart.b"})
+
+
+def test_a_dbt_projects_models_are_not_read_again_as_plain_sql(tmp_path):
+    ingest(put(tmp_path / "project", dbt("a", "b")).parent)
+    with pytest.raises(UnusableInput, match="part of a dbt project"):
+        ingest(tmp_path / "project/models")
+    shutil.rmtree(tmp_path / "project")
+    assert "No longer found here" in " ".join(ingest(put(tmp_path, views("c"))).notes)
 
 
 class Team:

@@ -47,7 +47,8 @@ export function SourceTable() {
                   {source.retired ? (
                     <span className="muted">retired</span>
                   ) : (
-                    mayEdit && (
+                    mayEdit &&
+                    !source.key.startsWith("page:") && (
                       <button
                         type="button"
                         className="link"

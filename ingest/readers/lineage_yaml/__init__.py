@@ -12,11 +12,12 @@ from graph.names import Kind
 from ingest.readers.files import BadInput, FileSet, InputFile, Root
 from ingest.readers.lineage_yaml import edges, nodes, values
 from ingest.readers.reading import Options, Reading
-from ingest.readers.yaml_files import MAX_YAML_BYTES, YAML_SUFFIXES, compose_yaml
+from ingest.readers.yaml_files import YAML_SUFFIXES, compose_yaml
 
 _SECTIONS = values.spellings(
     "nodes", "edges", "aliases", "consumers external_consumers known_consumers", "version"
 )
+_HEAD_BYTES = 2**18
 _TOP_LEVEL_KEY = re.compile(r"""^["']?([A-Za-z][\w -]{0,60})["']?[ \t]*:""", re.MULTILINE)
 _ANCHOR_HOLDER = "x-"
 
@@ -42,10 +43,7 @@ def _is_lineage_file(file: InputFile) -> bool:
     if file.suffix not in YAML_SUFFIXES and not (file.named and file.suffix in ("", ".txt")):
         return False
     by_name = "lineage" in file.name.lower()
-    try:
-        found = _TOP_LEVEL_KEY.findall(file.text(MAX_YAML_BYTES))
-    except BadInput:
-        return by_name
+    found = _TOP_LEVEL_KEY.findall(file.head(_HEAD_BYTES))
     keys = {values.plain_key(key) for key in found if not key.startswith(_ANCHOR_HOLDER)} - {"version"}
     ours = {key for key in keys if difflib.get_close_matches(key, _SECTIONS, n=1, cutoff=0.8)}
     if by_name:

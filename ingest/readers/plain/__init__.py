@@ -9,7 +9,7 @@ from ingest.readers.plain.layouts import CHECKS, LOADS, QUERIES, SCHEMA
 from ingest.readers.plain.queries import add_tiles
 from ingest.readers.plain.records import holds_json_lines, may_hold_records, read_records
 from ingest.readers.plain.schema_export import add_tables
-from ingest.readers.plain.series import Export, is_in_order, later_copies
+from ingest.readers.plain.series import Export, repeats_among
 from ingest.readers.plain.state import add_checks, add_loads
 from ingest.readers.plain.table import Table
 from ingest.readers.plain.workbook import read_workbook
@@ -47,13 +47,14 @@ def read(files: FileSet, options: Options) -> Iterable[Reading]:
                 exports.append((file, table))
             else:
                 _add(table, file.path, reading_for(file, table.header.layout.format), options)
-    later = later_copies(exports)
-    unordered = {each: pair for pair in later.items() if not is_in_order(*pair) for each in pair}
+    repeats = list(repeats_among(exports))
+    later = {each.earlier: each.later for each in repeats}
+    unclear = {file: each for each in repeats if not each.is_sure for file in (each.earlier, each.later)}
     for file, table in exports:
         reading = reading_for(file, table.header.layout.format)
-        if file in unordered:
-            both = " and ".join(each.path for each in unordered[file])
-            why = f"{both} are copies of one export, and their names do not say which is newer; keep one"
+        if pair := unclear.get(file):
+            both = f"{pair.earlier.path} and {pair.later.path}"
+            why = f"{both} repeat each other, and it is unclear which one counts; keep one"
             reading.unreadable(file, BadInput(why))
         elif file in later:
             reading.notes.append(f"Passed over {file.path}: {later[file].path} is a later copy of it.")

@@ -1,53 +1,42 @@
 """Dated copies of one export, such as `tiles_0321.csv` and `tiles_0322.csv`. Only the last counts."""
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from ingest.readers.files import InputFile, series_name
+from ingest.readers.file_series import comes_before, numbers_in, series_name
+from ingest.readers.files import InputFile
 from ingest.readers.plain.layouts import QUERIES
 from ingest.readers.plain.table import Table
 
 Export = tuple[InputFile, Table]
 
-_YEAR_LAST = re.compile(r"(?<!\d)(?!(?:19|20)\d{6})\d\d?[-._ ]?\d\d?[-._ ]?20\d\d(?!\d)")
-_MONTH_AND_DAY = re.compile(r"(?<![\d-])(0[1-9]|1[0-2])[-._]?[0-3]\d(?![\d-])")
-_HALF_A_YEAR = 6
+
+class Repeat(NamedTuple):
+    earlier: InputFile
+    later: InputFile
+    is_sure: bool
+    """The names give the order, and the later has most of the earlier."""
 
 
-def later_copies(exports: Sequence[Export]) -> dict[InputFile, InputFile]:
-    """For each file that a later one of its series mostly repeats, that later one."""
+def repeats_among(exports: Sequence[Export]) -> Iterator[Repeat]:
     series: dict[tuple[str, str], list[Export]] = defaultdict(list)
-    for file, table in sorted(exports, key=lambda each: _numbers(each[0]), reverse=True):
+    for file, table in sorted(exports, key=lambda each: numbers_in(_place(each[0])), reverse=True):
         series[series_name(_place(file)), table.header.layout.format].append((file, table))
-    found: dict[InputFile, InputFile] = {}
     for newest_first in (each for each in series.values() if len(each) > 1):
         kept: list[tuple[InputFile, set[tuple[str, ...]]]] = []
         for file, table in newest_first:
             rows = _subjects(table)
-            repeats = (
-                f for f, has in kept if f is not file and 2 * len(rows & has) > min(len(rows), len(has))
-            )
-            if later := next(repeats, None):
-                found[file] = later
+            for later, has in kept:
+                if later is not file and (twice := 2 * len(rows & has)) > min(len(rows), len(has)):
+                    yield Repeat(file, later, twice > len(rows) and comes_before(_place(file), _place(later)))
+                    break
             else:
                 kept.append((file, rows))
-    return found
-
-
-def is_in_order(earlier: InputFile, later: InputFile) -> bool:
-    """False where the numbers do not say which is newer: the year comes last, or may have turned."""
-    months = [int(found[1]) for each in (earlier, later) if (found := _MONTH_AND_DAY.search(each.name))]
-    year_may_have_turned = len(months) == 2 and abs(months[0] - months[1]) > _HALF_A_YEAR
-    return not (year_may_have_turned or _YEAR_LAST.search(later.name) or _numbers(earlier) == _numbers(later))
 
 
 def _place(file: InputFile) -> str:
-    return file.root.key if file.named else f"{file.root.key}/{file.path}"
-
-
-def _numbers(file: InputFile) -> list[int]:
-    return [int(each) for each in re.findall(r"[0-9]{1,20}", _place(file))]
+    return file.root.key if file.root.key.endswith(file.path) else f"{file.root.key}/{file.path}"
 
 
 def _subjects(table: Table) -> set[tuple[str, ...]]:
