@@ -27,8 +27,8 @@ def moment(text):
     return datetime.fromisoformat(text).replace(tzinfo=UTC)
 
 
-def ingest(files, source="project", at=None, dialect="postgres", runner=None):
-    request = Request(dialect=dialect, source=source, at=moment(at) if at else None)
+def ingest(files, source="project", at=None, dialect="postgres", runner=None, accept=""):
+    request = Request(dialect=dialect, source=source, at=moment(at) if at else None, accept=accept)
     return ingest_files(list(file_set(files)), [], request, runner or InlineRunner())
 
 

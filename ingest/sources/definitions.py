@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from msgspec.structs import asdict
-
 from graph.facts import Alias, Declaration, DeclaredEdge, Fact, Statement
 from graph.names import Kind, kind_of
 from graph.project.engine import Engine
+
+_SAID_OF_A_NODE = (
+    "owners", "tier", "layer", "description", "keys", "holds", "could_corrupt", "period_column",
+    "fresh_within_seconds",
+)  # fmt: skip
 
 
 class Sort(Enum):
@@ -61,6 +64,11 @@ def definitions_in(facts: Iterable[Fact], engine: Engine) -> Definitions:
             for name in unit.outline.modifies:
                 add(Sort.INSERT, name, statement).body.add(sql)
     for fact in facts:
+        if isinstance(fact, Declaration) and not (fact.defines and kind_of(fact.name)):
+            for name, value in _annotations(fact):
+                note = add(Sort.NOTE, name, fact)
+                note.ref = fact.name
+                note.body.add(value)
         match fact:
             case Declaration(defines=True):
                 definition = found.get(Subject(Sort.MODEL, fact.name))
@@ -68,9 +76,6 @@ def definitions_in(facts: Iterable[Fact], engine: Engine) -> Definitions:
                     definition = add(Sort.DECLARED, fact.name, fact)
                     definition.body.update(column.name for column in fact.columns)
                 definition.ref, definition.title = fact.ref or fact.name, fact.title
-            case Declaration():
-                for name, value in _annotations(fact):
-                    add(Sort.NOTE, name, fact).body.add(value)
             case DeclaredEdge():
                 add(Sort.NOTE, f"the edge from {fact.source} to {fact.target}", fact)
             case Alias():
@@ -80,14 +85,15 @@ def definitions_in(facts: Iterable[Fact], engine: Engine) -> Definitions:
 
 def _annotations(note: Declaration) -> Iterator[tuple[str, object]]:
     """Each thing that a note says, since two files may say different things of one node."""
-    said = asdict(note)
-    for part in ("owners", "tier", "layer", "description", "keys", "holds", "could_corrupt", "period_column"):
-        if said[part]:
-            yield f"the {part.replace('_', ' ')} of {note.name}", said[part]
-    if note.fresh_within_seconds:
-        yield f"the freshness of {note.name}", note.fresh_within_seconds
     yield from ((f"the tag {tag} on {note.name}", None) for tag in note.tags)
     for column in note.columns:
         yield from ((f"the tag {tag} on {note.name}.{column.name}", None) for tag in column.tags)
-        if column.description or not column.tags:
-            yield f"the note on {note.name}.{column.name}", column
+    # What dbt says of a model comes and goes with the model.
+    if note.handles:
+        return
+    for part in _SAID_OF_A_NODE:
+        if value := getattr(note, part):
+            yield f"the {part.replace('_', ' ')} of {note.name}", value
+    for column in note.columns:
+        if column.description:
+            yield f"the description of {note.name}.{column.name}", column.description

@@ -93,7 +93,10 @@ class Loss:
 
     @property
     def ended_notes(self) -> list[str]:
-        return sorted(each.name for each in self.before.keys() - self.after.keys() if each.sort == Sort.NOTE)
+        """Those of a node that ended go without saying."""
+        lost = set(self.lost) & {each.name for each in self.before if each.sort != Sort.NOTE}
+        gone = (each for each in self.before.keys() - self.after.keys() if each.sort == Sort.NOTE)
+        return sorted(each.name for each in gone if self.before[each].ref not in lost)
 
     def is_sharp(self, accepted: Collection[str] = ()) -> bool:
         lost = set(self.lost).difference(accepted)

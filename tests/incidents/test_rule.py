@@ -115,7 +115,7 @@ def test_tiers_decide_which_tiles_are_important(tiers, tier, opened):
 def test_with_no_tiles_every_table_counts_and_state_may_come_before_the_graph():
     check("later.totals")
     assert detect() == []
-    ingest({"t.sql": "create table later.totals as select 1 as id"}, at="2024-02-01")
+    ingest({"t.sql": "create table later.totals as select 1 as id"}, at="2024-02-01", accept="true")
     assert detect() == ["later.totals"]
 
 
@@ -193,7 +193,7 @@ def test_one_resolved_by_hand_stays_so_until_a_later_period_fails(clock, shop):
 def test_an_incident_ends_when_its_node_is_removed():
     check("refunded", "not_null", "back")
     detect()
-    ingest({"ddl.sql": SHOP["ddl.sql"]}, at="2024-03-22T07:00")
+    ingest({"ddl.sql": SHOP["ddl.sql"]}, at="2024-03-22T07:00", accept="true")
     assert detect() == []
     assert Notice.objects.latest("id").text.startswith("No longer in the graph")
 

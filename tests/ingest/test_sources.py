@@ -319,8 +319,9 @@ def test_notes_that_say_different_things_of_one_table_are_two_sources(tmp_path):
     ingest(put(tmp_path / "privacy", note_on_email("email: {tags: [pii]}")))
     ingest(put(tmp_path / "docs", note_on_email("email: {description: Where to write}")))
     upload(note_on_email("phone: {tags: [pii]}"))
-    upload(note_on_email("email: {tags: [contact]}"))
-    assert [sorted(column.tags) for column in nodes()["mart.a"].columns] == [["contact", "pii"], ["pii"]]
+    assert upload(note_on_email("email: {tags: [contact]}")).held
+    email, phone = nodes()["mart.a"].columns
+    assert (email.tags, email.description, phone.tags) == (("pii",), "Where to write", ("pii",))
 
 
 def test_a_name_for_a_branch_leaves_the_main_branchs_source(tmp_path):
