@@ -1,4 +1,4 @@
-# Untested: no Docker engine has built this. docs/team.md has the same recipe without containers.
+# Untested: no Docker engine has built this. docs/operating/team.md has the same recipe without containers.
 FROM node:22-bookworm-slim AS node
 
 FROM python:3.12-slim-bookworm AS wheel

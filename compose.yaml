@@ -1,4 +1,4 @@
-# Untested on a Docker engine: only `docker compose config` has checked it. See docs/team.md.
+# Untested on a Docker engine: only `docker compose config` has checked it. See docs/operating/team.md.
 name: walkback
 
 x-walkback: &walkback

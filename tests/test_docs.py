@@ -10,7 +10,7 @@ from lineage_web.cli import HELP
 from lineage_web.urls import urlpatterns
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 COMMANDS = {name for name, app in get_commands().items() if app == "lineage_web"}
 FENCED = re.compile(r"^```.*?^```", re.M | re.S)
 
@@ -42,7 +42,7 @@ def test_the_help_lists_each_command_with_an_example():
 
 
 def test_every_command_is_on_the_commands_page():
-    headings = re.findall(r"^## (.*)", prose(ROOT / "docs/commands.md"), re.M)
+    headings = re.findall(r"^## (.*)", prose(ROOT / "docs/guide/commands.md"), re.M)
     assert COMMANDS - set(re.findall(r"\w+", " ".join(headings))) == set()
 
 
@@ -58,4 +58,4 @@ def test_examples_use_options_that_the_command_has(name):
 def test_the_api_page_lists_exactly_the_routes():
     paths = (str(each.pattern) for each in urlpatterns)
     routes = {re.sub("<.*?>", "<id>", path) for path in paths if path.startswith("api/")}
-    assert set(re.findall(r"/(api/[\w/<>]+)", (ROOT / "docs/api.md").read_text())) == routes
+    assert set(re.findall(r"/(api/[\w/<>]+)", (ROOT / "docs/guide/api.md").read_text())) == routes

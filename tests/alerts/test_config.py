@@ -17,7 +17,7 @@ from tests.alerts.conftest import opened
 DOCS = Path(__file__).parents[2] / "docs"
 EXAMPLES = [
     example
-    for page in sorted(DOCS.glob("*.md"))
+    for page in sorted(DOCS.rglob("*.md"))
     for example in re.findall(
         r"```yaml\n((?:feeds|alerts|incidents|retention):.*?)```", page.read_text(), re.S
     )

@@ -1,4 +1,4 @@
-"""Builds docs/hazards.md from the rules: `python -m tests.hazards.reference`."""
+"""Builds docs/guide/hazards.md from the rules: `python -m tests.hazards.reference`."""
 
 import os
 import textwrap
@@ -9,7 +9,7 @@ import django
 
 from graph.sql.hazards import FAMILIES
 
-PAGE = Path(__file__).parents[2] / "docs" / "hazards.md"
+PAGE = Path(__file__).parents[2] / "docs" / "guide" / "hazards.md"
 
 INTRODUCTION = """\
 <!-- Built from the rules by `python -m tests.hazards.reference`. Edit the rules, not this page. -->

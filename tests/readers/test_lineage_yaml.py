@@ -181,7 +181,7 @@ def test_it_is_known_by_content_and_leaves_other_tools_files_alone():
 
 
 def test_the_manuals_examples_read_without_a_problem():
-    manual = (Path(__file__).parents[2] / "docs/lineage-yaml.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/inputs/lineage-yaml.md").read_text()
     examples = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
     assert examples
     assert [read(example).problems for example in examples] == [[]] * len(examples)
