@@ -14,7 +14,7 @@ setup: .venv/installed static/app/built
 	$(BIN)/pip install --quiet -r requirements.txt
 	touch $@
 
-.venv-dbt/installed: tests/dbt_runs/requirements.txt
+.venv-dbt/installed: tests/ingest/dbt/requirements.txt
 	$(PYTHON) -m venv .venv-dbt
 	.venv-dbt/bin/pip install --quiet -r $<
 	touch $@

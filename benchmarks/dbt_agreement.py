@@ -17,16 +17,16 @@ import tempfile
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from graph.facts import Declaration, Statement
-from graph.sql.resolve import resolve
-from graph.sql.types import ANY, ROWS, ColumnDef, TableSchema
+from graph.core.facts import Declaration, Statement
+from graph.core.sql_types import ANY, ROWS, ColumnDef, TableSchema
+from graph.sql.resolving import resolve
 from ingest.readers.dbt import read
 from ingest.readers.dbt.facts import facts_of
 from ingest.readers.dbt.manifest import read_manifest
-from ingest.readers.files import FileSet, InputFile, Root
-from ingest.readers.reading import Options
+from ingest.readers.shared.files import FileSet, InputFile, Root
+from ingest.readers.shared.reading import Options
 
-FIXTURE = Path(__file__).parent.parent / "tests" / "readers" / "dbt" / "bakery"
+FIXTURE = Path(__file__).parent.parent / "tests" / "ingest" / "readers" / "dbt" / "bakery"
 OFFLINE = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DO_NOT_TRACK": "1", "DBT_VERSION_CHECK": "false"}
 DECLARED = (
     "kind",

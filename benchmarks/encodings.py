@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import product
 
-from ingest.readers.files import BadInput, decode
+from ingest.readers.shared.files import BadInput, decode
 
 # The first of each language's texts are one word, the least evidence that a file can give.
 TEXTS = {

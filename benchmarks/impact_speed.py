@@ -51,8 +51,8 @@ def ask_all() -> None:
     import django
 
     django.setup()
+    from graph.impact.blast_radius import impact
     from graph.impact.results import ChangeType
-    from graph.questions.impact import impact
 
     figures = {}
     for name, (ref, change, to) in QUESTIONS.items():

@@ -37,15 +37,15 @@ def measure(home: Path, count: int) -> None:
     from django.db import connection, transaction
     from django.utils import timezone
 
-    from graph.chunks import chunks
+    from graph.core.chunks import chunks
+    from graph.core.periods import Period
     from graph.incidents import rule
+    from graph.incidents.failures import Rule
     from graph.incidents.reach import Reach
-    from graph.incidents.troubles import Rule
+    from graph.lookup.stored_graph import StoredGraph
     from graph.models.incidents import Failure, Incident
-    from graph.periods import Period
     from graph.state.records import records_for
-    from graph.views import StoredGraph
-    from ingest.pipeline import Request, ingest_paths
+    from ingest.pipeline.ingesting import Request, ingest_paths
     from ingest.store.datasets import dataset_ids
     from lineage_web.startup import prepare
 

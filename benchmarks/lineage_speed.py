@@ -19,12 +19,12 @@ from sqlglot.lineage import lineage
 from sqlglot.schema import MappingSchema
 
 from benchmarks.generated import wide_star_models
-from graph.facts import Statement
+from graph.core.facts import Statement
+from graph.core.sql_types import Catalog, ColumnDef, Sql, TableSchema
 from graph.project.engine import InlineEngine
 from graph.project.held import Held
 from graph.project.resolving import Project
-from graph.sql.resolve import resolve
-from graph.sql.types import Catalog, ColumnDef, Sql, TableSchema
+from graph.sql.resolving import resolve
 
 DIALECT = "postgres"
 ROUNDS = 7

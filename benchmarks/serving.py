@@ -64,8 +64,8 @@ def store_state() -> None:
     import django
 
     django.setup()
-    from graph.facts import CheckFact, CheckStatus, LoadFact
-    from graph.views import StoredGraph
+    from graph.core.facts import CheckFact, CheckStatus, LoadFact
+    from graph.lookup.stored_graph import StoredGraph
     from ingest.store.state import stage_state
 
     tables = list(StoredGraph().versions().filter(kind="table").values_list("ref", flat=True))

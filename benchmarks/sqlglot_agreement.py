@@ -12,8 +12,8 @@ from sqlglot import exp
 from sqlglot.lineage import Node, lineage
 
 from benchmarks.lineage_speed import DIALECT, Schema, as_catalog, as_mapping, mimic
-from graph.sql.resolve import resolve
-from graph.sql.types import ROWS, Sql
+from graph.core.sql_types import ROWS, Sql
+from graph.sql.resolving import resolve
 
 Inputs = set[tuple[str, str]]
 

@@ -10,12 +10,12 @@ import argparse
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from graph.facts import Statement
-from graph.sql.resolve import resolve
-from graph.sql.types import ANY
-from ingest.folders import gather
-from ingest.formats import read_all
-from ingest.readers.reading import Options
+from graph.core.facts import Statement
+from graph.core.sql_types import ANY
+from graph.sql.resolving import resolve
+from ingest.inputs.folders import gather
+from ingest.inputs.formats import read_all
+from ingest.readers.shared.reading import Options
 
 OUTCOMES = RESOLVED, NEEDS_SCHEMA, BLIND = "resolved", "with a star or an ambiguous column", "blind"
 

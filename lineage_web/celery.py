@@ -3,7 +3,7 @@
 from celery import Celery
 from django.conf import settings
 
-from lineage_web.schedule import QUEUE, beat_schedule
+from lineage_web.jobs.schedule import QUEUE, beat_schedule
 
 app = Celery("walkback", broker=settings.WALKBACK_REDIS_URL or None, set_as_current=True)
 app.conf.update(
@@ -19,4 +19,4 @@ app.conf.update(
     broker_transport_options={"socket_connect_timeout": 5},
 )
 app.set_default()
-app.autodiscover_tasks(["ingest"])
+app.autodiscover_tasks(["lineage_web.jobs"])

@@ -9,8 +9,8 @@ from msgspec.structs import asdict
 
 from graph.incidents import lifecycle
 from graph.models.incidents import Incident
-from ingest import config
-from ingest.config import BadConfig, Secret
+from ingest.common import config
+from ingest.common.config import BadConfig, Secret
 from ingest.feeds import kinds as feed_kinds
 from lineage_web.alerts import kinds as alert_kinds
 from lineage_web.incidents import configured_rule

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
-from ingest import logs
-from ingest.decoding import text_of
+from ingest.common import logs
+from ingest.readers.shared.decoding import text_of
 
 
 def secret(variable: str) -> str:

@@ -3,10 +3,10 @@
 from datetime import timedelta
 from enum import StrEnum
 
-from graph.incidents import lifecycle, rule, working
-from graph.incidents.troubles import Rule
-from ingest import config
-from ingest.cleaning import cleaned
+from graph.incidents import actions, lifecycle, rule
+from graph.incidents.failures import Rule
+from ingest.common import config
+from ingest.common.cleaning import cleaned
 from ingest.feeds.health import loads_known_until
 
 LONGEST_TEXT = 10_000
@@ -46,10 +46,10 @@ def act(id: int, action: Action, by: str, text: str = "", node: str = "", minute
         case Action.REOPEN:
             lifecycle.reopen(id, by, text)
         case Action.NOTE:
-            working.note(id, by, text)
+            actions.note(id, by, text)
         case Action.CONFIRM:
-            working.confirm(id, by, node, text)
+            actions.confirm(id, by, node, text)
         case Action.RULE_OUT | Action.RULE_IN:
             if not node:
                 raise lifecycle.BadIncident("Name the hop.")
-            working.rule_out(id, by, node, text, undo=action == Action.RULE_IN)
+            actions.rule_out(id, by, node, text, undo=action == Action.RULE_IN)

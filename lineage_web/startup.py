@@ -8,8 +8,8 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from ingest.errors import UnusableInput
-from ingest.store.lock import writer_lock
+from ingest.common.errors import UnusableInput
+from ingest.common.lock import writer_lock
 from lineage_web.models import PendingRedaction
 
 

@@ -16,7 +16,7 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "lineage_web.settings"
 
 application = get_wsgi_application()
 
-from ingest.events.background import folder  # noqa: E402 (these need the apps loaded)
+from ingest.openlineage.background import folder  # noqa: E402 (these need the apps loaded)
 from lineage_web.startup import prepare  # noqa: E402
 
 prepare()

@@ -2,9 +2,9 @@
 
 from datetime import UTC, date, datetime, timedelta
 
-from graph.views import StoredGraph, decode_spec
+from graph.lookup.stored_graph import StoredGraph, decode_spec
 from ingest.parsing import work
-from ingest.pipeline import Request, ingest_files
+from ingest.pipeline.ingesting import Request, ingest_files
 from tests.support import file_set
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ingest.readers.files import FileSet, InputFile, Root
+from ingest.readers.shared.files import FileSet, InputFile, Root
 
 ROOT = Root("path:test", "test")
 

@@ -8,11 +8,11 @@ from django.db import connection
 from benchmarks.drill.files import Delivery, manifest_in, warehouse_of
 from benchmarks.drill.report import Answer, Means
 from graph import models
+from graph.core.results import Symptom
 from graph.probes.bisect import bisect
 from graph.probes.connections import asker_for
 from graph.questions.walk import walk
-from graph.results import Symptom
-from ingest.pipeline import Request, ingest_paths
+from ingest.pipeline.ingesting import Request, ingest_paths
 from lineage_web.startup import prepare
 
 

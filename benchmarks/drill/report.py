@@ -8,7 +8,7 @@ from statistics import median
 from msgspec import Struct
 
 from benchmarks.drill.cases import HEALTHY, Case
-from graph.results import Suspect
+from graph.core.results import Suspect
 
 
 class Means(StrEnum):

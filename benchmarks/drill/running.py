@@ -16,7 +16,7 @@ import graph
 from benchmarks.drill.domains import Plot
 from benchmarks.drill.files import generate
 from benchmarks.drill.report import Answer, Means
-from graph.digests import digest
+from graph.core.digests import digest
 
 DEFAULT_CACHE = Path(tempfile.gettempdir()) / "walkback-drill"
 _NOT_GENERATOR = {"__init__", "__main__", "product", "report", "running"}
@@ -55,7 +55,7 @@ def settle_in(homes: str) -> None:
 
 def _answers(folder: Path, any_engine: bool, means: Means, plot: Plot) -> list[Answer]:
     from benchmarks.drill import product
-    from ingest.parsing.cached import engine_version
+    from ingest.parsing.engine_version import engine_version
 
     files = kept(folder / plot.name / "files", partial(generate, plot))
     migrations = sorted(Path(graph.__file__).parent.parent.glob("*/migrations/*.py"))

@@ -20,9 +20,9 @@ def measure(options: argparse.Namespace, folder: Path) -> None:
     from django.db import transaction
 
     from benchmarks.verdicts.trials import Trial, agreement, left_off, trials
-    from ingest.folders import gather
+    from ingest.inputs.folders import gather
     from ingest.parsing.pool import LocalPool
-    from ingest.pipeline import Request, ingest_files
+    from ingest.pipeline.ingesting import Request, ingest_files
     from lineage_web.startup import prepare
 
     def ingest(files: dict[str, str]) -> None:

@@ -8,8 +8,8 @@ import duckdb
 
 from benchmarks.verdicts.oracle import Change, Oracle, draw_change
 from benchmarks.verdicts.projects import Model, generate
+from graph.impact.blast_radius import impact
 from graph.impact.results import ChangeType
-from graph.questions.impact import impact
 
 
 class Trial(NamedTuple):

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from graph.core.facts import Layer
+from graph.core.words import listed
 from graph.coverage.inventory import DATASETS, Inventory
 from graph.coverage.results import Gap
-from graph.facts import Layer
+from graph.lookup.briefs import brief_fields
 from graph.project.specs import NodeSpec
-from graph.questions.briefs import brief_fields
-from graph.words import listed
 
 READ_THE_FORMULA = "Its fields are traced. Read the formula itself before trusting its hazards."
 _ADD_COLUMNS = "Ingest a schema export, DDL or dbt's catalog.json for the tables that it reads."

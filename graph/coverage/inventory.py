@@ -9,12 +9,12 @@ from typing import NamedTuple
 import msgspec
 
 from graph import models
-from graph.chunks import chunks
-from graph.facts import Origin
-from graph.names import RELATIONS, Kind
+from graph.core.chunks import chunks
+from graph.core.facts import Origin
+from graph.core.names import RELATIONS, Kind
+from graph.core.sql_types import Role
+from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
-from graph.sql.types import Role
-from graph.views import StoredGraph
 
 DATASETS = RELATIONS | {Kind.FILE, Kind.TOPIC}
 

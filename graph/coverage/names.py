@@ -9,16 +9,16 @@ import msgspec
 from django.db.models import Exists, OuterRef
 
 from graph import models
-from graph.chunks import chunks
+from graph.core.chunks import chunks
+from graph.core.dbt_targets import ids_of
+from graph.core.facts import Alias
+from graph.core.names import RELATIONS, join_name, kind_of, split_name, tail
 from graph.coverage.inventory import Inventories, Inventory
 from graph.coverage.results import Joined, Names, Suggestion, UnmatchedName
-from graph.dbt_targets import ids_of
-from graph.facts import Alias
-from graph.names import RELATIONS, join_name, kind_of, split_name, tail
+from graph.lookup.briefs import brief_fields
+from graph.lookup.references import match_datasets
+from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
-from graph.questions.briefs import brief_fields
-from graph.questions.references import match_datasets
-from graph.views import StoredGraph
 
 PAGE_ALIASES = "page:aliases"
 SUGGESTIONS = 3

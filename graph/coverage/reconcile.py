@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from graph.core.facts import Origin
+from graph.core.local_time import day
+from graph.core.names import Kind
+from graph.core.words import counted
 from graph.coverage.inventory import DATASETS, Inventories, Inventory
 from graph.coverage.results import Discrepancy, Reconciliation
-from graph.facts import Origin
-from graph.local_time import day
-from graph.names import Kind
+from graph.lookup.stored_graph import StoredGraph
 from graph.state.confirmations import Sighting, confirmations_among
-from graph.views import StoredGraph
-from graph.words import counted
 
 STALE_DAYS = 35
 """Longer than a month, so that a monthly job is not stale between its runs."""

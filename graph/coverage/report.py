@@ -1,14 +1,14 @@
 """The map of what the graph knows and what it does not."""
 
+from graph.core.facts import Layer
+from graph.core.names import Kind
 from graph.coverage.gaps import READ_THE_FORMULA, gaps_on, remedy_for
 from graph.coverage.inventory import DATASETS, Inventories, Inventory
 from graph.coverage.results import Boundary, Coverage, Gap
 from graph.coverage.shares import in_graph, resolves, trend
-from graph.facts import Layer
-from graph.names import Kind
+from graph.lookup.briefs import brief, brief_fields
+from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
-from graph.questions.briefs import brief, brief_fields
-from graph.views import StoredGraph
 
 
 def coverage() -> Coverage:

@@ -3,7 +3,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from graph.results import NodeBrief
+from graph.core.results import NodeBrief
 
 
 class Measure(StrEnum):

@@ -7,13 +7,13 @@ from django.db.models import Max, Min
 from django.utils import timezone
 
 from graph import models
+from graph.core.dbt_targets import ResultName, ids_of
+from graph.core.names import Kind
 from graph.coverage.inventory import DATASETS, Inventories, Inventory
 from graph.coverage.results import Count, Measure, MeasureShare, TrendPoint
-from graph.dbt_targets import ResultName, ids_of
-from graph.names import Kind
+from graph.lookup.references import match_datasets
+from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
-from graph.questions.references import match_datasets
-from graph.views import StoredGraph
 
 TREND_POINTS = 12
 CHECK_COUNTS_FOR = timedelta(days=30)

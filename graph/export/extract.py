@@ -5,15 +5,15 @@ from datetime import datetime
 from django.utils import timezone
 from msgspec import Struct
 
-from graph.periods import parse_time
+from graph.core.periods import parse_time
+from graph.core.results import Link, NodeBrief
+from graph.core.sql_types import ROWS
+from graph.lookup.briefs import brief_fields
+from graph.lookup.paths import Crossing, LineagePath, downstream, upstream
+from graph.lookup.stored_graph import StoredGraph, decode_spec
 from graph.project.specs import NodeSpec
-from graph.questions.briefs import brief_fields
-from graph.questions.hops import links_of
-from graph.questions.moments import trace
-from graph.questions.paths import Crossing, Path, downstream, upstream
-from graph.results import Link, NodeBrief
-from graph.sql.types import ROWS
-from graph.views import StoredGraph, decode_spec
+from graph.walk.hops import links_of
+from graph.walk.moments import trace
 
 
 class ExportedNode(NodeBrief):
@@ -50,14 +50,14 @@ def extract(
     )
 
 
-def _everything(graph: StoredGraph) -> Path:
+def _everything(graph: StoredGraph) -> LineagePath:
     nodes = {spec.key: spec for spec in map(decode_spec, graph.versions().values_list("spec", flat=True))}
     crossings = (
         Crossing(edge, edge.source_column, edge.target_column, edge.target_column != ROWS)
         for edges in graph.edges_into(nodes).values()
         for edge in edges
     )
-    return Path("", True, nodes, crossings=dict.fromkeys(crossings))
+    return LineagePath("", True, nodes, crossings=dict.fromkeys(crossings))
 
 
 def _node(spec: NodeSpec, columns: list[str]) -> ExportedNode:

@@ -1,7 +1,7 @@
 import re
 
+from graph.core.names import Kind
 from graph.export.extract import ExportedNode, Extract
-from graph.names import Kind
 
 _SHAPES = {
     Kind.TABLE: ("[(", ")]"),

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from graph.core.names import Kind
+from graph.core.results import Unseen
+from graph.core.sql_types import Role
 from graph.impact.deltas import Delta
 from graph.impact.radius import Radius
 from graph.impact.results import QuietCheck
-from graph.names import Kind
+from graph.lookup.ordering import build_order
 from graph.project.specs import NodeSpec
-from graph.questions.ordering import build_order
-from graph.results import Unseen
-from graph.sql.types import Role
 
 _NOT_NULL = re.compile(r"not.?null|missing|completeness|null.?(count|rate|percent)", re.IGNORECASE)
 

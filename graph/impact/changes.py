@@ -2,17 +2,17 @@
 
 from msgspec.structs import replace
 
-from graph.graph_view import GraphView, Target
+from graph.core.sql_types import ANY
 from graph.impact.coercion import Sort, is_spelling_of, is_whole, loses_detail, sort_of
 from graph.impact.deltas import Delta, Retype
 from graph.impact.overlay import Overlay, known_columns
 from graph.impact.resolving import dialect_of
 from graph.impact.results import ChangeType, Effect
 from graph.impact.verdicts import Spread
+from graph.lookup.graph_view import GraphView, Target
+from graph.lookup.references import BadReference
 from graph.project.nodes import Derived
 from graph.project.specs import ColumnSpec, NodeSpec
-from graph.questions.references import BadReference
-from graph.sql.types import ANY
 
 LONGEST_NAME = 255
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from enum import Enum, StrEnum, auto
 
-from graph.sql.families import SPARK_LIKE, TSQL_LIKE
-from graph.sql.meaning.datatypes import NUMERIC, TEMPORAL, Family, parsed
+from graph.sql import NUMERIC, SPARK_LIKE, TEMPORAL, TSQL_LIKE, Family, parse_type
 
 
 class Sort(StrEnum):
@@ -60,7 +59,7 @@ def tolerates(dialect: str, clash: Clash) -> bool | None:
 
 
 def sort_of(name: str, dialect: str) -> Sort:
-    family = parsed(name, dialect).family
+    family = parse_type(name, dialect).family
     if family in NUMERIC:
         return Sort.NUMBER
     if family in TEMPORAL:
@@ -70,7 +69,7 @@ def sort_of(name: str, dialect: str) -> Sort:
 
 def common_type(names: Iterable[str], dialect: str) -> str:
     """The type that several are converted to; empty where it is not known."""
-    types = {name: parsed(name, dialect) for name in names}
+    types = {name: parse_type(name, dialect) for name in names}
     sorts = {sort_of(name, dialect) for name in types}
     if len(types) > 1 and Sort.UNKNOWN in sorts:
         return ""
@@ -80,9 +79,11 @@ def common_type(names: Iterable[str], dialect: str) -> str:
 
 
 def same_type(one: str, other: str, dialect: str) -> bool:
-    kind = parsed(one, dialect)
+    kind = parse_type(one, dialect)
     is_described = kind.family not in (Family.UNKNOWN, Family.OTHER)
-    return bool(one) and (one.lower() == other.lower() or (is_described and kind == parsed(other, dialect)))
+    return bool(one) and (
+        one.lower() == other.lower() or (is_described and kind == parse_type(other, dialect))
+    )
 
 
 def is_spelling_of(one: str, other: str, dialect: str) -> bool:
@@ -93,7 +94,7 @@ def is_spelling_of(one: str, other: str, dialect: str) -> bool:
 
 def loses_detail(old: str, new: str, dialect: str) -> bool:
     """Whether converting rounds or cuts values short."""
-    one, other = parsed(old, dialect), parsed(new, dialect)
+    one, other = parse_type(old, dialect), parse_type(new, dialect)
     if one.family in (Family.TIMESTAMP, Family.INSTANT):
         return other.family is Family.DATE
     if one.family in NUMERIC and other.family is Family.BOOLEAN:
@@ -108,16 +109,16 @@ def written_alike(old: str, new: str, dialect: str) -> bool:
     sorts = {sort_of(old, dialect), sort_of(new, dialect)}
     if sorts == {Sort.NUMBER}:
         return _digits(old, dialect) == _digits(new, dialect)
-    return Sort.TEXT in sorts or parsed(old, dialect).family is parsed(new, dialect).family
+    return Sort.TEXT in sorts or parse_type(old, dialect).family is parse_type(new, dialect).family
 
 
 def is_whole(name: str, dialect: str) -> bool:
-    return parsed(name, dialect).family is Family.INTEGER
+    return parse_type(name, dialect).family is Family.INTEGER
 
 
 def _digits(name: str, dialect: str) -> int:
     """After the point."""
-    kind = parsed(name, dialect)
+    kind = parse_type(name, dialect)
     if kind.family is Family.INTEGER:
         return 0
     return kind.size if kind.family is Family.DECIMAL and kind.size is not None else 99

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from difflib import SequenceMatcher
 
+from graph.core.sql_types import ANY, ROWS, Role
 from graph.impact.coercion import is_spelling_of
 from graph.impact.deltas import Delta, Retype
 from graph.impact.overlay import known_columns
 from graph.impact.results import Effect
 from graph.project.nodes import Derived
 from graph.project.specs import EdgeSpec, NodeSpec, passes_by_name
-from graph.sql.types import ANY, ROWS, Role
 
 Signature = frozenset[tuple[str, str, Role]]
 """What a column or the rows are made from, with every input under the name that it had before."""

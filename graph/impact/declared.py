@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
+from graph.core.names import Kind
+from graph.core.sql_types import ANY, ROWS, Role
 from graph.impact.deltas import Delta, Outcome
-from graph.impact.flowing import Label, carry_value, touching
+from graph.impact.propagation import Label, carry_value, touching
 from graph.impact.results import Effect
-from graph.names import Kind
 from graph.project.specs import EdgeSpec, NodeSpec, passes_by_name
-from graph.sql.types import ANY, ROWS, Role
 
 _DOCUMENT_TYPES = ("json", "variant", "super", "object", "map")
 

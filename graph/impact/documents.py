@@ -4,9 +4,7 @@ import re
 
 from sqlglot import exp
 
-from graph.sql.bind.relation import Field
-from graph.sql.meaning import trees
-from graph.sql.meaning.selects import Select
+from graph.sql import Field, Select, trees
 
 _PATHS = (
     exp.JSONExtract,

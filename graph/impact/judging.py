@@ -5,22 +5,22 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from graph.graph_view import GraphView
+from graph.core.names import Kind
+from graph.core.sql_types import ANY, ROWS, Role
 from graph.impact import materializing, reshaping
 from graph.impact.coercion import loses_detail
 from graph.impact.comparing import compare, retyped_by_definition
 from graph.impact.declared import carry_untraced, is_untraced
 from graph.impact.deltas import Delta, Outcome, Reason
-from graph.impact.flowing import carry_values
-from graph.impact.mending import EditedLogic
 from graph.impact.overlay import Overlay, known_columns, outline
-from graph.impact.reading import Reading
+from graph.impact.propagation import carry_values
+from graph.impact.rename_equivalence import EditedLogic
 from graph.impact.resolving import dialect_of, keeps_history
 from graph.impact.results import Effect
-from graph.names import Kind
+from graph.impact.sql_effects import SqlEffects
+from graph.lookup.graph_view import GraphView
 from graph.project.nodes import Derived
 from graph.project.specs import EdgeSpec, NodeSpec
-from graph.sql.types import ANY, ROWS, Role
 
 
 class Judge:
@@ -70,7 +70,7 @@ class Judge:
         return outcome
 
     def _read_sql(self, node: Derived, inputs: Mapping[str, Delta], outcome: Outcome) -> None:
-        reading = Reading(node, inputs, outcome.delta.altered, self.label)
+        reading = SqlEffects(node, inputs, outcome.delta.altered, self.label)
         statements = self.after.statements(each.id for each in node.spec.statements)
         if inputs and reading.is_needed(statements):
             found = reading.read(statements, self.after.nodes({key for _, key in node.spec.reads}))

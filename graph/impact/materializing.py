@@ -4,11 +4,11 @@ import re
 
 from msgspec.structs import replace
 
+from graph.core.sql_types import ROWS
+from graph.core.words import listed
 from graph.impact.deltas import Delta, Outcome, Reason
 from graph.impact.results import Effect
 from graph.project.specs import NodeSpec
-from graph.sql.types import ROWS
-from graph.words import listed
 
 
 def refusal(spec: NodeSpec, delta: Delta, edited: bool) -> str:

@@ -18,11 +18,7 @@ from graph.impact.coercion import (
 )
 from graph.impact.deltas import Retype
 from graph.impact.results import Effect
-from graph.sql.bind.calls import function_name
-from graph.sql.bind.datatypes import type_name
-from graph.sql.families import POSTGRES_LIKE, TSQL_LIKE
-from graph.sql.meaning import trees
-from graph.sql.meaning.datatypes import Family, parsed
+from graph.sql import POSTGRES_LIKE, TSQL_LIKE, Family, function_name, parse_type, trees, type_name
 
 
 class Operand(NamedTuple):
@@ -182,7 +178,7 @@ class Operators:
             self.dialect in POSTGRES_LIKE
             and self._is(given) is Sort.TEXT
             and is_whole(to, self.dialect)
-            and parsed(given.old, self.dialect).family is Family.DECIMAL
+            and parse_type(given.old, self.dialect).family is Family.DECIMAL
         ):
             self.report(Effect.LOUD, f"casts text with a decimal point to {to}")
         elif is_whole(to, self.dialect) and self._rounds_otherwise(given):
@@ -228,7 +224,7 @@ class Operators:
         first = given[0]
         if not self._need(Sort.NUMBER, given, name) or not first.retyped:
             return None
-        is_float = parsed(first.new, self.dialect).family is Family.FLOAT
+        is_float = parse_type(first.new, self.dialect).family is Family.FLOAT
         if isinstance(node, exp.Round) and len(given) > 1 and is_float and self.dialect == "postgres":
             self.report(
                 Effect.LOUD, "rounds a float to a number of digits, which Postgres does only for numeric"
@@ -238,7 +234,7 @@ class Operators:
         if (
             isinstance(node, exp.Avg)
             and self.dialect != "duckdb"
-            and Family.FLOAT in (parsed(each, self.dialect).family for each in first[:2])
+            and Family.FLOAT in (parse_type(each, self.dialect).family for each in first[:2])
         ):
             return self._widest([first])
         if isinstance(node, _GIVE_FLOAT) or (isinstance(node, exp.Sum) and self._same_family(first)):
@@ -348,7 +344,7 @@ class Operators:
         return None if same_type(old, new, self.dialect) else Retype(old, new)
 
     def _rounds_otherwise(self, each: Operand) -> bool:
-        families = {parsed(name, self.dialect).family for name in (each.old, each.new)}
+        families = {parse_type(name, self.dialect).family for name in (each.old, each.new)}
         return len(families) == 2 and Family.FLOAT in families and Family.INTEGER not in families
 
     def _was(self, each: Operand) -> Sort:
@@ -363,7 +359,7 @@ class Operators:
     def _same_family(self, each: Operand) -> bool:
         return (
             self._same_sort(each)
-            and parsed(each.old, self.dialect).family is parsed(each.new, self.dialect).family
+            and parse_type(each.old, self.dialect).family is parse_type(each.new, self.dialect).family
         )
 
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from graph.facts import Statement
-from graph.graph_view import GraphView
+from graph.core.facts import Statement
 from graph.impact.resolving import resolved_again
+from graph.lookup.graph_view import GraphView
 from graph.project.nodes import Derived
 from graph.project.specs import EdgeSpec, NodeSpec
 

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from graph.graph_view import GraphView, Target
+from graph.core.sql_types import ANY, ROWS, Role
+from graph.core.words import listed
 from graph.impact.deltas import Delta
 from graph.impact.results import Effect
 from graph.impact.verdicts import Spread, Verdict
+from graph.lookup.graph_view import GraphView, Target
+from graph.lookup.paths import Crossing, LineagePath, Visit, downstream
 from graph.project.specs import EdgeSpec, NodeSpec
-from graph.questions.paths import Crossing, Path, Visit, downstream
-from graph.sql.types import ANY, ROWS, Role
-from graph.words import listed
 
 MOST_HOPS = 1500
 MOST_LINKS = 1500
@@ -27,7 +27,7 @@ class Radius:
     verdicts: list[Verdict]
     deltas: Mapping[str, Delta] = field(default_factory=dict)
 
-    def picture(self, wanted: Iterable[str]) -> Path:
+    def picture(self, wanted: Iterable[str]) -> LineagePath:
         """The first of these nodes, each with the hops that lead to it."""
         start = self.target.spec.key
         parents = self._parents()
@@ -38,7 +38,7 @@ class Radius:
             while key not in kept:
                 kept[key] = None
                 key = parents.get(key, start)
-        path = Path(start, upstream=False, nodes={key: self.nodes[key] for key in kept})
+        path = LineagePath(start, upstream=False, nodes={key: self.nodes[key] for key in kept})
         path.visits[start].add(Visit(start, self.target.column or ANY, True, True))
         links = {(parents.get(key), key) for key in kept}
         for crossing in (each for key in kept for each in self.into.get(key, ()) if each.edge.source in kept):

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 
-from graph.facts import Statement
+from graph.core.facts import Statement
+from graph.core.names import RELATIONS
+from graph.core.sql_types import ANY, ROWS, Role
+from graph.core.words import listed
 from graph.impact.comparing import Inputs
 from graph.impact.deltas import Delta, Outcome, Reason, line_of
-from graph.impact.flowing import Label, touching
 from graph.impact.overlay import known_columns
+from graph.impact.propagation import Label, touching
 from graph.impact.results import Effect
-from graph.names import RELATIONS
 from graph.project.nodes import Derived
 from graph.project.specs import EdgeSpec, Refusal
-from graph.sql.bind.refusals import FIRST_OF_REPEATED_NAMES
-from graph.sql.types import ANY, ROWS, Role
-from graph.words import listed
+from graph.sql import FIRST_OF_REPEATED_NAMES
 
 
 def new_errors(old: Derived | None, new: Derived, statements: Mapping[str, Statement]) -> list[Refusal]:

@@ -4,19 +4,15 @@ from collections.abc import Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from graph.facts import Origin, Statement
-from graph.graph_view import GraphView
+from graph.core.facts import Origin, Statement
+from graph.core.sql_types import Action, ColumnDef, Outline, Sql, TableSchema
+from graph.lookup.graph_view import GraphView
 from graph.project.edges import edges_of
 from graph.project.held import Held, Step
 from graph.project.nodes import Derived, refusals
 from graph.project.specs import ColumnSpec, EdgeSpec, NodeSpec, passes_by_name
 from graph.project.tables import Table
-from graph.sql.bind.relation import LackingSchema
-from graph.sql.script import parse_script
-from graph.sql.statements.run import run
-from graph.sql.statements.session import Session
-from graph.sql.statements.writes import to_write
-from graph.sql.types import Action, ColumnDef, Outline, Sql, TableSchema
+from graph.sql import LackingSchema, Session, parse_script, run_statements, to_write
 
 
 def resolved_again(
@@ -49,7 +45,7 @@ def resolved_again(
 
 def bound(sql: Sql, catalog: Mapping[str, TableSchema]) -> Session:
     """Lineage alone, which is about half the work of a full resolution."""
-    return run(sql, parse_script(sql.text, sql.dialect, sql.defaults), catalog)
+    return run_statements(sql, parse_script(sql.text, sql.dialect, sql.defaults), catalog)
 
 
 def catalog_for(

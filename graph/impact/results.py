@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from graph.results import NodeBrief, Trace, Unseen
+from graph.core.results import NodeBrief, Trace, Unseen
 
 
 class Effect(StrEnum):

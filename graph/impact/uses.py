@@ -5,20 +5,31 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, ROWS
 from graph.impact import documents
 from graph.impact.coercion import Clash, written_alike
 from graph.impact.deltas import Delta, Retype
 from graph.impact.operators import Operand, Operators
 from graph.impact.results import Effect
-from graph.sql.bind.spans import line_of
-from graph.sql.meaning import trees
-from graph.sql.meaning.datatypes import type_of
-from graph.sql.meaning.joins import Kind, Link
-from graph.sql.meaning.reach import Part
-from graph.sql.meaning.rowsets import Rowset, SetOperation
-from graph.sql.meaning.selects import Select
-from graph.sql.meaning.values import Carried, Computed, Declared, Opaque, Stacked, Stored, Value, origin
-from graph.sql.types import ANY, ROWS
+from graph.sql import (
+    Carried,
+    Computed,
+    Declared,
+    JoinKind,
+    Link,
+    Opaque,
+    Part,
+    Rowset,
+    Select,
+    SetOperation,
+    Stacked,
+    Stored,
+    Value,
+    line_of,
+    origin,
+    trees,
+    type_of,
+)
 
 _WRAPPERS = (
     exp.Filter,
@@ -42,7 +53,7 @@ class Shift(NamedTuple):
     fields: frozenset[str] = frozenset()
 
 
-class Finding(NamedTuple):
+class UseEffect(NamedTuple):
     part: Part
     effect: Effect
     why: str
@@ -53,7 +64,7 @@ class Finding(NamedTuple):
 class Uses:
     def __init__(self, dialect: str, deltas: Mapping[str, Delta], shown: bool) -> None:
         """`deltas` go by the query's spelling. `shown` says that people see the rows in their order."""
-        self.findings: list[Finding] = []
+        self.findings: list[UseEffect] = []
         self.packing: set[Value] = set()
         """The values that make a document of a whole row."""
         self.opaque: list[Value] = []
@@ -109,7 +120,7 @@ class Uses:
         if shift := self.shift(pair[0]) or self.shift(pair[1]):
             operators = self._operators(select, shift, link.tree)
             operators.compare(given)
-            if link.kind is Kind.FULL:  # Its key is whichever side's is there.
+            if link.kind is JoinKind.FULL:  # Its key is whichever side's is there.
                 operators.choose(given)
         for stored in (each for each in map(origin, pair) if isinstance(each, Stored)):
             delta = self._deltas.get(stored.table.name)
@@ -273,7 +284,7 @@ class Uses:
         return Operators(self._dialect, lambda effect, why: self._find(part, effect, why, cause, node))
 
     def _find(self, part: Part, effect: Effect, why: str, cause: Shift, node: exp.Expr | None) -> None:
-        self.findings.append(Finding(part, effect, why, cause, line_of(node) if node else None))
+        self.findings.append(UseEffect(part, effect, why, cause, line_of(node) if node else None))
 
 
 def _operands(node: exp.Expr, select: Select) -> list[exp.Expr]:

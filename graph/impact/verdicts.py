@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from graph.graph_view import GraphView
+from graph.core.sql_types import ANY, ROWS
 from graph.impact.deltas import Delta, Outcome, Reason
-from graph.impact.flowing import touching
 from graph.impact.judging import Judge
 from graph.impact.overlay import Overlay
+from graph.impact.propagation import touching
 from graph.impact.results import Effect
+from graph.lookup.graph_view import GraphView
 from graph.project.specs import EdgeSpec, NodeSpec
-from graph.sql.types import ANY, ROWS
 
 MOST_REVISIONS = 100
 """A node is judged again whenever an input is. Only a cycle that never settles comes near this."""

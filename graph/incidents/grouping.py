@@ -7,15 +7,15 @@ from datetime import timedelta
 import networkx as nx
 
 from graph import models
-from graph.chunks import chunks
+from graph.core.chunks import chunks
+from graph.core.sql_types import ANY, ROWS
+from graph.incidents.failures import Trouble
 from graph.incidents.reach import Importance, Reach, columns_at_fault
-from graph.incidents.troubles import Trouble
+from graph.lookup.ordering import build_order
+from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
-from graph.questions.ordering import build_order
-from graph.sql.types import ANY, ROWS
 from graph.state.findings import Signal
 from graph.suspects.origins import LEADS_TO
-from graph.views import StoredGraph
 
 # What broke one day's data often shows downstream only in the next run.
 CARRIES_OVER = timedelta(days=1)

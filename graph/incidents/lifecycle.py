@@ -7,8 +7,9 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from graph.incidents.results import Happening, IncidentStatus, IncidentSummary
-from graph.local_time import when
+from graph.core.local_time import when
+from graph.incidents.results import Happening, IncidentStatus
+from graph.models.incident_summary import IncidentSummary
 from graph.models.incidents import Entry, Incident, Notice
 
 LONGEST_SNOOZE = timedelta(days=30)

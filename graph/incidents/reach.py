@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from graph.graph_view import Target
+from graph.core.names import Kind
 from graph.impact import aftermath
-from graph.names import Kind
+from graph.lookup.graph_view import Target
+from graph.lookup.ordering import build_order, flows
+from graph.lookup.paths import LineagePath, downstream
+from graph.lookup.stored_graph import StoredGraph, decode_spec
 from graph.project.specs import NodeSpec
-from graph.questions.ordering import build_order, flows
-from graph.questions.paths import Path, downstream
 from graph.state.checks import bears_on
 from graph.state.findings import Signal
-from graph.views import StoredGraph, decode_spec
 
 NO_TIER = 1000
 
@@ -27,7 +27,7 @@ class Reach:
 
     def __init__(self, graph: StoredGraph, spec: NodeSpec, columns: Collection[str] = ()) -> None:
         self.graph = graph
-        self.path = Path(spec.key, upstream=False)
+        self.path = LineagePath(spec.key, upstream=False)
         for column in columns or [""]:
             part = downstream(graph, Target(spec, column or None))
             self.path.nodes |= part.nodes

@@ -9,20 +9,21 @@ import msgspec
 from django.db import transaction
 from django.utils import timezone
 
-from graph.incidents import lifecycle, looking, working
+from graph.core.periods import label_of
+from graph.core.results import Evidence, EvidenceKind, Suspect
+from graph.core.words import counted, listed
+from graph.incidents import actions, detection, lifecycle
+from graph.incidents.failures import Rule, Trouble
 from graph.incidents.grouping import Group, grouped
 from graph.incidents.reach import Importance
-from graph.incidents.results import Happening, IncidentSummary
+from graph.incidents.results import Happening
 from graph.incidents.summaries import Case, case_of, in_words, inquire
-from graph.incidents.troubles import Rule, Trouble
+from graph.lookup.references import match_datasets
+from graph.lookup.stored_graph import StoredGraph
+from graph.models.incident_summary import IncidentSummary
 from graph.models.incidents import Failure, Incident
-from graph.periods import label_of
 from graph.project.specs import NodeSpec
-from graph.questions.references import match_datasets
-from graph.results import Evidence, EvidenceKind, Suspect
 from graph.state.findings import Signal
-from graph.views import StoredGraph
-from graph.words import counted, listed
 
 STORM = f"{lifecycle.OUTSIDE}many failures"
 
@@ -39,7 +40,7 @@ def apply(rule: Rule, known_until: Mapping[str, datetime] | None = None) -> None
     _follow_the_graph(graph)
     if not rule.enabled and not Failure.objects.filter(cleared_at=None).exists():
         return
-    found = looking.survey(graph, rule, now, known_until or {})
+    found = detection.survey(graph, rule, now, known_until or {})
     known = (
         {(f.node, f.name, f.column): f for f in Failure.objects.filter(cleared_at=None)}
         if found.troubles
@@ -54,7 +55,7 @@ def apply(rule: Rule, known_until: Mapping[str, datetime] | None = None) -> None
             look.again_at = look.again_at if look.doubted_in is None else now
     # After the new ones have joined, so that trouble which has moved downstream is no recovery.
     _clear(found.cleared, "Passing again")
-    looking.save(found.looks)
+    detection.save(found.looks)
 
 
 def _failed_again(failure: Failure, trouble: Trouble) -> None:
@@ -110,7 +111,7 @@ def _house(group: Group, joining: list[Trouble], homes: list[int], rule: Rule) -
     case = _case(group, at_stake)
     with transaction.atomic():
         incident = lifecycle.unresolved(case.origin.key) or _moved(homes, group, case) or _back(case, rule)
-        return _join((incident or working.open_case(case, case.origin.key)[0]).id, joining)
+        return _join((incident or actions.open_case(case, case.origin.key)[0]).id, joining)
 
 
 def _case(group: Group, at_stake: NodeSpec) -> Case:
@@ -143,7 +144,7 @@ def _moved(homes: list[int], group: Group, case: Case) -> Incident | None:
         id__in=homes, origin__in=effects, resolved_at=None, cause_node=""
     ).first()
     if incident:
-        working.trace_back(incident.id, case)
+        actions.trace_back(incident.id, case)
     return incident
 
 
@@ -189,7 +190,7 @@ def _join(id: int, troubles: list[Trouble]) -> None:
         for each in troubles
     ]  # fmt: skip
     Failure.objects.bulk_create(rows, ignore_conflicts=True)
-    working.involve(incident, "failing", {each.spec.key for each in troubles})
+    actions.involve(incident, "failing", {each.spec.key for each in troubles})
     if troubles and (held or not incident.by_rule):
         text = listed(f"{each.spec.title} ({each.headline})" for each in troubles)
         lifecycle.log(incident, Happening.JOINED, text=text)

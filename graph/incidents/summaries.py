@@ -7,24 +7,25 @@ from typing import NamedTuple
 import networkx as nx
 from django.utils import timezone
 
+from graph.core.local_time import day, when
+from graph.core.periods import Period, parse_period
+from graph.core.results import Change, ChangeKind, EvidenceKind, Suspect, Symptom, Walk
+from graph.core.words import listed
 from graph.incidents.reach import NO_TIER, Reach, columns_at_fault
-from graph.incidents.results import HopAsItStood, IncidentSummary, Kept, Lead
-from graph.local_time import day, when
-from graph.periods import Period, parse_period
+from graph.incidents.results import HopAsItStood, Kept
+from graph.lookup.briefs import brief
+from graph.lookup.ordering import flows
+from graph.lookup.paths import upstream
+from graph.lookup.references import column_ref
+from graph.lookup.renames import INSTANT
+from graph.models.incident_summary import IncidentSummary, Lead
 from graph.project.specs import NodeSpec
-from graph.questions.briefs import brief
 from graph.questions.links import page_path
-from graph.questions.moments import Traced, trace
-from graph.questions.ordering import flows
-from graph.questions.paths import upstream
-from graph.questions.references import column_ref
-from graph.questions.succession import INSTANT
 from graph.questions.walk import walk_along
-from graph.results import Change, ChangeKind, EvidenceKind, Suspect, Symptom, Walk
 from graph.state.findings import Finding
 from graph.state.health import WORTH_A_WARNING, condition_of
 from graph.state.records import Records
-from graph.words import listed
+from graph.walk.moments import WalkContext, trace
 
 TILES_LISTED = 50
 _LOOKS = {Symptom.DISAGREES: "disagrees with another number"}
@@ -32,7 +33,7 @@ _CALLS_EVERYONE = re.compile(r"@(?=(?:channel|here|everyone|all)\b)|<(?=[!@#])",
 
 
 class Inquiry(NamedTuple):
-    traced: Traced
+    traced: WalkContext
     walk: Walk
 
     def spec_of(self, ref: str) -> NodeSpec:
@@ -184,7 +185,7 @@ def _change_against(suspect: Suspect, walk: Walk) -> Change | None:
 
 
 def _beginning(
-    traced: Traced, spec: NodeSpec, suspect: Suspect, change: Change | None
+    traced: WalkContext, spec: NodeSpec, suspect: Suspect, change: Change | None
 ) -> tuple[datetime, list[str]]:
     """When the suspect's trouble began, and the columns to which it is confined, if it is."""
     period, records = traced.period, traced.records.get(spec.key, Records())
@@ -217,7 +218,7 @@ def _beginning(
     return since or period.start, [column for each in confined for column in each] * all(confined)
 
 
-def _edited_columns(traced: Traced, spec: NodeSpec, at: datetime) -> list[str]:
+def _edited_columns(traced: WalkContext, spec: NodeSpec, at: datetime) -> list[str]:
     before, after = (traced.graph.at(moment).node(spec.key) for moment in (at - INSTANT, at))
     if not before or not after or before.row_logic != after.row_logic:
         return []

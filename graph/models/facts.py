@@ -2,8 +2,8 @@
 
 from django.db import models
 
-from graph import facts
-from graph.sql.types import Defaults, Sql
+from graph.core import facts
+from graph.core.sql_types import Defaults, Sql
 
 
 class Source(models.Model):
@@ -45,7 +45,7 @@ class Statement(models.Model):
 
 
 class Declaration(models.Model):
-    """Any fact that is not SQL, as the JSON of its type in `graph.facts`."""
+    """Any fact that is not SQL, as the JSON of its type in `graph.core.facts`."""
 
     id = models.CharField(primary_key=True, max_length=32)
     fact = models.TextField()

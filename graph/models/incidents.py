@@ -4,7 +4,7 @@ import msgspec
 from django.db import models
 from django.utils import timezone
 
-from graph.incidents.results import IncidentSummary
+from graph.models.incident_summary import IncidentSummary
 from graph.models.periods import Zoned, local_period, zone_field
 
 

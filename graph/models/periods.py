@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from django.db import models
 from django.utils import timezone
 
-from graph.periods import Period, day_period, is_whole_days
+from graph.core.periods import Period, day_period, is_whole_days
 
 # Between the first zone to begin a day and the last.
 FURTHEST_ZONES = timedelta(hours=26)

@@ -12,7 +12,7 @@ from django.utils import timezone
 from msgspec.structs import replace
 from sqlglot import exp
 
-from graph.digests import digest
+from graph.core.digests import digest
 from graph.models.probes import CachedAnswer, ProbeQuery
 from graph.probes.drivers import Driver, Unreachable, WarehouseError
 from graph.probes.guard import Refused, vetted

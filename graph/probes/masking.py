@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from graph.core.sql_types import ANY
+from graph.lookup.renames import predecessors
+from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
-from graph.questions.succession import predecessors
-from graph.questions.tagged import all_tagged
-from graph.questions.tags import Carrying, Tagged, by_tag, flow, masks, with_inputs
-from graph.sql.types import ANY
-from graph.views import StoredGraph
+from graph.tags.spread import Carrying, Tagged, by_tag, flow, masks, with_inputs
+from graph.tags.stored import all_tagged
 
 
 class Masking:

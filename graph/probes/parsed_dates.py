@@ -6,7 +6,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from graph.graph_view import GraphView
+from graph.lookup.graph_view import GraphView
 
 _PARSERS = (exp.StrToTime, exp.StrToDate, exp.UnixToTime, exp.TsOrDsToDate)
 _NAMED_PARSERS = re.compile(r"to_date|to_timestamp|try_strptime|epoch_ms|make_timestamp", re.IGNORECASE)

@@ -5,10 +5,10 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
-from graph.facts import Statement
-from graph.names import RELATIONS, extends, join_name, split_name, tail
+from graph.core.facts import Statement
+from graph.core.names import RELATIONS, extends, join_name, split_name, tail
+from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
-from graph.views import StoredGraph
 
 MAX_INLINED = 200
 _ONLY_ONE = "only_one"

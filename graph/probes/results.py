@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from graph.periods import Period
+from graph.core.periods import Period
+from graph.core.results import Outcome
 from graph.probes.asking import Cell
-from graph.results import Outcome
 
 
 class HazardQuery(Struct):

@@ -6,19 +6,19 @@ from collections import defaultdict
 import networkx as nx
 from sqlglot import exp
 
-from graph.names import RELATIONS
+from graph.core.names import RELATIONS
+from graph.core.sql_types import ANY, ROWS, Role
+from graph.lookup.ordering import arrange
+from graph.lookup.paths import upstream
+from graph.lookup.references import find
 from graph.probes.asking import Asker, Cell
 from graph.probes.masking import Masking
 from graph.probes.relations import NoRelation, Relations
 from graph.probes.results import KeyTrail, RowSample
 from graph.probes.timing import dates_behind, family_of, within
 from graph.project.specs import NodeSpec
-from graph.questions.moments import Traced, trace
-from graph.questions.ordering import arrange
-from graph.questions.paths import upstream
-from graph.questions.references import find
-from graph.sql.meaning.datatypes import NUMERIC, TEMPORAL, Family
-from graph.sql.types import ANY, ROWS, Role
+from graph.sql import NUMERIC, TEMPORAL, Family
+from graph.walk.moments import WalkContext, trace
 
 SAMPLE_ROWS = 50
 MAX_SAMPLE_ROWS = 200
@@ -78,7 +78,7 @@ def follow_key(
     return KeyTrail(value, hops)
 
 
-def _carriers(traced: Traced, key: str, column: str) -> dict[str, list[str]]:
+def _carriers(traced: WalkContext, key: str, column: str) -> dict[str, list[str]]:
     """The columns that hold the same id: copies, same-named casts, and same-named sides of a join."""
     nodes = traced.path.nodes
     same: nx.Graph[tuple[str, str]] = nx.Graph()
@@ -109,7 +109,7 @@ def _exact(cell: Cell) -> Cell:
 
 
 class _Reader:
-    def __init__(self, traced: Traced, asker: Asker) -> None:
+    def __init__(self, traced: WalkContext, asker: Asker) -> None:
         self.relations, self.masking = Relations(traced.graph), Masking(traced.graph)
         self._traced, self._asker = traced, asker
 

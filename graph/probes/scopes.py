@@ -8,7 +8,7 @@ from sqlglot import exp
 from graph.probes.relations import Relations
 from graph.probes.timing import PeriodColumn
 from graph.project.specs import NodeSpec
-from graph.sql.meaning.datatypes import Family, parsed
+from graph.sql import Family, parse_type
 
 _NODE = "node"
 _DEEPEST = 50
@@ -73,7 +73,7 @@ class Scopes:
             name = output.args.get("alias") or (output.this if isinstance(output, exp.Column) else None)
             if name and isinstance(read, exp.Column) and read.name.lower() == date.column.name:
                 family = Family.DATE if isinstance(inner, exp.Date) else date.column.family
-                family = parsed(inner.to.sql(), "").family if isinstance(inner, exp.Cast) else family
+                family = parse_type(inner.to.sql(), "").family if isinstance(inner, exp.Cast) else family
                 parser = date.column.parser if read is inner else None
                 return Dated(exp.Column(this=name.copy()), PeriodColumn(name.name.lower(), family, parser))
         return None

@@ -8,8 +8,11 @@ from dateutil.relativedelta import relativedelta
 from django.utils import timezone
 from sqlglot import exp
 
-from graph.graph_view import Target
-from graph.periods import Period
+from graph.core.periods import Period
+from graph.core.sql_types import Role
+from graph.lookup.graph_view import Target
+from graph.lookup.paths import upstream
+from graph.lookup.stored_graph import StoredGraph
 from graph.probes.asking import Asker, Cell
 from graph.probes.masking import Masking
 from graph.probes.relations import NoRelation, Relations
@@ -17,13 +20,8 @@ from graph.probes.results import Point, Series, TileValue, TileValues
 from graph.probes.scopes import Scopes, sources
 from graph.probes.timing import PeriodColumn, dates_behind, family_of, within
 from graph.project.specs import EdgeSpec, NodeSpec
-from graph.questions.dashboards import laid_out
-from graph.questions.paths import upstream
-from graph.sql.hazards.names import IDENTIFIER
-from graph.sql.meaning import trees
-from graph.sql.meaning.datatypes import NUMERIC, TEMPORAL
-from graph.sql.types import Role
-from graph.views import StoredGraph
+from graph.sql import IDENTIFIER, NUMERIC, TEMPORAL, trees
+from graph.walk.dashboard_layout import dashboard_layout
 
 TREND_POINTS = 14
 MOST_SERIES = 8
@@ -38,7 +36,7 @@ _STEPS = {
 
 
 def tile_values(ref: str, asker: Asker, period: str | None = None) -> TileValues:
-    graph, dashboard, places, shown = laid_out(ref, period)
+    graph, dashboard, places, shown = dashboard_layout(ref, period)
     masking, relations = Masking(graph), Relations(graph)
     values = []
     for spec in graph.nodes([place.tile for place in places]).values():

@@ -9,20 +9,19 @@ from typing import NamedTuple
 from django.utils import timezone
 from sqlglot import exp
 
-from graph.graph_view import GraphView, Target
-from graph.periods import Period
+from graph.core.periods import Period
+from graph.core.sql_types import ANY, ROWS, Role
+from graph.lookup.graph_view import GraphView, Target
+from graph.lookup.ordering import build_order, flows
+from graph.lookup.paths import Crossing, LineagePath, upstream
 from graph.probes.parsed_dates import applied, parser_of
 from graph.project.specs import NodeSpec
-from graph.questions.ordering import build_order, flows
-from graph.questions.paths import Crossing, Path, upstream
-from graph.sql.hazards.names import ARRIVAL, DAY, MOMENT, words
-from graph.sql.meaning.datatypes import TEMPORAL, Family, parsed
-from graph.sql.types import ANY, ROWS, Role
+from graph.sql import ARRIVAL, DAY, MOMENT, TEMPORAL, Family, name_words, parse_type
 
 _UNCHANGED = (Role.COPIED, Role.RENAMED)
 _DIALECTS = ("", "postgres", "snowflake")
 _COARSE = re.compile(r"(?:^|_)(?:week|month|quarter)(?:_start)?(?:_date)?$")
-_UPKEEP = words("updated modified deleted changed refreshed valid dbt birth dob expires expiry")
+_UPKEEP = name_words("updated modified deleted changed refreshed valid dbt birth dob expires expiry")
 
 
 class PeriodColumn(NamedTuple):
@@ -38,15 +37,15 @@ class PeriodColumn(NamedTuple):
 
 def family_of(spec: NodeSpec, column: str) -> Family:
     found = spec.column(column)
-    families = (parsed(found.type, dialect).family for dialect in _DIALECTS) if found else ()
+    families = (parse_type(found.type, dialect).family for dialect in _DIALECTS) if found else ()
     return next((each for each in families if each is not Family.UNKNOWN), Family.UNKNOWN)
 
 
-def dates_behind(graph: GraphView, path: Path) -> dict[str, PeriodColumn]:
+def dates_behind(graph: GraphView, path: LineagePath) -> dict[str, PeriodColumn]:
     return period_columns(graph, with_dates(graph, path))
 
 
-def period_columns(graph: GraphView, path: Path) -> dict[str, PeriodColumn]:
+def period_columns(graph: GraphView, path: LineagePath) -> dict[str, PeriodColumn]:
     """By node key, for an upstream path. A dimension has none.
 
     The path must hold the dates' own lineage, as a tile's does; `with_dates` gives any other one that.
@@ -85,9 +84,9 @@ def period_columns(graph: GraphView, path: Path) -> dict[str, PeriodColumn]:
     return dates
 
 
-def with_dates(graph: GraphView, path: Path) -> Path:
+def with_dates(graph: GraphView, path: LineagePath) -> LineagePath:
     """The path, and the lineage of each period column that does not itself decide the number."""
-    whole = Path(path.start, True, dict(path.nodes), crossings=dict(path.crossings))
+    whole = LineagePath(path.start, True, dict(path.nodes), crossings=dict(path.crossings))
     for key in path.nodes:
         whole.visits[key] = set(path.visits[key])
     for key, column in period_columns(graph, path).items():
@@ -130,7 +129,9 @@ def _literal(column: PeriodColumn, local: datetime) -> exp.Expr:
     return exp.Literal.string(f"{local:%Y-%m-%d}" if is_day else f"{local:%Y-%m-%d %H:%M:%S}")
 
 
-def _dates_read(path: Path, key: str, own: str, crossings: list[Crossing], chooses: bool) -> dict[str, str]:
+def _dates_read(
+    path: LineagePath, key: str, own: str, crossings: list[Crossing], chooses: bool
+) -> dict[str, str]:
     """By input: the column that the node's date is made from, or that the input is matched on beside it."""
     made_from: dict[str, set[str]] = defaultdict(set)
     deciding: dict[Role, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
@@ -162,7 +163,7 @@ def _dates_read(path: Path, key: str, own: str, crossings: list[Crossing], choos
     }
 
 
-def _own_date(graph: GraphView, path: Path, key: str) -> str:
+def _own_date(graph: GraphView, path: LineagePath, key: str) -> str:
     """Where nothing downstream names a date: the one in the node's grain, or the first that dates events."""
     spec = path.nodes[key]
     if spec.shape or spec.metric:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from graph.facts import Fact, Statement, Unreadable
-from graph.names import Kind, kind_of
+from graph.core.facts import Fact, Statement, Unreadable
+from graph.core.names import Kind, kind_of
+from graph.core.sql_types import Outline
 from graph.project.engine import Engine
 from graph.project.held import outlines
-from graph.sql.types import Outline
 
 
 class Cause(NamedTuple):

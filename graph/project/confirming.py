@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from graph.facts import Origin
+from graph.core.facts import Origin
+from graph.core.sql_types import ANY, ROWS, Role
 from graph.project.specs import EdgeSpec
-from graph.sql.types import ANY, ROWS, Role
 
 
 def with_reported(known: list[EdgeSpec], reported: Iterable[EdgeSpec]) -> Iterator[EdgeSpec]:

@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 import networkx as nx
 
-from graph.facts import Alias
-from graph.names import join_name, kind_of, split_name
+from graph.core.facts import Alias
+from graph.core.names import join_name, kind_of, split_name
 from graph.project.held import Step
 
 _MODEL_PREFIXES = ("stg_", "int_", "dim_", "fct_", "fact_", "base_")

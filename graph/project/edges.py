@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from graph.facts import DeclaredEdge, Origin
+from graph.core.facts import DeclaredEdge, Origin
+from graph.core.sql_types import ANY, ROWS, Input, Output, Role, Write
 from graph.project.confirming import with_reported
 from graph.project.held import Step
 from graph.project.resolving import Project
 from graph.project.specs import EdgeSpec
 from graph.project.tables import Table
-from graph.sql.types import ANY, ROWS, Input, Output, Role, Write
 
 
 def edges_into(table: Table, target: str, project: Project) -> list[EdgeSpec]:

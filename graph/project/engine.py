@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from graph.digests import digest
-from graph.sql.resolve import resolve
-from graph.sql.types import Resolution, Sql, TableSchema, Unit, Value
-from graph.sql.units import split_units
+from graph.core.digests import digest
+from graph.core.sql_types import Resolution, Sql, TableSchema, Unit, Value
+from graph.sql import resolve, split_units
 
 
 class Task(Value, frozen=True):

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from graph.facts import Code
-from graph.names import tail
+from graph.core.facts import Code
+from graph.core.names import tail
 from graph.project.held import Held
 
 _CALL = re.compile(r"""\b(\w+)["`\]]?\s*\(""")

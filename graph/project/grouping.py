@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 import networkx as nx
 
-from graph.facts import Alias
-from graph.names import extends, kind_of, split_name
+from graph.core.facts import Alias
+from graph.core.names import extends, kind_of, split_name
 from graph.project.held import Step
 
 DEFAULT_SCHEMAS = {

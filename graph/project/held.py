@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from graph.facts import Fact, Origin, Statement
+from graph.core.facts import Fact, Origin, Statement
+from graph.core.sql_types import Outline, Problem, Resolution, Unit
 from graph.project.engine import Engine
-from graph.sql.types import Outline, Problem, Resolution, Unit
 
 F = TypeVar("F", bound=Fact, covariant=True)
 

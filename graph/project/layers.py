@@ -2,8 +2,8 @@
 
 import re
 
-from graph.facts import Layer
-from graph.names import Kind, kind_of, split_name
+from graph.core.facts import Layer
+from graph.core.names import Kind, kind_of, split_name
 
 _WORDS = {
     Layer.RAW: {"raw", "landing", "bronze"},

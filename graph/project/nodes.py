@@ -8,9 +8,10 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from graph.digests import digest
-from graph.facts import Declaration
-from graph.names import Kind, join_name, kind_of, prefixed, split_name
+from graph.core.digests import digest
+from graph.core.facts import Declaration
+from graph.core.names import Kind, join_name, kind_of, prefixed, split_name
+from graph.core.sql_types import ANY, ROWS, Output, Repeats, Role
 from graph.project.edges import edges_into
 from graph.project.held import Held
 from graph.project.layers import usual_layer
@@ -27,7 +28,6 @@ from graph.project.specs import (
 )
 from graph.project.tables import Table
 from graph.project.tracing import blind_spots, is_model, unanalysed, undefined_reads
-from graph.sql.types import ANY, ROWS, Output, Repeats, Role
 
 T = TypeVar("T")
 _PACKS_ROWS = re.compile(r"to_jsonb?(_string)?\s*\(|(object_construct\w*|json_object)\s*\([\w\s.]*\*")

@@ -5,14 +5,23 @@ from typing import cast
 
 import networkx as nx
 
-from graph.facts import Alias, Code, Declaration, DeclaredCheck, DeclaredEdge, Origin, Placement, Statement
+from graph.core.facts import (
+    Alias,
+    Code,
+    Declaration,
+    DeclaredCheck,
+    DeclaredEdge,
+    Origin,
+    Placement,
+    Statement,
+)
+from graph.core.sql_types import ANY, ROWS, Input, Sql, TableSchema, Write
 from graph.project.destinations import inferred_aliases
 from graph.project.engine import Engine, Task
 from graph.project.functions import Functions
 from graph.project.grouping import Aliases, Grouping
 from graph.project.held import Held, Step, outlines
 from graph.project.tables import Table
-from graph.sql.types import ANY, ROWS, Input, Sql, TableSchema, Write
 
 # Columns travel one statement round a cycle in each pass; real cycles are short.
 MAX_CYCLE_PASSES = 6

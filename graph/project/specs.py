@@ -1,8 +1,8 @@
 """A node as derived from the facts. It is recomputable, and never edited."""
 
-from graph.facts import DeclaredCheck, DeclaredEdge, Formula, Layer, Origin, Placement
-from graph.names import Kind
-from graph.sql.types import ANY, Hazard, Repeats, Role, Shape, Value
+from graph.core.facts import DeclaredCheck, DeclaredEdge, Formula, Layer, Origin, Placement
+from graph.core.names import Kind
+from graph.core.sql_types import ANY, Hazard, Repeats, Role, Shape, Value
 
 
 class ColumnSpec(Value, frozen=True):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from graph.facts import Code, Declaration, DeclaredCheck, DeclaredEdge, Placement
+from graph.core.facts import Code, Declaration, DeclaredCheck, DeclaredEdge, Placement
+from graph.core.sql_types import ANY, Action, ColumnDef, TableSchema, Write
 from graph.project.held import Held, Step
-from graph.sql.types import ANY, Action, ColumnDef, TableSchema, Write
 
 
 @dataclass(slots=True, eq=False)

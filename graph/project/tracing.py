@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from graph.names import Kind, kind_of
+from graph.core.names import Kind, kind_of
+from graph.core.sql_types import ANY, Action, Output, Problem, Role, Write
 from graph.project.held import Step
 from graph.project.resolving import Project, inputs_of
 from graph.project.specs import BlindSpot
 from graph.project.tables import Table
-from graph.sql.types import ANY, Action, Output, Problem, Role, Write
 
 
 def is_model(table: Table) -> bool:

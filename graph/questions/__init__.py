@@ -1,1 +1,1 @@
-"""The questions that can be asked of the graph, one to a module. Each returns a type from `graph.results`."""
+"""The questions that the page, the API and the commands ask, one to a module."""

@@ -1,36 +1,30 @@
 """The home page's questions: which dashboards there are, and how each tile looks for a period."""
 
-from datetime import timedelta
-
 from django.conf import settings
 from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, When
 
 from graph import models
-from graph.facts import Layer, Placement
-from graph.graph_view import Target
-from graph.names import Kind
-from graph.periods import Period
+from graph.core.facts import Layer, Placement
+from graph.core.names import Kind
+from graph.core.results import Dashboard, Health, Overview, Tile
+from graph.core.words import counted
+from graph.lookup.briefs import brief, brief_fields
+from graph.lookup.graph_view import Target
+from graph.lookup.paths import upstream
+from graph.lookup.stored_graph import StoredGraph, decode_spec
 from graph.project.specs import NodeSpec
-from graph.questions.briefs import brief, brief_fields
-from graph.questions.changes import changes_on
-from graph.questions.hops import conditions_on, hops_of
-from graph.questions.moments import Traced, period_named
 from graph.questions.next_steps import next_steps
-from graph.questions.paths import upstream
-from graph.questions.references import UnknownReference, find
-from graph.results import Dashboard, Health, Overview, Tile
 from graph.state.health import WORTH_A_WARNING
 from graph.state.records import records_for
 from graph.suspects.ranking import rank
-from graph.views import StoredGraph, decode_spec
-from graph.words import counted
+from graph.walk.changes import changes_on
+from graph.walk.dashboard_layout import LOOSE_TILES, dashboard_layout
+from graph.walk.hops import conditions_on, hops_of
+from graph.walk.moments import WalkContext, period_named
 
 ENDS_SHOWN = 60
 ENDS_SORTED = 500
 """Sorting by layer reads each spec, which would slow the home page of a large graph."""
-LOOSE_TILES = NodeSpec(
-    key="dashboard:", ref="dashboard:(none)", kind=Kind.DASHBOARD, title="Not on a dashboard"
-)
 
 
 def overview() -> Overview:
@@ -86,25 +80,8 @@ def _ends(graph: StoredGraph) -> list[NodeSpec]:
     return [*read, *([spec for spec in rest if spec.is_model] or ([] if read else rest))][:ENDS_SHOWN]
 
 
-def laid_out(ref: str, period: str | None) -> tuple[StoredGraph, NodeSpec, list[Placement], Period]:
-    """The dashboard as it was when the period ended, if it existed then."""
-    shown = period_named(period)
-    present = StoredGraph()
-    graph = (
-        present.at(shown.end - timedelta(microseconds=1))
-        if period and shown.end < present.moment
-        else present
-    )
-    try:
-        spec, places = _places(graph, ref)
-    except UnknownReference:
-        graph = present
-        spec, places = _places(graph, ref)
-    return graph, spec, places, shown
-
-
 def dashboard(ref: str, period: str | None = None) -> Dashboard:
-    graph, spec, places, shown = laid_out(ref, period)
+    graph, spec, places, shown = dashboard_layout(ref, period)
     tiles = graph.nodes([place.tile for place in places])
     paths = {key: upstream(graph, Target(tile)) for key, tile in tiles.items()}
     records = records_for(
@@ -117,7 +94,8 @@ def dashboard(ref: str, period: str | None = None) -> Dashboard:
         period=shown,
         tiles=[
             _tile(
-                place, Traced(graph, Target(tiles[place.tile]), paths[place.tile], shown, records, None, [])
+                place,
+                WalkContext(graph, Target(tiles[place.tile]), paths[place.tile], shown, records, None, []),
             )
             for place in sorted(places, key=lambda place: (place.row, place.column))
             if place.tile in tiles
@@ -125,18 +103,7 @@ def dashboard(ref: str, period: str | None = None) -> Dashboard:
     )
 
 
-def _places(graph: StoredGraph, ref: str) -> tuple[NodeSpec, list[Placement]]:
-    if ref == LOOSE_TILES.ref:
-        tiles = map(
-            decode_spec,
-            graph.versions().filter(kind=Kind.TILE).order_by("title").values_list("spec", flat=True),
-        )
-        return LOOSE_TILES, [Placement(dashboard=ref, tile=tile.key) for tile in tiles if not tile.placements]
-    spec = find(graph, ref if ref.lower().startswith("dashboard:") else f"dashboard:{ref}").spec
-    return spec, list(spec.placements)
-
-
-def _tile(place: Placement, traced: Traced) -> Tile:
+def _tile(place: Placement, traced: WalkContext) -> Tile:
     spec = traced.target.spec
     status, summary = _health(traced)
     return Tile(
@@ -154,7 +121,7 @@ def _tile(place: Placement, traced: Traced) -> Tile:
     )
 
 
-def _health(traced: Traced) -> tuple[Health, str]:
+def _health(traced: WalkContext) -> tuple[Health, str]:
     """It names the hop where the trouble seems to have begun."""
     conditions = conditions_on(traced)
     troubled = [

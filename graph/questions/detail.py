@@ -3,21 +3,21 @@
 from django.utils import timezone
 
 from graph import models
-from graph.coverage.rivals import rivals_of
-from graph.names import tail
-from graph.periods import parse_time
+from graph.core.names import tail
+from graph.core.periods import parse_time
+from graph.core.results import ColumnDetail, NodeDetail, StatementDetail
+from graph.coverage.conflicting_metrics import rivals_of
+from graph.lookup.briefs import brief, brief_fields
+from graph.lookup.references import column_ref, find
+from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
-from graph.questions.briefs import brief, brief_fields
-from graph.questions.moments import period_named
-from graph.questions.page_tags import page_tags
-from graph.questions.references import column_ref, find
-from graph.questions.tagged import own_tags, with_tags
-from graph.questions.tags import inherited_tags
-from graph.results import ColumnDetail, NodeDetail, StatementDetail
 from graph.state.records import records_for
 from graph.state.strips import strips_of
 from graph.state.usage import last_used
-from graph.views import StoredGraph
+from graph.tags.page_tags import page_tags
+from graph.tags.spread import inherited_tags
+from graph.tags.stored import own_tags, with_tags
+from graph.walk.moments import period_named
 
 
 def detail(ref: str, period: str | None = None, as_of: str | None = None) -> NodeDetail:

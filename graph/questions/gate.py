@@ -5,18 +5,18 @@ from datetime import timedelta
 
 from msgspec import Struct
 
-from graph.facts import CheckStatus
-from graph.names import Kind
-from graph.periods import Period
+from graph.core.facts import CheckStatus
+from graph.core.names import Kind
+from graph.core.periods import Period
+from graph.core.results import Health, NodeBrief
+from graph.lookup.briefs import brief_fields
+from graph.lookup.ordering import arrange
+from graph.lookup.paths import upstream
 from graph.project.specs import NodeSpec
-from graph.questions.briefs import brief_fields
-from graph.questions.hops import conditions_on
-from graph.questions.moments import trace
-from graph.questions.ordering import arrange
-from graph.questions.paths import upstream
-from graph.results import Health, NodeBrief
 from graph.state.findings import Signal
 from graph.state.health import Condition
+from graph.walk.hops import conditions_on
+from graph.walk.moments import trace
 
 _NEVER_LOADED = (Kind.TILE, Kind.METRIC, Kind.VIEW)
 

@@ -8,14 +8,14 @@ from urllib.parse import quote, urlencode
 from django.utils import timezone
 
 from graph import models
-from graph.local_time import when
-from graph.periods import parse_time
+from graph.core.local_time import when
+from graph.core.periods import parse_time
+from graph.core.results import Trace
+from graph.lookup.references import UnknownReference, column_ref, find, former_meanings
+from graph.lookup.renames import INSTANT, MOST_RENAMES, successor
+from graph.lookup.stored_graph import Era, StoredGraph
 from graph.project.specs import NodeSpec
-from graph.questions.moments import period_named
-from graph.questions.references import UnknownReference, column_ref, find, former_meanings
-from graph.questions.succession import INSTANT, MOST_RENAMES, successor
-from graph.results import Trace
-from graph.views import Era, StoredGraph
+from graph.walk.moments import period_named
 
 T = TypeVar("T")
 

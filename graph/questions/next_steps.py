@@ -1,8 +1,8 @@
 """What an installation lacks, and what each addition would give."""
 
 from graph import models
+from graph.core.results import NextStep, Overview
 from graph.probes.connections import configured
-from graph.results import NextStep, Overview
 
 
 def next_steps(known: Overview) -> list[NextStep]:

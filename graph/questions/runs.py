@@ -6,13 +6,13 @@ from statistics import median
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from graph.core.periods import Period, label_of, parse_period
+from graph.core.results import RunResult, Runs, RunStatus
+from graph.lookup.references import UnknownReference, find
+from graph.lookup.stored_graph import StoredGraph
 from graph.models.periods import FURTHEST_ZONES, overlapping
 from graph.models.runs import Run, RunDataset
-from graph.periods import Period, label_of, parse_period
-from graph.questions.references import UnknownReference, find
-from graph.results import RunResult, Runs, RunStatus
 from graph.state.records import datasets_of
-from graph.views import StoredGraph
 
 MAX_RUNS = 500
 # How many earlier runs of a job say what is usual, and the fewest that can.

@@ -1,14 +1,14 @@
 """Upstream, in an incident: where did this number come from, and which hop broke it?"""
 
-from graph.questions.changes import changes_on
-from graph.questions.comparison import compare
-from graph.questions.hops import conditions_on, hops_of, links_of
-from graph.questions.moments import Traced, trace
-from graph.questions.paths import upstream
-from graph.questions.references import find
-from graph.questions.settled import mark_settled
-from graph.results import Symptom, Walk
+from graph.core.results import Symptom, Walk
+from graph.lookup.paths import upstream
+from graph.lookup.references import find
 from graph.suspects.ranking import rank
+from graph.walk.changes import changes_on
+from graph.walk.comparison import compare
+from graph.walk.hops import conditions_on, hops_of, links_of
+from graph.walk.moments import WalkContext, trace
+from graph.walk.probed_hazards import mark_settled
 
 
 def walk(
@@ -21,7 +21,7 @@ def walk(
     return walk_along(trace(ref, period, as_of, upstream), symptom, versus)
 
 
-def walk_along(traced: Traced, symptom: Symptom | None = None, versus: str | None = None) -> Walk:
+def walk_along(traced: WalkContext, symptom: Symptom | None = None, versus: str | None = None) -> Walk:
     other = upstream(traced.graph, find(traced.graph, versus)) if versus else None
     conditions = conditions_on(traced)
     hops = hops_of(traced, conditions, symptom)

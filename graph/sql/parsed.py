@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from graph.sql.types import Defaults
+from graph.core.sql_types import Defaults
 
 
 @dataclass(frozen=True, slots=True)

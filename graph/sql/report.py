@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from graph.names import Kind, kind_of
-from graph.sql.types import ROWS, Action, Input, Resolution, Role
+from graph.core.names import Kind, kind_of
+from graph.core.sql_types import ROWS, Action, Input, Resolution, Role
 
 
 def direct_and_indirect(resolution: Resolution) -> tuple[dict[str, list[str]], dict[str, list[str]]]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from graph.core.sql_types import Shape
 from graph.sql.bind.calls import has_aggregate, sql_text
 from graph.sql.bind.relation import Relation
-from graph.sql.types import Shape
 
 
 def shape_of(result: Relation, dialect: str) -> Shape:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from graph.core.sql_types import Action, Outline, Problem, Sql, Unit
 from graph.sql.bind.table_names import candidates
 from graph.sql.parsed import Parsed
 from graph.sql.plain_query import tables_read
 from graph.sql.script import parse_script
-from graph.sql.statements.run import run
+from graph.sql.statements.run import run_statements
 from graph.sql.statements.session import Session
-from graph.sql.types import Action, Outline, Problem, Sql, Unit
 
 
 def split_units(sql: Sql) -> list[Unit]:
@@ -18,12 +18,12 @@ def split_units(sql: Sql) -> list[Unit]:
     if len(statements) == 1 and sql.target and (unit := _plain_query(sql, statements[0])):
         return [unit]
     # Other outlines come from resolving with no columns known, so they cannot disagree with `resolve`.
-    whole = run(sql, statements, {})
+    whole = run_statements(sql, statements, {})
     runs = _runs(statements, whole.ties)
     units = []
     line, position = 1, 0
     for members in runs:
-        session = whole if len(runs) == 1 else run(sql, members, {})
+        session = whole if len(runs) == 1 else run_statements(sql, members, {})
         start, end = members[0].start, max(each.end for each in members)
         line += sql.text.count("\n", position, start)
         position = start

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from graph.core.results import CheckResult
 from graph.project.specs import NodeSpec
-from graph.results import CheckResult
 from graph.state.findings import Signal
 
 # The first match decides.

@@ -9,11 +9,11 @@ from itertools import takewhile
 
 from django.utils.timezone import get_default_timezone
 
-from graph.facts import CheckStatus
-from graph.local_time import day
-from graph.periods import Period, label_of
+from graph.core.facts import CheckStatus
+from graph.core.local_time import day
+from graph.core.periods import Period, label_of
+from graph.core.results import CheckResult, EvidenceKind
 from graph.project.specs import NodeSpec
-from graph.results import CheckResult, EvidenceKind
 from graph.state.baselines import Departure, departure
 from graph.state.check_kinds import label, signal_of
 from graph.state.findings import Finding, Signal

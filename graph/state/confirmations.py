@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from graph import models
-from graph.chunks import chunks
+from graph.core.chunks import chunks
+from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
 from graph.state.records import datasets_of
-from graph.views import StoredGraph
 
 
 class Sighting(NamedTuple):

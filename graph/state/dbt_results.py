@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from graph import models
-from graph.chunks import chunks
-from graph.dbt_targets import Rank, ResultName, is_unique_id, place_of, rank
-from graph.names import RELATIONS, in_either_form, may_be_one, tail
+from graph.core.chunks import chunks
+from graph.core.dbt_targets import Rank, ResultName, is_unique_id, place_of, rank
+from graph.core.names import RELATIONS, in_either_form, may_be_one, tail
+from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
-from graph.views import StoredGraph
 
 
 def dbt_results_on(graph: StoredGraph, nodes: Mapping[str, NodeSpec]) -> dict[str, list[str]]:

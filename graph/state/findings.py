@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from graph.results import EvidenceKind
+from graph.core.results import EvidenceKind
 
 
 class Signal(Enum):

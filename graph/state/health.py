@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from graph.facts import MEASURED, CheckStatus, LoadStatus
-from graph.periods import Period, label_of
+from graph.core.facts import MEASURED, CheckStatus, LoadStatus
+from graph.core.periods import Period, label_of
+from graph.core.results import CheckResult, Health, HopState, LoadResult
+from graph.core.words import counted
 from graph.project.specs import NodeSpec
-from graph.results import CheckResult, Health, HopState, LoadResult
 from graph.state.baselines import Departure
 from graph.state.checks import counted_rows, read_checks
 from graph.state.findings import Finding, Signal
 from graph.state.loads import Slot, read_loads, slots_of
 from graph.state.records import LoadRecord, Records
-from graph.words import counted
 
 LOADS_SHOWN = 48
 WORTH_A_WARNING = 0.4

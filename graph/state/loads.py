@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from graph.facts import LoadStatus
-from graph.local_time import day, when
-from graph.periods import Period
+from graph.core.facts import LoadStatus
+from graph.core.local_time import day, when
+from graph.core.periods import Period
+from graph.core.results import EvidenceKind
+from graph.core.words import counted, duration, listed
 from graph.project.specs import NodeSpec
-from graph.results import EvidenceKind
 from graph.state.baselines import MIN_HISTORY, Departure, departure
 from graph.state.findings import Finding, Signal
 from graph.state.records import LoadRecord
-from graph.words import counted, duration, listed
 
 ODD_ROWS_SIGMAS = 4
 FULL_REFRESH_PERIODS = 7

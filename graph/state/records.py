@@ -9,17 +9,17 @@ from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from graph import models
-from graph.chunks import chunks
-from graph.dbt_targets import ResultName, is_unique_id
+from graph.core.chunks import chunks
+from graph.core.dbt_targets import ResultName, is_unique_id
+from graph.core.names import in_either_form, tail
+from graph.core.periods import Period
+from graph.lookup.references import match_datasets
+from graph.lookup.stored_graph import StoredGraph
 from graph.models.periods import local_values
-from graph.names import in_either_form, tail
-from graph.periods import Period
 from graph.project.specs import NodeSpec
-from graph.questions.references import match_datasets
 from graph.state.check_kinds import column_in
 from graph.state.dbt_results import dbt_results_on
 from graph.state.order import in_order
-from graph.views import StoredGraph
 
 # Five of each weekday.
 HISTORY = timedelta(days=36)

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from graph.facts import CheckStatus
-from graph.periods import Period, day_period
+from graph.core.facts import CheckStatus
+from graph.core.periods import Period, day_period
+from graph.core.results import EvidenceKind, Health, Strip, StripCell
 from graph.project.specs import NodeSpec
-from graph.results import EvidenceKind, Health, Strip, StripCell
 from graph.state.check_kinds import label
 from graph.state.checks import series_of
 from graph.state.findings import Signal

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from graph.chunks import chunks
+from graph.core.chunks import chunks
+from graph.core.names import Kind
 from graph.models.usage import Use
-from graph.names import Kind
 from graph.project.specs import NodeSpec
 
 

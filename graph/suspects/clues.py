@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from graph.questions.changes import PathChange
-from graph.questions.moments import Traced
-from graph.questions.ordering import build_order
-from graph.questions.paths import Path
-from graph.results import EvidenceKind, Symptom
+from graph.core.results import EvidenceKind, Symptom
+from graph.lookup.ordering import build_order
+from graph.lookup.paths import LineagePath
 from graph.state.baselines import Departure
 from graph.state.checks import unrun_checks
 from graph.state.findings import Finding, Signal
@@ -19,7 +17,9 @@ from graph.state.health import Condition
 from graph.suspects.direction import Direction
 from graph.suspects.edits import edit_findings
 from graph.suspects.neighbours import nearest, out_of_order
-from graph.suspects.yields import ODD_SIGMAS, Yield, yield_finding, yields_on
+from graph.suspects.row_ratios import ODD_SIGMAS, Yield, yield_finding, yields_on
+from graph.walk.changes import PathChange
+from graph.walk.moments import WalkContext
 
 _VOLUME = (Signal.MORE_ROWS, Signal.FEWER_ROWS)
 FAINT_SIGMAS = 2.3
@@ -62,7 +62,7 @@ class Clues:
 
 
 def gather(
-    traced: Traced,
+    traced: WalkContext,
     flows: "nx.DiGraph[str]",
     conditions: Mapping[str, Condition],
     changes: Sequence[PathChange],
@@ -107,7 +107,7 @@ def gather(
 
 
 def _repeats_grouped_away(
-    clues: Sequence[Clue], direction: Direction, flows: "nx.DiGraph[str]", path: Path
+    clues: Sequence[Clue], direction: Direction, flows: "nx.DiGraph[str]", path: LineagePath
 ) -> dict[str, set[Signal]]:
     """For hops whose repeated rows cannot reach the number, the signals that those account for."""
     keys: dict[str, set[str]] = defaultdict(set)
@@ -132,7 +132,7 @@ def _weigh_volume(
     follows: Yield | None,
     clues: Clues,
     flows: "nx.DiGraph[str]",
-    path: Path,
+    path: LineagePath,
 ) -> None:
     if follows and follows.is_odd:
         finding = yield_finding(follows, path)

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from graph.questions.ordering import build_order, flows
-from graph.questions.paths import Crossing, Path
-from graph.results import Symptom
-from graph.sql.types import ROWS, Repeats, Role
+from graph.core.results import Symptom
+from graph.core.sql_types import ROWS, Repeats, Role
+from graph.lookup.ordering import build_order, flows
+from graph.lookup.paths import Crossing, LineagePath
 from graph.state.findings import Finding, Signal
 
 _MOVES = {
@@ -34,7 +34,7 @@ _LOOKS_STALE = {
 
 
 class Direction:
-    def __init__(self, path: Path, symptom: Symptom | None) -> None:
+    def __init__(self, path: LineagePath, symptom: Symptom | None) -> None:
         self._symptom = symptom
         self._signs: dict[tuple[str, str], set[int]] = defaultdict(set)
         """For each column on the path, and each node's rows: how more moves the number (0: either way)."""
@@ -78,7 +78,7 @@ class Direction:
             return 1 if {moves * wanted} == ways else 0.55
         return 1 if {moves * wanted} == ways else _AGAINST_THE_SYMPTOM.get(finding.signal, 0)
 
-    def _pass_up(self, path: Path, key: str, crossings: list[Crossing]) -> None:
+    def _pass_up(self, path: LineagePath, key: str, crossings: list[Crossing]) -> None:
         signs = self._signs
         of_values = {sign for visit in path.visits[key] if visit.value for sign in signs[key, visit.column]}
         # Rows count the way that the amounts in them do, whatever conditions pick among them.
@@ -98,7 +98,7 @@ class Direction:
             self._counted |= {source for source, _ in roles} - flattened
 
 
-def _fate_of_repeats(path: Path, key: str) -> Repeats:
+def _fate_of_repeats(path: LineagePath, key: str) -> Repeats:
     spec, used = path.nodes[key], path.columns(key)
     if spec.metric:
         # A tile only shows what its metric computes.

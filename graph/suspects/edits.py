@@ -6,15 +6,15 @@ from datetime import timedelta
 
 import networkx as nx
 
-from graph.local_time import when
-from graph.questions.changes import JOB_CODE, PathChange, changes_on
-from graph.questions.moments import Traced
-from graph.questions.ordering import flows
-from graph.questions.paths import Path
-from graph.results import ChangeKind, EvidenceKind
+from graph.core.local_time import when
+from graph.core.results import ChangeKind, EvidenceKind
+from graph.lookup.ordering import flows
+from graph.lookup.paths import LineagePath
+from graph.lookup.stored_graph import StoredGraph
 from graph.state.findings import Finding, Signal
 from graph.state.health import Condition
-from graph.views import StoredGraph
+from graph.walk.changes import JOB_CODE, PathChange, changes_on
+from graph.walk.moments import WalkContext
 
 FRESH = 0.8
 REBUILT = 0.6
@@ -22,7 +22,7 @@ DAY = timedelta(days=1)
 
 
 def edit_findings(
-    traced: Traced, changes: Sequence[PathChange], conditions: Mapping[str, Condition]
+    traced: WalkContext, changes: Sequence[PathChange], conditions: Mapping[str, Condition]
 ) -> dict[str, list[Finding]]:
     found = defaultdict(list)
     for each in changes:
@@ -60,7 +60,7 @@ def edit_findings(
     return found
 
 
-def rebuild_findings(traced: Traced, present: StoredGraph) -> dict[str, list[Finding]]:
+def rebuild_findings(traced: WalkContext, present: StoredGraph) -> dict[str, list[Finding]]:
     """Later edits to stored tables. A probe reads a table as it is now, which may be after a rebuild."""
     found: dict[str, list[Finding]] = defaultdict(list)
     if traced.pinned or traced.as_of is None:
@@ -88,7 +88,7 @@ def rebuild_findings(traced: Traced, present: StoredGraph) -> dict[str, list[Fin
     return found
 
 
-def _timing(each: PathChange, traced: Traced, condition: Condition) -> tuple[float, str]:
+def _timing(each: PathChange, traced: WalkContext, condition: Condition) -> tuple[float, str]:
     at, period = each.change.at, traced.period
     if traced.path.nodes[each.key].acts_on_reading:
         if each.undone_at and each.undone_at <= max(at, traced.graph.moment):
@@ -113,7 +113,7 @@ def _timing(each: PathChange, traced: Traced, condition: Condition) -> tuple[flo
     return _faded(period.start - at), "and earlier periods were built with it too"
 
 
-def _read_live(path: Path) -> set[str]:
+def _read_live(path: LineagePath) -> set[str]:
     """The nodes that reach the start through nothing but views, so that an edit shows at once."""
     live = flows(path).subgraph(key for key, spec in path.nodes.items() if spec.acts_on_reading)
     return {path.start, *nx.ancestors(live, path.start)} if path.start in live else set()

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 
-from graph.questions.notes import FAN_OUT, broken_key_id
-from graph.questions.paths import Path
-from graph.results import Evidence, EvidenceKind, Hop, Note
+from graph.core.results import Evidence, EvidenceKind, Hop, Note
+from graph.lookup.paths import LineagePath
 from graph.state.findings import Signal
+from graph.walk.notes import FAN_OUT, broken_key_id
 
 _SURPLUS = (Signal.DUPLICATES, Signal.MORE_ROWS)
 _SHORTFALL = (Signal.FEWER_ROWS, Signal.ORPHANS)
 _DROPS_ROWS = ("inner-join-drops", "outer-join-undone", "filter-drops", "not-in-null", "late-rows")
 
 
-def mechanism(key: str, signal: Signal, path: Path, hops: Mapping[str, Hop]) -> list[Evidence]:
+def mechanism(key: str, signal: Signal, path: LineagePath, hops: Mapping[str, Hop]) -> list[Evidence]:
     resting_on = {
         (reader, each.hazard.rule, each.hazard.line)
         for reader, spec in path.nodes.items()

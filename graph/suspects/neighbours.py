@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 
 import networkx as nx
 
-from graph.local_time import when
-from graph.periods import Period
-from graph.questions.paths import Path
-from graph.results import EvidenceKind
+from graph.core.local_time import when
+from graph.core.periods import Period
+from graph.core.results import EvidenceKind
+from graph.lookup.paths import LineagePath
 from graph.state.findings import Finding, Signal
 from graph.state.health import Condition
 from graph.state.loads import Slot
@@ -29,7 +29,7 @@ def nearest(flows: "nx.DiGraph[str]", key: str, reporting: Collection[str]) -> l
 
 
 def out_of_order(
-    path: Path, flows: "nx.DiGraph[str]", conditions: Mapping[str, Condition], period: Period
+    path: LineagePath, flows: "nx.DiGraph[str]", conditions: Mapping[str, Condition], period: Period
 ) -> Iterator[tuple[str, Finding]]:
     slots = {
         key: {slot.start: slot for slot in each.slots if slot.succeeded}
@@ -48,7 +48,7 @@ def out_of_order(
 
 
 def _blame(
-    path: Path, key: str, source: str, pair: tuple[Slot, Slot], earlier: list[tuple[Slot, Slot]]
+    path: LineagePath, key: str, source: str, pair: tuple[Slot, Slot], earlier: list[tuple[Slot, Slot]]
 ) -> Iterator[tuple[str, Finding]]:
     """The table is at fault unless it ran at its usual time, before its input had arrived at all."""
     slot, theirs = pair

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import networkx as nx
 
-from graph.facts import CheckStatus
-from graph.questions.notes import FAN_OUT
-from graph.questions.paths import Path
-from graph.results import EvidenceKind
+from graph.core.facts import CheckStatus
+from graph.core.results import EvidenceKind
+from graph.lookup.paths import LineagePath
 from graph.state.check_kinds import uniqueness_checks
 from graph.state.findings import Signal
 from graph.state.health import Condition
 from graph.suspects.clues import MORE, OF_EVENTS, Clue
-from graph.suspects.yields import Yield
+from graph.suspects.row_ratios import Yield
+from graph.walk.notes import FAN_OUT
 
 _LESS = {Signal.FEWER_ROWS, Signal.NULLS, Signal.ORPHANS, Signal.STALE, Signal.LOWER_VALUES}
 _ODD = {Signal.ODD_VOLUME, Signal.ODD_VALUES}
@@ -45,7 +45,7 @@ CREDIBLE_SHARE_IF_ALIKE = 0.29
 
 def link_causes(
     clues: Sequence[Clue],
-    path: Path,
+    path: LineagePath,
     flows: "nx.DiGraph[str]",
     conditions: Mapping[str, Condition],
     yields: Mapping[str, Yield],
@@ -99,7 +99,7 @@ def _is_credible(cause: Clue, effect: Clue) -> bool:
     return cause.weight >= (CREDIBLE_SHARE_IF_ALIKE if alike else CREDIBLE_SHARE) * effect.weight
 
 
-def _referred_to(clue: Clue, path: Path, flows: "nx.DiGraph[str]") -> set[str]:
+def _referred_to(clue: Clue, path: LineagePath, flows: "nx.DiGraph[str]") -> set[str]:
     """Where rows have lost their parents, the fault may lie with the other side of the join."""
     downstream = nx.descendants(flows, clue.key) | {clue.key}
     return {key for key in path.nodes if key not in downstream and not path.makes_value(key)}
@@ -141,7 +141,7 @@ def _follows(clue: Clue, other: Clue, yields: Mapping[str, Yield]) -> bool:
     )
 
 
-def _can_duplicate(clue: Clue, other: Clue, path: Path, without_duplicates: "nx.Graph[str]") -> bool:
+def _can_duplicate(clue: Clue, other: Clue, path: LineagePath, without_duplicates: "nx.Graph[str]") -> bool:
     """Duplicates cannot have come through a hop that was checked and had none."""
     if other.key not in without_duplicates or clue.key not in without_duplicates:
         return other.finding.signal == Signal.DUPLICATES

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import prod
 from typing import NamedTuple
 
-from graph.facts import Layer
-from graph.names import Kind
-from graph.questions.changes import PathChange
-from graph.questions.moments import Traced
-from graph.questions.ordering import flows as flows_of
-from graph.results import Evidence, EvidenceKind, Health, Hop, Suspect, Symptom
+from graph.core.facts import Layer
+from graph.core.names import Kind
+from graph.core.results import Evidence, EvidenceKind, Health, Hop, Suspect, Symptom
+from graph.core.words import counted, listed
+from graph.lookup.ordering import flows as flows_of
 from graph.state.findings import Signal
 from graph.state.health import Condition
 from graph.suspects.clues import Clue, Probed, gather
 from graph.suspects.mechanisms import mechanism
 from graph.suspects.origins import link_causes
-from graph.words import counted, listed
+from graph.walk.changes import PathChange
+from graph.walk.moments import WalkContext
 
 CONFIDENT = 0.7
 WORTH_LISTING = 0.2
@@ -33,7 +33,7 @@ class Ranking(NamedTuple):
 
 
 def rank(
-    traced: Traced,
+    traced: WalkContext,
     hops: Mapping[str, Hop],
     conditions: Mapping[str, Condition],
     changes: Sequence[PathChange],
@@ -124,7 +124,12 @@ def _any(chances: Iterable[float]) -> float:
 
 
 def _suspect(
-    key: str, score: float, own: list[Clue], explained: list[Clue], traced: Traced, hops: Mapping[str, Hop]
+    key: str,
+    score: float,
+    own: list[Clue],
+    explained: list[Clue],
+    traced: WalkContext,
+    hops: Mapping[str, Hop],
 ) -> Suspect:
     hop = hops[key]
     evidence = [Evidence(clue.finding.kind, hop.node, clue.finding.message) for clue in own[:4]]
@@ -159,12 +164,12 @@ def _suspect(
     )
 
 
-def _silent_inputs(key: str, traced: Traced, hops: Mapping[str, Hop]) -> list[str]:
+def _silent_inputs(key: str, traced: WalkContext, hops: Mapping[str, Hop]) -> list[str]:
     inputs = {each.edge.source for each in traced.path.crossings if each.edge.target == key} - {key}
     return sorted(hops[source].title for source in inputs if hops[source].state.status == Health.UNKNOWN)
 
 
-def _verdict(suspects: list[Suspect], hops: Mapping[str, Hop], traced: Traced) -> str:
+def _verdict(suspects: list[Suspect], hops: Mapping[str, Hop], traced: WalkContext) -> str:
     namesakes = Counter(hop.title for hop in hops.values() if hop.kind != Kind.METRIC)
     titles = {hop.node: hop.node if namesakes[hop.title] > 1 else hop.title for hop in hops.values()}
     if suspects and suspects[0].confident:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from graph.dbt_builds import DbtNode, SqlFrom
-from graph.dbt_targets import Rank, place_of, rank
-from graph.differences.targets import project_of
-from graph.facts import DbtBuild, Declaration, Fact, Statement
-from graph.names import kind_of
+from graph.core.dbt_builds import DbtNode, SqlFrom
+from graph.core.dbt_targets import Rank, place_of, rank
+from graph.core.facts import DbtBuild, Declaration, Fact, Statement
+from graph.core.names import kind_of
+from graph.diff.targets import project_of
 from graph.project.engine import Engine
 from ingest.store.facts import FactStore
 from ingest.store.timeline import MAY_HOLD_DBT, Timeline

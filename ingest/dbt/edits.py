@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 
 from sqlglot import TokenType
 
-from graph.dbt_builds import DbtNode, Pairs, SqlFrom
-from graph.facts import Statement
-from ingest.readers.sql_tokens import tokens_of
+from graph.core.dbt_builds import DbtNode, Pairs, SqlFrom
+from graph.core.facts import Statement
+from ingest.readers.shared.sql_tokens import tokens_of
 
 
 def is_edited(

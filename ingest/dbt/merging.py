@@ -6,10 +6,10 @@ from datetime import datetime
 import networkx as nx
 from msgspec.structs import replace
 
-from graph.dbt_builds import DbtNode, SqlFrom
-from graph.dbt_targets import rank
-from graph.digests import digest
-from graph.facts import Code, Declaration, DeclaredCheck, DeclaredColumn, DeclaredEdge, Fact, Statement
+from graph.core.dbt_builds import DbtNode, SqlFrom
+from graph.core.dbt_targets import rank
+from graph.core.digests import digest
+from graph.core.facts import Code, Declaration, DeclaredCheck, DeclaredColumn, DeclaredEdge, Fact, Statement
 from ingest.dbt.builds import Build
 from ingest.dbt.edits import is_edited
 from ingest.readers.dbt.renderer import INCREMENTAL_RUN

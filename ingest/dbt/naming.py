@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from graph.differences import targets
-from graph.facts import Declaration, DeclaredEdge, Fact, Statement
-from graph.names import split_name
+from graph.core.facts import Declaration, DeclaredEdge, Fact, Statement
+from graph.core.names import split_name
+from graph.diff import targets
 from ingest.dbt.builds import Build, is_metric
 
 

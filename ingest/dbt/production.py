@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from graph import models
-from graph.chunks import chunks
-from graph.dbt_targets import Rank, ResultName, place_of, rank
-from graph.names import may_be_one, tail
-from graph.views import StoredGraph
+from graph.core.chunks import chunks
+from graph.core.dbt_targets import Rank, ResultName, place_of, rank
+from graph.core.names import may_be_one, tail
+from graph.lookup.stored_graph import StoredGraph
 from ingest.dbt.builds import Build
 
 

@@ -8,17 +8,17 @@ from datetime import datetime
 from django.utils import timezone
 from msgspec import structs
 
-from graph.dbt_builds import DbtRun
-from graph.dbt_targets import Rank, rank
-from graph.facts import DbtBuild, Declaration, Fact
+from graph.core.dbt_builds import DbtRun
+from graph.core.dbt_targets import Rank, rank
+from graph.core.facts import DbtBuild, Declaration, Fact
 from graph.project.engine import Engine
 from ingest.dbt.builds import Build, stored_builds
 from ingest.dbt.merging import Merge
 from ingest.dbt.naming import named_as
 from ingest.dbt.production import Outcome, contest, is_a_trial_of
 from ingest.dbt.results import Results
-from ingest.readers.reading import Reading
-from ingest.snapshots import source_of
+from ingest.inputs.source_keys import source_of
+from ingest.readers.shared.reading import Reading
 
 _HOW_TO_CHOOSE = (
     "If production has moved, retire the old source first; to keep both, give this one a --source."

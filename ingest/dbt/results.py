@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from graph.dbt_builds import DbtRun
-from graph.dbt_targets import Rank, ResultName, place_of, rank
-from graph.facts import DeclaredCheck
-from graph.names import may_be_one, tail
+from graph.core.dbt_builds import DbtRun
+from graph.core.dbt_targets import Rank, ResultName, place_of, rank
+from graph.core.facts import DeclaredCheck
+from graph.core.names import may_be_one, tail
 from ingest.dbt.builds import Build
 from ingest.dbt.production import results_of
-from ingest.readers.env_secrets import MASK
-from ingest.readers.reading import Reading
+from ingest.readers.shared.env_secrets import MASK
+from ingest.readers.shared.reading import Reading
 
 
 class Results:

@@ -5,11 +5,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from graph.digests import digest
+from graph.core.digests import digest
+from graph.core.sql_types import Resolution, Sql, Unit
 from graph.project.engine import Resolved, Task
-from graph.sql.resolve import resolve
-from graph.sql.types import Resolution, Sql, Unit
-from graph.sql.units import split_units
+from graph.sql import resolve, split_units
 from ingest.parsing import work
 from ingest.parsing.pool import LocalPool
 from ingest.parsing.runners import Runner, run_all

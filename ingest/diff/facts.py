@@ -3,19 +3,19 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from graph.differences.pairing import hold
-from graph.differences.targets import aliases_for, builds_in, moved, names_in
-from graph.facts import Alias, Fact, Statement, Unreadable
-from graph.names import join_name
+from graph.core.facts import Alias, Fact, Statement, Unreadable
+from graph.core.names import join_name
+from graph.diff.pairing import hold
+from graph.diff.targets import aliases_for, builds_in, moved, names_in
 from graph.project.engine import Engine
 from graph.project.held import Held
-from ingest.cleaning import cleaned
+from ingest.common.cleaning import cleaned
+from ingest.common.errors import UnusableInput
 from ingest.diff.untraced_code import untraced_code
-from ingest.errors import UnusableInput
-from ingest.formats import read_all
-from ingest.readers.files import InputFile
-from ingest.readers.reading import InputProblem, Options
-from ingest.snapshots import snapshots_from
+from ingest.inputs.formats import read_all
+from ingest.readers.shared.files import InputFile
+from ingest.readers.shared.reading import InputProblem, Options
+from ingest.sources.snapshots import snapshots_from
 
 
 @dataclass

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from graph.differences.pairing import MATCHING, hold
-from graph.differences.targets import aliases_for, builds_in, project_of
-from graph.facts import Code, Declaration, DeclaredEdge, Fact, Origin, Placement, Statement
-from graph.names import kind_of, may_be_one, tail
+from graph.core.facts import Code, Declaration, DeclaredEdge, Fact, Origin, Placement, Statement
+from graph.core.names import kind_of, may_be_one, tail
+from graph.diff.pairing import MATCHING, hold
+from graph.diff.targets import aliases_for, builds_in, project_of
 from graph.project.engine import Engine
 from graph.project.held import Held, outlines
 

@@ -9,22 +9,22 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from graph.differences.compare import compare
-from graph.differences.pairing import MATCHING, hold, paired
-from graph.differences.targets import project_of
+from graph.diff.compare import compare
+from graph.diff.pairing import MATCHING, hold, paired
+from graph.diff.targets import project_of
 from graph.impact.results import Effect
 from graph.project.engine import Engine
+from ingest.common.progress import Progress, silent
 from ingest.diff.engine import MemoryEngine
 from ingest.diff.facts import Said, in_base_targets, read, refusal, usual_dialect, without_new_unreadable
 from ingest.diff.outside import Outside, last_saved
 from ingest.diff.references import dangling, removed_macros
 from ingest.diff.results import Report, Via
 from ingest.diff.rules import Rules, failures
-from ingest.diff.sight import Origin, own_tables, sight_of
 from ingest.diff.stored import Stored
 from ingest.diff.versions import Version, find_versions
-from ingest.progress import Progress, silent
-from ingest.readers.reading import InputProblem, Options
+from ingest.diff.visibility import Origin, own_tables, sight_of
+from ingest.readers.shared.reading import InputProblem, Options
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,20 @@ from pathlib import Path
 
 from django.db import DatabaseError
 
-from graph.facts import Statement
-from graph.names import kind_of
+from graph.core.facts import Statement
+from graph.core.names import kind_of
+from graph.core.words import listed
 from graph.project.engine import Engine
 from graph.project.held import Held
-from graph.words import listed
-from ingest.cleaning import cleaned
+from ingest.common.cleaning import cleaned
+from ingest.common.errors import UnusableInput
 from ingest.diff.facts import Said, read, refusal
 from ingest.diff.fitting import Compared
 from ingest.diff.results import Via
-from ingest.diff.sight import Origin
 from ingest.diff.stored import Stored, read_stored
-from ingest.errors import UnusableInput
-from ingest.folders import gather
-from ingest.readers.reading import InputProblem, Options
+from ingest.diff.visibility import Origin
+from ingest.inputs.folders import gather
+from ingest.readers.shared.reading import InputProblem, Options
 
 
 class Outside:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from graph.differences.pairing import Refused
-from graph.differences.targets import builds_in
-from graph.facts import Statement
+from graph.core.facts import Statement
+from graph.diff.pairing import Refused
+from graph.diff.targets import builds_in
 from ingest.diff.facts import Said
-from ingest.readers.files import BadInput, InputFile
-from ingest.readers.reading import InputProblem
+from ingest.readers.shared.files import BadInput, InputFile
+from ingest.readers.shared.reading import InputProblem
 
 _DANGLING = re.compile(r"(ref|source)\((.*)\) is not in the project")
 _NO_MACRO = re.compile(r"the macro (\w+) is not in the project")

@@ -5,8 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from graph.differences.results import Differences
-from ingest.readers.reading import InputProblem
+from graph.diff.results import Differences
+from ingest.readers.shared.reading import InputProblem
 
 
 class Taken(Struct):

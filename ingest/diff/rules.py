@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from graph.differences.results import DifferenceKind
+from graph.core.words import counted, listed
+from graph.diff.results import DifferenceKind
 from graph.impact.results import Effect
-from graph.words import counted, listed
 from ingest.diff.results import Report
 
 FAILING = {

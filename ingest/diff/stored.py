@@ -8,11 +8,11 @@ from datetime import datetime
 from django.db import connection
 from django.utils import timezone
 
-from graph.differences.pairing import hold
+from graph.diff.pairing import hold
+from graph.lookup.stored_graph import StoredGraph
 from graph.models import Snapshot
 from graph.project.engine import Engine
-from graph.questions.page_tags import PAGE_TAGS, renamed_declarations
-from graph.views import StoredGraph
+from graph.tags.page_tags import PAGE_TAGS, renamed_declarations
 from ingest.diff.facts import Said
 from ingest.store.facts import FactStore
 from ingest.store.timeline import Timeline

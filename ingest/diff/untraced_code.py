@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from graph.differences.meanings import folded, words
-from graph.digests import digest
-from graph.facts import Code, Declaration, Fact, Statement
-from graph.sql.types import ROWS, UNKNOWN_FUNCTION
-from ingest.readers.files import BadInput, InputFile
+from graph.core.digests import digest
+from graph.core.facts import Code, Declaration, Fact, Statement
+from graph.core.sql_types import ROWS, UNKNOWN_FUNCTION
+from graph.diff.meanings import folded, words
+from ingest.readers.shared.files import BadInput, InputFile
 
 _JINJA_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 

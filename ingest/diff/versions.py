@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ingest.common.errors import UnusableInput
+from ingest.common.git import Checkout, describe, describe_bare, git
 from ingest.diff.results import Taken
-from ingest.errors import UnusableInput
-from ingest.folders import gather, root_of
-from ingest.git import Checkout, describe, describe_bare, git
-from ingest.history.commits import is_shallow
-from ingest.history.trees import Trees
-from ingest.readers.files import BadInput, InputFile
-from ingest.readers.reading import InputProblem
+from ingest.inputs.commits import is_shallow
+from ingest.inputs.folders import gather, root_of
+from ingest.inputs.trees import Trees
+from ingest.readers.shared.files import BadInput, InputFile
+from ingest.readers.shared.reading import InputProblem
 
 _PACKAGES = ("dbt_packages", "dbt_modules")
 _PROJECT_FILE = "dbt_project.yml"

@@ -6,24 +6,24 @@ from contextlib import closing, contextmanager
 from django.db.models import Max, Q
 from django.utils import timezone
 
+from graph.core.words import listed
 from graph.coverage.names import PAGE_ALIASES
 from graph.models import Source
 from graph.models.watches import Watch
-from graph.questions.page_tags import PAGE_TAGS
-from graph.words import listed
+from graph.tags.page_tags import PAGE_TAGS
 from ingest import usage
-from ingest.cleaning import cleaned
-from ingest.config import BadConfig
-from ingest.events.retiring import retire_tracks, tracks_named
+from ingest.common.cleaning import cleaned
+from ingest.common.config import BadConfig
+from ingest.common.progress import silent
 from ingest.feeds.health import reports
 from ingest.feeds.lock import feed_lock
 from ingest.feeds.results import Feeds
 from ingest.feeds.running import save
 from ingest.feeds.schedule import registered
 from ingest.models.feeds import FeedState
+from ingest.openlineage.retiring import retire_tracks, tracks_named
 from ingest.parsing.cached import CachedEngine
-from ingest.pipeline import default_runner
-from ingest.progress import silent
+from ingest.parsing.default_runner import default_runner
 from ingest.store.writer import NewSnapshot, write
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlglot import exp
 
-from graph.chunks import chunks
+from graph.core.chunks import chunks
 from graph.probes.drivers import Driver, Unreachable, WarehouseError
 
 MAX_ROWS = 1_000_000

@@ -8,11 +8,11 @@ import msgspec
 from django.utils import timezone
 from msgspec import Struct
 
-from graph.digests import digest
-from ingest.config import Secret
+from graph.core.digests import digest
+from ingest.common.config import Secret
 from ingest.feeds.feed import Cursor, FeedError, Pull, downloaded, length_of
 from ingest.feeds.http import HttpFeed, Json, Service, encoded, pages, place_of, records
-from ingest.readers.loose_json import mapping
+from ingest.readers.shared.loose_json import mapping
 
 NAME = "dbt Cloud"
 _PAGE = 100

@@ -9,12 +9,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from graph.sql.script import dialect_named
-from ingest import config
-from ingest.lengths import parse_length
-from ingest.pipeline import Request
-from ingest.readers.files import InputFile, Root
-from ingest.readers.reading import Reading
+from graph.core.durations import parse_length
+from graph.sql import dialect_named
+from ingest.common import config
+from ingest.pipeline.ingesting import Request
+from ingest.readers.shared.files import InputFile, Root
+from ingest.readers.shared.reading import Reading
 
 Cursor = dict[str, Any]
 """How far a feed has come. It is stored as JSON, so it holds no secret."""
@@ -32,7 +32,7 @@ class Pull:
     """
 
     files: Sequence[InputFile] = ()
-    """For the readers in `ingest.formats`. What a source's last pull held and this one lacks, ends."""
+    """For the readers in `ingest.inputs.formats`. What a source's last pull held and this one lacks, ends."""
     cursor: Cursor = field(default_factory=dict)
     """Saved once this pull is stored."""
     at: datetime | None = None

@@ -13,18 +13,18 @@ from django.conf import settings
 from django.utils import timezone
 from msgspec.structs import replace as changed
 
-from graph.digests import digest
+from graph.core.digests import digest
 from graph.models import END
-from ingest.branches import provenance_of
-from ingest.config import Secret
-from ingest.errors import UnusableInput
+from ingest.common.branches import provenance_of
+from ingest.common.config import Secret
+from ingest.common.errors import UnusableInput
+from ingest.common.git import remote_name
 from ingest.feeds.clone import fetch
 from ingest.feeds.feed import Cursor, Feed, FeedError, Pull, length_of
-from ingest.git import remote_name
-from ingest.history.commits import Commit, choose
-from ingest.history.trees import Trees
-from ingest.pipeline import Request
-from ingest.readers.files import BadInput, Root
+from ingest.inputs.commits import Commit, choose
+from ingest.inputs.trees import Trees
+from ingest.pipeline.ingesting import Request
+from ingest.readers.shared.files import BadInput, Root
 
 _STEP = timedelta(milliseconds=1)
 _REMOTE = re.compile(r"(https?|ssh|file)://\S+|/.+|([\w.-]+@)?\w[\w.-]*:(?!:|//)[^\s@]+")

@@ -7,10 +7,10 @@ import msgspec
 from django.db import transaction
 from django.utils import timezone
 
+from graph.core.local_time import when
 from graph.incidents.lifecycle import report_recovery, report_trouble
-from graph.local_time import when
 from graph.models.watches import Watch
-from ingest.config import BadConfig, last_usable
+from ingest.common.config import BadConfig, last_usable
 from ingest.feeds.kinds import configured
 from ingest.feeds.results import FeedReport, FeedStatus
 from ingest.models.feeds import FeedState

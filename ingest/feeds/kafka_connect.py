@@ -3,10 +3,10 @@
 from base64 import b64encode
 from collections.abc import Iterator
 
-from ingest.config import Secret
+from ingest.common.config import Secret
 from ingest.feeds.feed import Cursor, FeedError, Pull, downloaded
 from ingest.feeds.http import Headers, HttpFeed, Service, encoded, place_of, segment
-from ingest.readers.loose_json import at
+from ingest.readers.shared.loose_json import at
 
 NAME = "Kafka Connect"
 

@@ -4,7 +4,7 @@ import re
 from functools import reduce
 from operator import or_
 
-from ingest.config import Entries, entries
+from ingest.common.config import Entries, entries
 from ingest.feeds.dbt_cloud import DbtCloudFeed
 from ingest.feeds.feed import Feed
 from ingest.feeds.git import GitFeed

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from graph.digests import digest
-from ingest.store.lock import Busy, writer_lock
+from graph.core.digests import digest
+from ingest.common.lock import Busy, writer_lock
 
 
 @contextmanager

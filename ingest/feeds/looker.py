@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from django.conf import settings
 
-from graph.digests import digest
+from graph.core.digests import digest
 from graph.models import END
-from ingest.config import BadConfig, Secret, entries
-from ingest.errors import UnusableInput
+from ingest.common.config import BadConfig, Secret, entries
+from ingest.common.errors import UnusableInput
+from ingest.common.git import remote_name
 from ingest.feeds.clone import fetch
 from ingest.feeds.feed import Cursor, FeedError, Pull, downloaded
 from ingest.feeds.git import GitFeed
@@ -26,13 +27,12 @@ from ingest.feeds.http import (
     segment,
     steady_views,
 )
-from ingest.git import remote_name
-from ingest.history.commits import Commit, choose
-from ingest.history.trees import Trees
+from ingest.inputs.commits import Commit, choose
+from ingest.inputs.trees import Trees
 from ingest.readers import looker
-from ingest.readers.files import BadInput, FileSet, InputFile, Root
 from ingest.readers.looker.api import FORMAT, query_in
-from ingest.readers.loose_json import at, mappings
+from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
+from ingest.readers.shared.loose_json import at, mappings
 
 NAME = "Looker"
 _API = "/api/4.0"

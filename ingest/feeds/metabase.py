@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ingest.config import Secret
+from ingest.common.config import Secret
 from ingest.feeds.feed import Cursor, Pull, downloaded
 from ingest.feeds.http import BiFeed, Json, Service, encoded, pages, place_of, records, segment, steady_views
 from ingest.readers.metabase.exports import dashcards, objects

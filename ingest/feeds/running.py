@@ -7,12 +7,12 @@ from datetime import timedelta
 import msgspec
 from django.utils import timezone
 
+from graph.core.words import counted
 from graph.models import Source
 from graph.models.watches import Watch
-from graph.words import counted
-from ingest.cleaning import cleaned
-from ingest.config import BadConfig
-from ingest.errors import UnusableInput
+from ingest.common.cleaning import cleaned
+from ingest.common.config import BadConfig
+from ingest.common.errors import UnusableInput
 from ingest.feeds.feed import Feed, FeedError, Pull
 from ingest.feeds.storing import Intake
 from ingest.models.feeds import FeedState

@@ -9,19 +9,19 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from graph.digests import digest
+from graph.core.digests import digest
 from graph.incidents.lifecycle import report_recovery
 from graph.models.watches import Watch
-from ingest.config import BadConfig, Entries
+from ingest.common.config import BadConfig, Entries
 from ingest.feeds.feed import Feed
 from ingest.feeds.health import incident_name, watch_one
 from ingest.feeds.kinds import configured
 from ingest.feeds.lock import feed_lock
 from ingest.feeds.running import Run, fail, save
 from ingest.models.feeds import FeedState
+from ingest.parsing.default_runner import default_runner
 from ingest.parsing.runners import Runner
 from ingest.parsing.workers import CeleryWorkers
-from ingest.pipeline import default_runner
 
 INTERRUPTED = "The last pull was cut short: its process ended."
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from django.utils import timezone
 
-from graph.facts import Fact, Unreadable
+from graph.core.facts import Fact, Unreadable
 from graph.models import Source
-from ingest.cleaning import cleaned
-from ingest.errors import UnusableInput
+from ingest.common.cleaning import cleaned
+from ingest.common.errors import UnusableInput
 from ingest.feeds.feed import Pull
-from ingest.formats import read_all
+from ingest.inputs.formats import read_all
 from ingest.parsing.runners import Runner
-from ingest.pipeline import Request, ingest_readings
-from ingest.readers.reading import Reading
+from ingest.pipeline.ingesting import Request, ingest_readings
+from ingest.readers.shared.reading import Reading
 from ingest.sources.holds import IngestHeld, Loss
 from ingest.sources.review import Review
 from ingest.store.writer import NewSnapshot

@@ -9,16 +9,16 @@ from zipfile import is_zipfile
 
 import yaml
 
-from ingest.config import Secret
+from ingest.common.config import Secret
 from ingest.feeds.feed import Cursor, FeedError, Pull, downloaded
 from ingest.feeds.http import BiFeed, Headers, Json, Service, pages, place_of, records
-from ingest.pipeline import Request
-from ingest.readers.archives import files_in_zip
-from ingest.readers.files import BadInput, InputFile, Root
-from ingest.readers.loose_json import at, listed, mapping, mappings, text, whole
-from ingest.readers.reading import InputProblem
+from ingest.pipeline.ingesting import Request
+from ingest.readers.shared.archives import files_in_zip
+from ingest.readers.shared.files import BadInput, InputFile, Root
+from ingest.readers.shared.loose_json import at, listed, mapping, mappings, text, whole
+from ingest.readers.shared.reading import InputProblem
+from ingest.readers.shared.yaml_files import load_yaml
 from ingest.readers.superset.library import TOOL, URL_VARIABLE
-from ingest.readers.yaml_files import load_yaml
 
 _PAGE = 100
 _OWNED = re.compile(r"(chart|dashboard)s/.*_(\d{1,12})\.yaml")

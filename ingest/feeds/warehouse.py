@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from graph.facts import LoadFact
-from graph.names import join_name
-from graph.periods import day_period
+from graph.core.facts import LoadFact
+from graph.core.names import join_name
+from graph.core.periods import day_period
 from graph.probes.connections import chosen, driver_for
 from graph.probes.drivers import BadWarehouse, WarehouseError
 from ingest.feeds.catalogs import COLUMN_FIELDS, Activity, Catalog, Name
 from ingest.feeds.feed import Cursor, Feed, FeedError, Pull, downloaded, length_of
-from ingest.readers.reading import Reading
+from ingest.readers.shared.reading import Reading
 
 STREAMING_PULLS = 3
 

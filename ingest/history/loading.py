@@ -8,23 +8,24 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from graph.facts import Fact, Unreadable
-from graph.words import counted
-from ingest.cleaning import cleaned
-from ingest.errors import UnusableInput
-from ingest.formats import read_all
-from ingest.history.commits import Commit
-from ingest.history.pasts import Past, look_at
+from graph.core.facts import Fact, Unreadable
+from graph.core.words import counted
+from ingest.common.cleaning import cleaned
+from ingest.common.errors import UnusableInput
+from ingest.common.progress import Progress, silent
+from ingest.history.path_history import Past, look_at
+from ingest.inputs.commits import Commit
+from ingest.inputs.formats import read_all
 from ingest.parsing.cached import CachedEngine
+from ingest.parsing.default_runner import default_runner
 from ingest.parsing.runners import Runner
-from ingest.pipeline import Request, default_runner, ingest_readings
-from ingest.progress import Progress, silent
+from ingest.pipeline.ingesting import Request, ingest_readings
+from ingest.pipeline.summary import Summary
 from ingest.push.client import Server
-from ingest.readers.files import BadInput, InputFile
-from ingest.readers.reading import InputProblem, Reading
+from ingest.readers.shared.files import BadInput, InputFile
+from ingest.readers.shared.reading import InputProblem, Reading
 from ingest.sources.review import Review
 from ingest.store.writer import write
-from ingest.summary import Summary
 
 # An untracked file of these is a model that no commit has yet.
 _MODEL_FORMATS = ("SQL files", "dbt project")

@@ -24,7 +24,7 @@ class Facts(models.Model):
 
 
 class Claim(models.Model):
-    """What one run says on one track: see `ingest.events.claims.Claim`."""
+    """What one run says on one track: see `ingest.openlineage.run_lineage.Claim`."""
 
     story = models.CharField(max_length=32, db_index=True)
     track = models.CharField(max_length=32)

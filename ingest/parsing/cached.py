@@ -1,41 +1,25 @@
 """The engine that ingest uses: what was analysed before comes from the database, the rest from workers."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
-import graph
-from graph.chunks import chunks
-from graph.digests import digest
+from graph.core.chunks import chunks
+from graph.core.digests import digest
+from graph.core.sql_types import Resolution, Sql, Unit
 from graph.project.engine import Resolved, Task
-from graph.sql.types import Resolution, Sql, Unit
+from ingest.common.bulk import insert_new
+from ingest.common.progress import Progress, silent
 from ingest.models import Analysis
 from ingest.parsing import work
+from ingest.parsing.engine_version import engine_version
 from ingest.parsing.runners import Runner, run_all
-from ingest.progress import Progress, silent
-from ingest.store.bulk import insert_new
 
 Item = TypeVar("Item", Sql, Task)
 
 _decode_units = msgspec.msgpack.Decoder(list[Unit]).decode
 _decode_resolution = msgspec.msgpack.Decoder(Resolution).decode
-
-
-@cache
-def engine_version() -> str:
-    """Changes with any code that derives the graph, so nobody has to remember to raise it."""
-    package = Path(graph.__file__).parent
-    code = [package / "names.py", *(package / "sql").rglob("*.py"), *(package / "project").rglob("*.py")]
-    return digest([version("sqlglot"), [path.read_bytes() for path in sorted(code)]])
-
-
-def interrupted_version() -> str:
-    """Stands for `engine_version` in a build that lacks some analysis, for a later one to make up."""
-    return digest([engine_version(), "interrupted"])
 
 
 class CachedEngine:

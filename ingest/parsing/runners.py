@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
-from graph.chunks import chunks
+from graph.core.chunks import chunks
 from ingest.parsing.work import ITEMS_PER_BATCH
 
 Outcome = tuple[int, list[bytes] | None]

@@ -6,11 +6,9 @@ from functools import cache
 
 import msgspec
 
+from graph.core.sql_types import Outline, Problem, Resolution, Sql, Unit
 from graph.project.engine import Task
-from graph.sql.faults import MACHINE_FAULTS
-from graph.sql.resolve import resolve
-from graph.sql.types import Outline, Problem, Resolution, Sql, Unit
-from graph.sql.units import split_units
+from graph.sql import MACHINE_FAULTS, resolve, split_units
 
 SECONDS_PER_ITEM = 60
 ITEMS_PER_BATCH = 40

@@ -12,22 +12,22 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from graph.project.held import Held
+from ingest.common.errors import UnusableInput
+from ingest.common.progress import Progress, silent
 from ingest.diff.facts import Said
 from ingest.diff.stored import Stored
-from ingest.errors import UnusableInput
 from ingest.feeds.feed import FeedError
 from ingest.feeds.http import Limits, Refused, Service
-from ingest.folders import gather
-from ingest.formats import read_all
-from ingest.pipeline import Request
-from ingest.progress import Progress, silent
-from ingest.push.parcels import MEDIA_TYPE, Found, Parcel, StoredSource, Terms, unpack
-from ingest.readers.reading import InputProblem, Reading
+from ingest.inputs.folders import gather
+from ingest.inputs.formats import read_all
+from ingest.pipeline.ingesting import Request
+from ingest.pipeline.summary import Summary
+from ingest.push.payloads import MEDIA_TYPE, Found, Parcel, StoredSource, Terms, unpack
+from ingest.readers.shared.reading import InputProblem, Reading
 from ingest.sources.review import ANY_HOLD
-from ingest.summary import Summary
 
 if TYPE_CHECKING:
-    from ingest.history.commits import Commit
+    from ingest.inputs.commits import Commit
 
 T = TypeVar("T")
 

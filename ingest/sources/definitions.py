@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from graph.facts import Alias, Declaration, DeclaredEdge, Fact, Statement
-from graph.names import Kind, kind_of
+from graph.core.facts import Alias, Declaration, DeclaredEdge, Fact, Statement
+from graph.core.names import Kind, kind_of
 from graph.project.engine import Engine
 
 _SAID_OF_A_NODE = (

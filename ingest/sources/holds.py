@@ -6,9 +6,9 @@ from datetime import datetime
 from django.utils import timezone
 from msgspec import Struct
 
-from graph.digests import digest
-from graph.facts import Unreadable
-from graph.names import tail
+from graph.core.digests import digest
+from graph.core.facts import Unreadable
+from graph.core.names import tail
 from graph.project.carrying import carry_over
 from graph.project.engine import Engine
 from ingest.sources.definitions import Definitions, Sort, definitions_in

@@ -10,16 +10,16 @@ from itertools import count
 
 from msgspec.structs import replace as changed
 
-from graph.facts import Fact, Provenance, Unreadable
+from graph.core.facts import Fact, Provenance, Unreadable
 from graph.project.engine import Engine
-from ingest.branches import strays
-from ingest.cleaning import cleaned
-from ingest.errors import UnusableInput
-from ingest.folders import is_read_inside
-from ingest.readers.file_series import series_name
-from ingest.readers.files import Root
-from ingest.readers.reading import Reading
-from ingest.snapshots import source_of
+from ingest.common.branches import strays
+from ingest.common.cleaning import cleaned
+from ingest.common.errors import UnusableInput
+from ingest.inputs.folders import is_read_inside
+from ingest.inputs.source_keys import source_of
+from ingest.readers.shared.file_series import series_name
+from ingest.readers.shared.files import Root
+from ingest.readers.shared.reading import Reading
 from ingest.sources.definitions import Definitions, definitions_in
 from ingest.sources.likeness import Likeness, Overlap
 from ingest.sources.stored import StoredSource

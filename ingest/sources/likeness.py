@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from enum import IntEnum, auto
 
-from ingest.readers.file_series import series_name
+from ingest.readers.shared.file_series import series_name
 from ingest.sources.definitions import Definition, Definitions, Sort, Subject
 
 _LINEAGE = {Sort.MODEL, Sort.INSERT, Sort.TILE}

@@ -5,18 +5,18 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from graph.differences.targets import project_of
-from graph.facts import Fact, Provenance, Unreadable
+from graph.core.facts import Fact, Provenance, Unreadable
+from graph.core.words import counted, listed
+from graph.diff.targets import project_of
 from graph.project.engine import Engine
-from graph.words import counted, listed
-from ingest.branches import strays
-from ingest.cleaning import cleaned
+from ingest.common.branches import strays
+from ingest.common.cleaning import cleaned
 from ingest.dbt import reconcile_dbt
-from ingest.readers.file_series import comes_before, numbers_in, series_name
-from ingest.readers.reading import InputProblem, Reading
-from ingest.snapshots import empty_snapshot, snapshots_from
+from ingest.readers.shared.file_series import comes_before, numbers_in, series_name
+from ingest.readers.shared.reading import InputProblem, Reading
 from ingest.sources.holds import IngestHeld, Loss, Replacement
 from ingest.sources.identity import NAMED, UPLOAD, Input, identify
+from ingest.sources.snapshots import empty_snapshot, snapshots_from
 from ingest.sources.stored import StoredSource, stored_sources
 from ingest.store.writer import NewSnapshot
 

@@ -8,8 +8,8 @@ import msgspec
 from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
-from graph.digests import digest
-from graph.facts import Fact, Provenance
+from graph.core.digests import digest
+from graph.core.facts import Fact, Provenance
 from graph.models import Snapshot, Source
 from graph.project.carrying import Cause
 from graph.project.engine import Engine

@@ -6,9 +6,9 @@ from datetime import UTC
 from django.db import connection, transaction
 
 from graph import models
-from graph.chunks import chunks
-from graph.facts import Confirmed
-from ingest.store.bulk import ROWS_PER_TRANSACTION
+from graph.core.chunks import chunks
+from graph.core.facts import Confirmed
+from ingest.common.bulk import ROWS_PER_TRANSACTION
 from ingest.store.datasets import dataset_ids
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from graph import models
-from graph.chunks import chunks
-from graph.names import tail
-from ingest.store.bulk import insert_new
+from graph.core.chunks import chunks
+from graph.core.names import tail
+from ingest.common.bulk import insert_new
 
 
 def dataset_ids(names: Iterable[str]) -> dict[str, int]:

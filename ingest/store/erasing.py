@@ -10,9 +10,9 @@ from django.db import transaction
 from django.db.models import Exists, Model, OuterRef, QuerySet
 
 from graph import models
-from graph.chunks import chunks
-from graph.digests import digest
-from graph.facts import Fact
+from graph.core.chunks import chunks
+from graph.core.digests import digest
+from graph.core.facts import Fact
 from graph.project.engine import Engine
 from ingest.store.facts import FactStore
 from ingest.store.timeline import Timeline

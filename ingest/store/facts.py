@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable, Mapping
 
 import msgspec
 
-from graph import facts, models
-from graph.chunks import chunks
-from graph.digests import digest
-from ingest.store.bulk import insert_new
+from graph import models
+from graph.core import facts
+from graph.core.chunks import chunks
+from graph.core.digests import digest
+from ingest.common.bulk import insert_new
 
 _STATEMENT_FIELDS = (
     "id", "text", "dialect", "default_database", "default_schemas", "target",

@@ -5,7 +5,7 @@ from datetime import datetime
 from operator import attrgetter
 from typing import NamedTuple
 
-from graph.digests import digest
+from graph.core.digests import digest
 from graph.state.order import in_order
 
 

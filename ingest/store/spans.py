@@ -9,9 +9,9 @@ from typing import NamedTuple
 from django.db import connection, transaction
 from django.db.models import Max
 
-from graph.chunks import chunks
+from graph.core.chunks import chunks
 from graph.models import NEVER, Build, Snapshot, Span
-from ingest.store.bulk import insert
+from ingest.common.bulk import insert
 from ingest.store.versions import Stored
 
 

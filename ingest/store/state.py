@@ -11,16 +11,16 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from graph import models
-from graph.chunks import chunks
-from graph.digests import digest
-from graph.facts import CheckFact, LoadFact
+from graph.core.chunks import chunks
+from graph.core.digests import digest
+from graph.core.facts import CheckFact, LoadFact
+from graph.core.names import composed, in_either_form, tail
+from graph.lookup.references import match_datasets
+from graph.lookup.stored_graph import StoredGraph
 from graph.models.runs import Run
-from graph.names import composed, in_either_form, tail
-from graph.questions.references import match_datasets
-from graph.views import StoredGraph
-from ingest.store.bulk import insert_new
+from ingest.common.bulk import insert_new
+from ingest.common.lock import take_turns
 from ingest.store.datasets import dataset_ids
-from ingest.store.lock import take_turns
 from ingest.store.reruns import Report, Result, report_of, to_append
 from ingest.store.state_rows import MODELS, Observed, Row, columns, result_of, series_of, stored_rows
 

@@ -10,9 +10,9 @@ from django.utils import timezone
 from msgspec.structs import asdict, replace
 
 from graph import models
-from graph.facts import CheckFact, LoadFact
+from graph.core.facts import CheckFact, LoadFact
 from graph.models.periods import FURTHEST_ZONES, local_period, local_time
-from ingest.cleaning import cleaned
+from ingest.common.cleaning import cleaned
 from ingest.store.reruns import Result
 
 Observed = CheckFact | LoadFact

@@ -5,10 +5,10 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from graph.digests import digest
-from graph.facts import DbtBuild, Declaration, Fact, Origin, Placement, Statement
+from graph.core.digests import digest
+from graph.core.facts import DbtBuild, Declaration, Fact, Origin, Placement, Statement
+from graph.core.names import Kind, kind_of
 from graph.models import BEGINNING, END, Snapshot
-from graph.names import Kind, kind_of
 from graph.project.carrying import Cause, carry_over
 from graph.project.engine import Engine
 from graph.project.held import Held, outlines

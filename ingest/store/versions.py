@@ -7,15 +7,15 @@ import msgspec
 from django.db import transaction
 
 from graph import models
-from graph.addresses import index_entry
-from graph.chunks import chunks
-from graph.digests import digest
-from graph.names import tail
+from graph.core.addresses import index_entry
+from graph.core.chunks import chunks
+from graph.core.digests import digest
+from graph.core.names import tail
 from graph.project.nodes import Derived, Draft
 from graph.project.specs import NodeSpec
-from ingest.parsing.cached import engine_version
-from ingest.progress import Progress
-from ingest.store.bulk import insert, insert_new
+from ingest.common.bulk import insert, insert_new
+from ingest.common.progress import Progress
+from ingest.parsing.engine_version import engine_version
 
 VERSIONS_PER_TRANSACTION = 300
 _EDGE_FIELDS = (

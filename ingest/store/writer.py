@@ -8,15 +8,15 @@ from typing import NamedTuple
 import msgspec
 from django.utils import timezone
 
-from graph.facts import Edit, Fact, Provenance, Unreadable
+from graph.core.facts import Edit, Fact, Provenance, Unreadable
 from graph.models import BEGINNING, END, Build, Snapshot, Source
 from graph.project.engine import Engine
 from graph.project.nodes import drafts
 from graph.project.resolving import Project
-from ingest.parsing.cached import engine_version, interrupted_version
-from ingest.progress import Progress
+from ingest.common.lock import writer_lock
+from ingest.common.progress import Progress
+from ingest.parsing.engine_version import engine_version, interrupted_version
 from ingest.store.facts import FactStore
-from ingest.store.lock import writer_lock
 from ingest.store.spans import SpanEdit
 from ingest.store.timeline import Stretch, Timeline
 from ingest.store.versions import Stored, VersionWriter

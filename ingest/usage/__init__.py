@@ -6,19 +6,19 @@ from datetime import datetime
 from django.db.models import Min
 from django.utils import timezone
 
-from graph.facts import Confirmed
+from graph.core.facts import Confirmed
+from graph.core.words import counted, listed
 from graph.models import Snapshot
 from graph.project.engine import Engine
 from graph.project.resolving import Project
-from graph.words import counted, listed
+from ingest.common.lock import writer_lock
+from ingest.common.progress import Progress
 from ingest.models.queries import Query
-from ingest.progress import Progress
 from ingest.readers.query_history import FORMAT
 from ingest.readers.query_history.folding import Folded
-from ingest.readers.reading import Reading
+from ingest.readers.shared.reading import Reading
 from ingest.store.confirmations import save_confirmations
 from ingest.store.facts import FactStore
-from ingest.store.lock import writer_lock
 from ingest.store.timeline import Timeline
 from ingest.store.writer import NewSnapshot, write
 from ingest.usage.findings import Findings

@@ -8,8 +8,8 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from graph.facts import Declaration, DeclaredEdge, Fact, Origin, Statement
-from graph.names import Kind, prefixed
+from graph.core.facts import Declaration, DeclaredEdge, Fact, Origin, Statement
+from graph.core.names import Kind, prefixed
 from ingest.readers.query_history import FORMAT
 from ingest.readers.query_history.folding import Asked
 from ingest.usage.executed import WORDS, Executed

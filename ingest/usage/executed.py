@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from graph.names import Kind, prefixed, split_name
+from graph.core.names import Kind, prefixed, split_name
+from graph.core.sql_types import Defaults, Outline, Sql
 from graph.project.engine import Engine
-from graph.sql.bind.table_names import candidates
-from graph.sql.types import Defaults, Outline, Sql
+from graph.sql import candidates
 from ingest.readers.query_history.folding import Folded
 from ingest.readers.query_history.shapes import CREATES_TEMPORARY, DROPS, INSERTS
 

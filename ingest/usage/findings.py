@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
-from graph.facts import Declaration, Fact
-from graph.names import kind_of, tail
+from graph.core.facts import Declaration, Fact
+from graph.core.names import kind_of, tail
+from graph.core.sql_types import Action, Resolution
 from graph.project.engine import Engine
 from graph.project.resolving import Project, inputs_of
-from graph.sql.types import Action, Resolution
 from ingest.readers.query_history import FORMAT
 from ingest.readers.query_history.folding import Folded
 from ingest.readers.query_history.tools import DBT

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from graph.facts import Alias, Origin
-from graph.names import extends, kind_of, may_be_one, tail
+from graph.core.facts import Alias, Origin
+from graph.core.names import extends, kind_of, may_be_one, tail
 from graph.project.engine import Task
 from graph.project.resolving import Project
 from graph.project.tables import Table

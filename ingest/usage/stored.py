@@ -6,10 +6,10 @@ from datetime import datetime
 from django.db import transaction
 from msgspec.structs import asdict
 
-from graph.chunks import chunks
-from graph.digests import digest
+from graph.core.chunks import chunks
+from graph.core.digests import digest
 from graph.models.usage import Use
-from ingest.cleaning import cleaned
+from ingest.common.cleaning import cleaned
 from ingest.models.queries import Query
 from ingest.readers.query_history.folding import Asked, Folded
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from graph.names import Kind, kind_of
+from graph.core.names import Kind, kind_of
+from graph.core.sql_types import ROWS, Resolution
 from graph.project.resolving import inputs_of
 from graph.project.tables import Table
-from graph.sql.types import ROWS, Resolution
 from ingest.readers.query_history.shapes import blanked, shape_of
 from ingest.usage.executed import WORDS, Executed
 from ingest.usage.known import Known, Pair

@@ -8,9 +8,9 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from lineage_web.access.rights import RIGHTS_OF, Right, Role
 from lineage_web.access.sessions import end_sessions
 from lineage_web.models import Member, Token
+from lineage_web.models.rights import RIGHTS_OF, Right, Role
 
 _USUAL_SCOPES = frozenset({Right.READ, Right.INGEST})
 

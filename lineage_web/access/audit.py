@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 
-from ingest.cleaning import cleaned
+from ingest.common.cleaning import cleaned
 from lineage_web.models import AuditEntry
 
 Outcome = AuditEntry.Outcome

@@ -21,8 +21,8 @@ from requests import RequestException
 from lineage_web.access.accounts import end_access
 from lineage_web.access.audit import Outcome, record
 from lineage_web.access.login import refusal
-from lineage_web.access.rights import Role
 from lineage_web.models import Member
+from lineage_web.models.rights import Role
 
 ACTION = "single sign-on"
 CALLBACK = "/login/sso/done"

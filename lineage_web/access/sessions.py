@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.core.signing import b64_decode
 
-from graph.chunks import chunks
+from graph.core.chunks import chunks
 
 
 def end_sessions(user: User) -> None:

@@ -4,8 +4,8 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
-from graph.incidents.results import IncidentSummary
-from ingest.config import names_in
+from graph.models.incident_summary import IncidentSummary
+from ingest.common.config import names_in
 from lineage_web.alerts.message import Message
 
 TIMEOUT_SECONDS = 15

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ingest.config import BadConfig, entries
+from ingest.common.config import BadConfig, entries
 from lineage_web.alerts.destination import Destination, Route
 from lineage_web.alerts.mail import Mail
 from lineage_web.alerts.pagerduty import PagerDuty

@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from graph.incidents.results import Happening
-from ingest.config import BadConfig, Secret
+from ingest.common.config import BadConfig, Secret
 from lineage_web.alerts.destination import TIMEOUT_SECONDS, Destination, Undelivered
 from lineage_web.alerts.message import Message, one_line
 

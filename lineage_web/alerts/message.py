@@ -11,10 +11,11 @@ from django.conf import settings
 from django.utils import timezone
 from msgspec import Struct
 
-from graph.incidents.results import Happening, IncidentStatus, IncidentSummary
+from graph.core.words import counted, listed
+from graph.incidents.results import Happening, IncidentStatus
 from graph.incidents.summaries import owner_in_words
+from graph.models.incident_summary import IncidentSummary
 from graph.models.incidents import Incident, Notice
-from graph.words import counted, listed
 
 LONGEST_LINE = 500
 LONGEST_LINK = 2500

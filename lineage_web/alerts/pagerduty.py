@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from ingest.config import Secret
+from ingest.common.config import Secret
 from lineage_web.alerts.destination import Destination
 from lineage_web.alerts.message import Action, Message, one_line
 from lineage_web.alerts.posting import is_url, post

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import requests
 
-from ingest.config import BadConfig, Secret
+from ingest.common.config import BadConfig, Secret
 from lineage_web.alerts.destination import TIMEOUT_SECONDS, Undelivered
 
 LONGEST_WAIT_SECONDS = 3600

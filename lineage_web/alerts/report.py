@@ -7,7 +7,7 @@ from django.db.models import Count, Max, Q, QuerySet
 from msgspec import Struct
 
 from graph.models.incidents import Notice
-from ingest.config import BadConfig
+from ingest.common.config import BadConfig
 from lineage_web.alerts.kinds import Configured, configured
 from lineage_web.models.alerts import Delivery
 

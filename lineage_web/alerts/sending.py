@@ -10,7 +10,7 @@ from functools import lru_cache
 from django.db import DatabaseError, InterfaceError, connection
 from msgspec.structs import replace
 
-from ingest.config import BadConfig, last_usable
+from ingest.common.config import BadConfig, last_usable
 from lineage_web.alerts import outbox
 from lineage_web.alerts.destination import Undelivered
 from lineage_web.alerts.kinds import Configured, configured

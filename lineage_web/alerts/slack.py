@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from ingest.config import Secret
+from ingest.common.config import Secret
 from lineage_web.alerts.destination import Destination
 from lineage_web.alerts.message import Message, one_line
 from lineage_web.alerts.posting import post, url_in

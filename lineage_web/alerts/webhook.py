@@ -6,7 +6,7 @@ import time
 
 import msgspec
 
-from ingest.config import BadConfig, Secret
+from ingest.common.config import BadConfig, Secret
 from lineage_web.alerts.destination import Destination
 from lineage_web.alerts.message import Message
 from lineage_web.alerts.posting import post, url_in

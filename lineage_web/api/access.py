@@ -9,8 +9,8 @@ from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
-from lineage_web.access.rights import Right
 from lineage_web.models import Member, Token
+from lineage_web.models.rights import Right
 
 _DOING = {
     Right.READ: "read the graph",

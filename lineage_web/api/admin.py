@@ -12,10 +12,10 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from lineage_web.access import accounts
-from lineage_web.access.rights import Right, Role
 from lineage_web.api.errors import Refusal
 from lineage_web.api.limits import TimeRangeFilter
 from lineage_web.models import AuditEntry, Member, Token
+from lineage_web.models.rights import Right, Role
 
 
 class MemberSerializer(serializers.Serializer):

@@ -9,13 +9,13 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from graph.core.periods import BadPeriod
+from graph.core.results import NodeBrief
 from graph.impact.changes import BadChange
 from graph.incidents.lifecycle import BadIncident, NoSuchIncident
-from graph.periods import BadPeriod
+from graph.lookup.references import AmbiguousReference, BadReference
 from graph.probes.drivers import BadWarehouse
 from graph.probes.rows import BadProbe
-from graph.questions.references import AmbiguousReference, BadReference
-from graph.results import NodeBrief
 from lineage_web.access.accounts import BadAccount
 
 OUTAGES = (OperationalError, InterfaceError)

@@ -7,12 +7,12 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from graph import models
+from graph.core.periods import parse_period
+from graph.lookup.references import find
+from graph.lookup.stored_graph import StoredGraph
+from graph.lookup.text_lookups import text_filter
 from graph.models.periods import overlapping
-from graph.periods import parse_period
-from graph.questions.references import find
 from graph.state.records import datasets_of
-from graph.text_lookups import text_filter
-from graph.views import StoredGraph
 from lineage_web.api.limits import TimeRangeFilter
 
 

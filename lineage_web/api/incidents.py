@@ -12,10 +12,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from graph.incidents import reading, working
+from graph.core.results import Symptom
+from graph.incidents import actions, queries
 from graph.incidents.markdown import markdown
 from graph.incidents.results import Briefing, IncidentDetail, Incidents
-from graph.results import Symptom
 from lineage_web.api.errors import Refusal
 from lineage_web.api.questions import MomentQuery
 from lineage_web.incidents import LONGEST_TEXT, Action, act
@@ -53,7 +53,7 @@ class BriefingView(APIView):
     )
     def get(self, request: Request) -> Response:
         asked = _valid(OpeningSerializer, request.query_params)
-        return Response(reading.briefing(address=_address(request), **asked))
+        return Response(queries.briefing(address=_address(request), **asked))
 
 
 @extend_schema(tags=["incidents"])
@@ -65,7 +65,7 @@ class IncidentsView(APIView):
         responses={200: Incidents, **_REFUSALS},
     )
     def get(self, request: Request) -> Response:
-        return Response(reading.incidents(**_valid(IncidentsQuery, request.query_params)))
+        return Response(queries.incidents(**_valid(IncidentsQuery, request.query_params)))
 
     @extend_schema(
         operation_id="open_incident",
@@ -75,8 +75,8 @@ class IncidentsView(APIView):
     )
     def post(self, request: Request) -> Response:
         asked = _valid(OpeningSerializer, request.data)
-        incident, is_new = working.open_from_walk(by=request.user.get_username(), **asked)
-        return Response(reading.detail(incident.id, _address(request)), 201 if is_new else 200)
+        incident, is_new = actions.open_from_walk(by=request.user.get_username(), **asked)
+        return Response(queries.detail(incident.id, _address(request)), 201 if is_new else 200)
 
 
 @extend_schema(tags=["incidents"])
@@ -85,7 +85,7 @@ class IncidentView(APIView):
         operation_id="incident", summary="One incident", responses={200: IncidentDetail, 404: Refusal}
     )
     def get(self, request: Request, id: int) -> Response:
-        return Response(reading.detail(id, _address(request)))
+        return Response(queries.detail(id, _address(request)))
 
     @extend_schema(
         operation_id="act_on_incident",
@@ -109,7 +109,7 @@ class MarkdownView(APIView):
     )
     def get(self, request: Request, id: int) -> HttpResponse:
         return HttpResponse(
-            markdown(reading.detail(id), _address(request)),
+            markdown(queries.detail(id), _address(request)),
             content_type="text/markdown; charset=utf-8",
             headers={"Content-Disposition": f'attachment; filename="incident-{id}.md"'},
         )

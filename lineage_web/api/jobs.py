@@ -11,14 +11,14 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from graph.sql.script import dialect_named
-from ingest import jobs
+from graph.sql import dialect_named
 from ingest.models import Job
-from ingest.summary import Summary
-from lineage_web.access.rights import Right
+from ingest.pipeline.summary import Summary
 from lineage_web.api.access import rights_of
 from lineage_web.api.errors import Refusal
+from lineage_web.jobs import uploads
 from lineage_web.models import Token
+from lineage_web.models.rights import Right
 
 
 @extend_schema_field(Summary)  # type: ignore[arg-type]
@@ -82,7 +82,7 @@ class Jobs(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.GenericVie
         return Right.INGEST if self.action == "create" or follows_own else Right.READ
 
     def get_queryset(self) -> QuerySet[Any]:
-        jobs.fail_abandoned()
+        uploads.fail_abandoned()
         every = Job.objects.order_by("-id")
         return (
             every if Right.READ in rights_of(self.request) else every.filter(sender=sender_of(self.request))
@@ -103,7 +103,7 @@ class Jobs(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.GenericVie
         upload.is_valid(raise_exception=True)
         files = [(each.name, each.read()) for each in upload.validated_data.pop("file")]
         who = {"uploader": request.user.get_username(), "discreet": Right.READ not in rights_of(request)}
-        job = jobs.submit(jobs.Upload(files, **upload.validated_data | who), sender_of(request))
+        job = uploads.submit(uploads.Upload(files, **upload.validated_data | who), sender_of(request))
         return Response(JobSerializer(job).data, 202)
 
 

@@ -9,8 +9,8 @@ from rest_framework.generics import ListAPIView
 from rest_framework.request import Request
 
 from graph import models
-from graph.periods import parse_time
-from graph.views import StoredGraph
+from graph.core.periods import parse_time
+from graph.lookup.stored_graph import StoredGraph
 from lineage_web.api import filtersets, serializers
 
 

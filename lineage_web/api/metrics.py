@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from lineage_web.access.rights import Right
+from lineage_web.models.rights import Right
 from lineage_web.operations.metrics import Metrics
 
 

@@ -16,20 +16,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from graph import results
+from graph.core import results
+from graph.core.durations import parse_length
 from graph.questions.runs import MAX_RUNS, runs
-from ingest import pipeline
-from ingest.events import inbox
-from ingest.events.background import folder
-from ingest.lengths import parse_length
-from ingest.readers.files import BadInput
+from ingest.openlineage import inbox
+from ingest.openlineage.background import folder
+from ingest.pipeline import ingesting
 from ingest.readers.openlineage.events import read_event
-from ingest.readers.openlineage.types import Event
-from ingest.readers.reading import Options
-from lineage_web.access.rights import Right
+from ingest.readers.shared.events import Event
+from ingest.readers.shared.files import BadInput
+from ingest.readers.shared.reading import Options
 from lineage_web.api.access import BearerToken
 from lineage_web.api.errors import Refusal
 from lineage_web.api.questions import PeriodQuery, question
+from lineage_web.models.rights import Right
 
 MAX_BODY_BYTES = 32 * 2**20
 """Both as sent and unpacked."""
@@ -103,7 +103,7 @@ class _Receiver(APIView):
         lag = parse_length(request.query_params["lag"]) if "lag" in request.query_params else Options.lag
         if lag is None:
             raise exceptions.ParseError("lag must be a length of time, such as 0h or 2d.")
-        return pipeline.Request(lag=lag).options()
+        return ingesting.Request(lag=lag).options()
 
     def keep(self, events: list[Event]) -> None:
         try:

@@ -16,20 +16,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from graph.core.periods import parse_period, parse_time
+from graph.core.results import Symptom
 from graph.models.probes import ProbeQuery, ProbeRun
-from graph.periods import parse_period, parse_time
 from graph.probes.asking import Asked
 from graph.probes.bisect.results import Bisection
 from graph.probes.connections import configured
 from graph.probes.hazards.confirming import hazard_query
 from graph.probes.results import HazardCheck, HazardQuery, KeyTrail, RowSample, TileValues
 from graph.probes.rows import MAX_SAMPLE_ROWS
-from graph.results import Symptom
-from ingest import probing
-from lineage_web.access.rights import Right
 from lineage_web.api.access import HasRight, rights_of
 from lineage_web.api.errors import Refusal
 from lineage_web.api.questions import MomentQuery, PeriodQuery, question
+from lineage_web.jobs import probes
+from lineage_web.models.rights import Right
 
 
 class MayProbe(HasRight):
@@ -139,7 +139,7 @@ def _starter(kind: ProbeKind, body: type[serializers.Serializer], summary: str) 
             if name in arguments:
                 parse(arguments[name], timezone.get_default_timezone())
         warehouse = arguments.pop("warehouse", "")
-        return Response(_job(probing.submit(kind, arguments, warehouse, request.user.get_username())), 202)
+        return Response(_job(probes.submit(kind, arguments, warehouse, request.user.get_username())), 202)
 
     return view
 
@@ -161,7 +161,7 @@ def _job(run: ProbeRun) -> ProbeJob:
 @api_view(["GET"])
 @permission_classes([MayProbe])
 def job_view(request: Request, id: int) -> Response:
-    probing.tidy()
+    probes.tidy()
     return Response(_job(get_object_or_404(ProbeRun, id=id)), headers={"Cache-Control": "no-store"})
 
 

@@ -14,16 +14,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from graph.facts import Fact
-from ingest import jobs
+from graph.core.facts import Fact
+from ingest.common.errors import UnusableInput
 from ingest.diff.engine import MemoryEngine
 from ingest.diff.stored import read_stored
-from ingest.errors import UnusableInput
-from ingest.push.parcels import MEDIA_TYPE, Cover, StoredSource, Terms, pack, unpack
-from lineage_web.access.rights import Right
+from ingest.push.payloads import MEDIA_TYPE, Cover, StoredSource, Terms, pack, unpack
 from lineage_web.api.access import BearerToken, rights_of
 from lineage_web.api.errors import Refusal
 from lineage_web.api.jobs import JobSerializer, sender_of
+from lineage_web.jobs import uploads
+from lineage_web.models.rights import Right
 
 
 @extend_schema(tags=["ingest"])
@@ -54,7 +54,7 @@ class PushView(APIView):
             name = unpack(data, Cover).name
         except UnusableInput as error:
             return Response(Refusal(str(error), []), 400)
-        job = jobs.submit_parcel(name, data, sender_of(request), Right.READ not in rights_of(request))
+        job = uploads.submit_parcel(name, data, sender_of(request), Right.READ not in rights_of(request))
         return Response(JobSerializer(job).data, 202)
 
 

@@ -10,18 +10,18 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from graph import results
+from graph.core import results
+from graph.impact.blast_radius import impact
 from graph.impact.results import ChangeType, Impact
+from graph.lookup.search import search
+from graph.lookup.stored_graph import StoredGraph
 from graph.questions import dashboards
 from graph.questions.detail import detail
-from graph.questions.impact import impact
 from graph.questions.links import for_links
-from graph.questions.search import search
 from graph.questions.walk import walk
-from graph.views import StoredGraph
 from lineage_web.api.access import rights_of
 from lineage_web.api.errors import Refusal
-from lineage_web.demo import demo_cases
+from lineage_web.demo.building import demo_cases
 
 
 class PeriodQuery(serializers.Serializer):

@@ -3,8 +3,8 @@
 from rest_framework import serializers
 
 from graph import models
-from graph.dbt_targets import ResultName
-from graph.digests import digest
+from graph.core.dbt_targets import ResultName
+from graph.core.digests import digest
 
 _BOOKKEEPING = ("digest", "run", "zone", "naive_period", "naive_time", "marks")
 

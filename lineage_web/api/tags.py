@@ -6,12 +6,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from graph.questions.page_tags import page_tags
-from graph.questions.references import find
-from graph.questions.tagged import Tags, tags
-from graph.questions.tags import tagged_in
-from graph.views import StoredGraph
-from ingest.page_tags import forget_lost, put_on, take_off
+from graph.lookup.references import find
+from graph.lookup.stored_graph import StoredGraph
+from graph.tags.page_tags import page_tags
+from graph.tags.spread import tagged_in
+from graph.tags.stored import Tags, tags
+from ingest.page_edits.tags import forget_lost, put_on, take_off
 from lineage_web.api.errors import Refusal
 
 _REFUSALS = dict.fromkeys((400, 404, 409), Refusal)

@@ -10,17 +10,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from graph.core.names import normalize
 from graph.coverage import results
+from graph.coverage.conflicting_metrics import conflicts
 from graph.coverage.names import names, objection_to
 from graph.coverage.reconcile import STALE_DAYS, reconcile
 from graph.coverage.report import coverage
-from graph.coverage.rivals import conflicts
 from graph.export import FORMATS
 from graph.export.extract import extract
-from graph.names import normalize
-from graph.questions.durations import Durations, durations
 from graph.questions.gate import Gate, gate
-from ingest.annotations import set_alias
+from graph.questions.run_times import Durations, durations
+from ingest.page_edits.aliases import set_alias
 from lineage_web.api.errors import Refusal
 from lineage_web.api.questions import MomentQuery, PeriodQuery, question
 

@@ -8,11 +8,11 @@ import msgspec
 from django.core.management.base import BaseCommand, CommandParser
 from django.db import DatabaseError, InterfaceError
 
-from graph.periods import BadPeriod
-from graph.questions.references import BadReference
-from ingest.config import BadConfig
-from ingest.errors import UnusableInput
-from ingest.events.background import catch_up
+from graph.core.periods import BadPeriod
+from graph.lookup.references import BadReference
+from ingest.common.config import BadConfig
+from ingest.common.errors import UnusableInput
+from ingest.openlineage.background import catch_up
 from lineage_web.access.accounts import BadAccount
 from lineage_web.management.terminal import printable
 from lineage_web.startup import prepare, require_database
@@ -108,7 +108,7 @@ def _assignment(text: str) -> tuple[str, str]:
 
 
 def dialect(name: str) -> str:
-    from graph.sql.script import dialect_named
+    from graph.sql import dialect_named
 
     known = dialect_named(name)
     if known is None:

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from graph.core.words import counted
 from graph.impact.results import Affected, Effect, Impact
-from graph.words import counted
 from lineage_web.management.terminal import dim_place, say
 
 SHOWN = 200

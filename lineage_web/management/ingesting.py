@@ -8,13 +8,13 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
-from graph.periods import parse_time
+from graph.core.durations import parse_length
+from graph.core.periods import parse_time
 from ingest.history import ingest_with_history
-from ingest.lengths import parse_length
-from ingest.pipeline import Request, ingest_paths
+from ingest.pipeline.ingesting import Request, ingest_paths
+from ingest.pipeline.summary import Summary
 from ingest.push.client import Server
 from ingest.sources.review import ANY_HOLD
-from ingest.summary import Summary
 from lineage_web.management.base import add_template_values, dialect
 from lineage_web.management.terminal import progress_bar
 

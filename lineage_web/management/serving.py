@@ -10,8 +10,8 @@ from django.core.management.base import CommandParser
 from django.core.wsgi import get_wsgi_application
 from waitress import create_server
 
-from ingest.events.background import folder
-from lineage_web import schedule
+from ingest.openlineage.background import folder
+from lineage_web.jobs import schedule
 from lineage_web.management.base import BadUsage, port
 from lineage_web.management.terminal import say
 

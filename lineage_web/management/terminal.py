@@ -10,13 +10,13 @@ from rich.progress import BarColumn, SpinnerColumn, TextColumn, TimeElapsedColum
 from rich.progress import Progress as ProgressBar
 from rich.text import Text
 
-from graph.differences.results import Difference
+from graph.core.local_time import when
+from graph.core.results import ChangeKind, Ending, Health, Hop, Suspect, Walk
+from graph.core.words import counted, listed
+from graph.diff.results import Difference
 from graph.impact.results import Affected, Impact
-from graph.local_time import when
-from graph.results import ChangeKind, Ending, Health, Hop, Suspect, Walk
-from graph.words import counted, listed
-from ingest.progress import Progress
-from ingest.summary import Summary
+from ingest.common.progress import Progress
+from ingest.pipeline.summary import Summary
 
 PROBLEMS_SHOWN = 40
 DIFF_LINES_SHOWN = 30

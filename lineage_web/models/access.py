@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
-from lineage_web.access.rights import RIGHTS_OF, Right, Role
+from lineage_web.models.rights import RIGHTS_OF, Right, Role
 
 _USE_NOTED_EVERY = timedelta(hours=1)
 

@@ -23,11 +23,11 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from graph.chunks import chunks
+from graph.core.chunks import chunks
 from graph.models import Build
-from ingest.errors import UnusableInput
-from ingest.store.bulk import insert
-from ingest.store.lock import writer_lock
+from ingest.common.bulk import insert
+from ingest.common.errors import UnusableInput
+from ingest.common.lock import writer_lock
 
 ROWS_PER_BLOCK = 1000
 MANIFEST = "walkback-backup.json"

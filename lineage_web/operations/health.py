@@ -8,28 +8,13 @@ from django import db
 from django.conf import settings
 from django.utils import timezone
 
+from lineage_web.jobs.schedule import QUEUE, SCHEDULER
 from lineage_web.models import Pulse
-from lineage_web.schedule import QUEUE, SCHEDULER
 
 CHORES_MISSED = timedelta(minutes=5)
 REDIS_PATIENCE_SECONDS = 1
 
 logger = logging.getLogger(__name__)
-
-
-def note_pulse(name: str, succeeded: bool = True) -> None:
-    now = timezone.now()
-    try:
-        Pulse.objects.bulk_create(
-            [Pulse(name, now, now if succeeded else None)],
-            update_conflicts=True,
-            unique_fields=["name"],
-            update_fields=["at", "succeeded_at"] if succeeded else ["at"],
-        )
-    except db.Error as error:
-        logger.warning("The pulse of %s could not be noted: %s", name, error)
-        # Celery beat never does this itself, and would keep a dead connection for good.
-        db.connection.close()
 
 
 def status() -> Literal["ok", "degraded", "unavailable"]:

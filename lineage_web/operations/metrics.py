@@ -10,14 +10,14 @@ from prometheus_client.registry import Collector
 
 from graph.models import Build
 from graph.models.incidents import Incident, Notice
-from ingest.events import inbox
 from ingest.feeds.health import reports
 from ingest.feeds.results import FeedStatus
 from ingest.models import Job
+from ingest.openlineage import inbox
+from lineage_web.jobs.schedule import CHORES, SCHEDULER
 from lineage_web.models import Pulse
 from lineage_web.models.alerts import Delivery
 from lineage_web.operations import health
-from lineage_web.schedule import CHORES, SCHEDULER
 
 Value = float | datetime | None
 

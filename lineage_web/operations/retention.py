@@ -16,11 +16,11 @@ from django.utils import timezone
 from graph.models import Build, Check, Load, NodeVersion, Span
 from graph.models.probes import ProbeQuery, ProbeRun, Settlement
 from graph.models.runs import Run
-from ingest import config
-from ingest.events.tracks import decode_turns
+from ingest.common import config
+from ingest.common.lock import Busy, writer_lock
 from ingest.models import Analysis, Batch, Job
 from ingest.models.events import Claim, Story, Track
-from ingest.store.lock import Busy, writer_lock
+from ingest.openlineage.lineage_versions import decode_turns
 from lineage_web.models import AuditEntry
 
 ROWS_PER_TRANSACTION = 500

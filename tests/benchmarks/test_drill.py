@@ -18,7 +18,7 @@ from benchmarks.drill.report import Answer, Means, Score, miss_lines, rank_of, r
 from benchmarks.drill.simulation import CheckRow, Log, Reading, Simulation
 from benchmarks.drill.truth import Sign, Trace, symptom_of, traces_at
 from benchmarks.drill.warehouse import Build, Feed, Reporting, days_from, moment
-from graph.results import Suspect
+from graph.core.results import Suspect
 
 PLOT = SETS["tuning"][1]
 

@@ -3,8 +3,8 @@ import json
 from playwright.sync_api import expect
 
 from tests.browser.servers import serving
-from tests.feeds.support import tables
-from tests.ingest.test_history import Repo
+from tests.ingest.feeds.support import tables
+from tests.ingest.history.test_history import Repo
 
 
 def test_a_held_pull_is_accepted_and_a_source_retired(page, tmp_path):

@@ -10,7 +10,8 @@ from django.utils import timezone
 sys.path[0] = str(Path(__file__).parents[2])
 
 if __name__ == "__main__":
-    from lineage_web import cli, schedule
+    from lineage_web import cli
+    from lineage_web.jobs import schedule
 
     shift = Path(os.environ["CLOCK_SHIFT"])
     timezone.now = lambda: datetime.now(UTC) + timedelta(seconds=float(shift.read_text()))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests.ingest.test_history import Repo
+from tests.ingest.history.test_history import Repo
 from tests.stored import moment
 from tests.system.conftest import Walkback, wait_until
 

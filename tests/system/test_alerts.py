@@ -7,8 +7,8 @@ import uuid
 import psycopg
 import pytest
 
-from tests.alerts.conftest import Operator
-from tests.alerts.servers import http_server
+from tests.lineage_web.alerts.conftest import Operator
+from tests.lineage_web.alerts.servers import http_server
 from tests.system.conftest import Walkback, wait_until
 
 OPEN_AND_RECOVER = """
@@ -85,7 +85,7 @@ def test_a_message_that_left_as_the_database_connection_broke_is_recorded(instal
     with http_server() as server:
         Operator(tmp_path, server).add("hook")
         server.replies["hook"] = [drop_connections]
-        code = f"{OPEN_AND_RECOVER}from lineage_web.schedule import do_chore\ndo_chore('alerts')"
+        code = f"{OPEN_AND_RECOVER}from lineage_web.jobs.schedule import do_chore\ndo_chore('alerts')"
         assert "The alerts chore failed" in installation.run("shell", "-c", code).stderr
     with psycopg.connect(url) as connection:
         attempted = connection.execute(

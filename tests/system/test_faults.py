@@ -168,7 +168,7 @@ def test_a_writer_does_not_go_on_without_its_lock_on_a_new_connection(services):
 import django; django.setup()
 from django.db import connection
 from graph.models import Node
-from ingest.store.lock import writer_lock
+from ingest.common.lock import writer_lock
 with writer_lock():
     connection.close()
     Node.objects.create(key="unlocked")

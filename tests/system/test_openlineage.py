@@ -14,7 +14,7 @@ from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, RunEvent, RunState
 from openlineage.client.facet_v2 import nominal_time_run, output_statistics_output_dataset, sql_job
 
-from tests.events import emitting
+from tests.ingest.openlineage import emitting
 from tests.system.conftest import Walkback, free_port, listening, wait_until
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from graph.questions.walk import walk
-from ingest.pipeline import Request, ingest_files
+from ingest.pipeline.ingesting import Request, ingest_files
 from tests.stored import InlineRunner, nodes
 from tests.support import folder_set, sample
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.ingest.test_history import Repo
-from tests.secrets.planted import Secrets, backup_bytes, home_bytes
+from tests.ingest.history.test_history import Repo
+from tests.ingest.usage.support import as_csv, ran
+from tests.planted_secrets import Secrets, backup_bytes, home_bytes
 from tests.system.team import Team, new_database
-from tests.usage.support import as_csv, ran
 
 
 def table(header, rows):

@@ -8,10 +8,16 @@ from pathlib import Path
 
 import pytest
 
-import ingest.demo
+from lineage_web.demo import shop
 from tests.system.conftest import CHECKOUT, Walkback, free_port, listening, wait_until
 
-DEMO_PROJECT = Path(ingest.demo.__file__).parent / "project"
+ON_BOTH_DATABASES = [
+    *(f"tests/graph/{each}" for each in ("lookup", "project", "state", "suspects", "tags", "walk")),
+    *(f"tests/ingest/{each}" for each in ("common", "history", "parsing", "push", "sources", "store")),
+    "tests/ingest/dbt/test_dbt_results.py",
+    *(f"tests/lineage_web/{each}" for each in ("access", "api", "operations")),
+]
+DEMO_PROJECT = Path(shop.__file__).parent / "project"
 
 
 def whole_graph(walkback):
@@ -79,7 +85,7 @@ def test_with_redis_down_the_command_parses_locally_and_says_so(tmp_path, projec
 
 def test_the_database_tests_pass_on_postgresql(walkback, postgres_url):
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", "tests/graph", "tests/ingest", "tests/web"],
+        [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *ON_BOTH_DATABASES],
         env={**walkback.environment, "WALKBACK_TEST_DATABASE_URL": postgres_url},
         cwd=CHECKOUT, capture_output=True, text=True,
     )  # fmt: skip

@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 from datetime import timedelta
 
-from graph.facts import Layer
+from graph.core.facts import Layer
+from graph.core.results import ChangeKind, Evidence, EvidenceKind, Suspect, Symptom
+from graph.core.words import counted
+from graph.lookup.paths import upstream
+from graph.lookup.stored_graph import StoredGraph
 from graph.probes.asking import Asker
 from graph.probes.bisect.blame import Judged, findings_from, judge
 from graph.probes.bisect.figures import probe_of
@@ -14,17 +18,13 @@ from graph.probes.bisect.results import Bisection, HopProbe, Segment, Standing
 from graph.probes.bisect.slots import HISTORY_DAYS, slots_for
 from graph.probes.relations import Relations
 from graph.probes.timing import with_dates
-from graph.questions.changes import changes_on
-from graph.questions.hops import conditions_on, hops_of
-from graph.questions.moments import trace
-from graph.questions.paths import upstream
-from graph.questions.settled import mark_settled
-from graph.results import ChangeKind, Evidence, EvidenceKind, Suspect, Symptom
 from graph.suspects.clues import Probed
 from graph.suspects.edits import rebuild_findings
 from graph.suspects.ranking import Ranking, rank
-from graph.views import StoredGraph
-from graph.words import counted
+from graph.walk.changes import changes_on
+from graph.walk.hops import conditions_on, hops_of
+from graph.walk.moments import trace
+from graph.walk.probed_hazards import mark_settled
 
 
 def bisect(

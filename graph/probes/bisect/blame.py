@@ -6,7 +6,10 @@ from datetime import timedelta
 
 import networkx as nx
 
-from graph.names import Kind
+from graph.core.names import Kind
+from graph.core.results import EvidenceKind
+from graph.core.sql_types import Role
+from graph.core.words import duration, listed
 from graph.probes.bisect import following, history
 from graph.probes.bisect.departures import DEPARTS, FAINT, Departure, from_history
 from graph.probes.bisect.measuring import Measured
@@ -14,11 +17,8 @@ from graph.probes.bisect.plans import Plan
 from graph.probes.bisect.results import Standing, Statistic
 from graph.probes.bisect.slots import Slots
 from graph.probes.relations import is_inlined
-from graph.results import EvidenceKind
-from graph.sql.types import Role
 from graph.state.baselines import MIN_HISTORY
 from graph.state.findings import Finding, Signal
-from graph.words import duration, listed
 
 _SURPLUS = (Signal.MORE_ROWS, Signal.DUPLICATES)
 _SHORTAGE = (Signal.STALE, Signal.FEWER_ROWS, Signal.LOWER_VALUES)

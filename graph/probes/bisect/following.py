@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
+from graph.core.sql_types import ROWS, Role
+from graph.core.words import listed
 from graph.probes.bisect import history
 from graph.probes.bisect.departures import DEPARTS, SURE, Departure, amount, percent, strongest
 from graph.probes.bisect.history import EXACT, Gap
 from graph.probes.bisect.measuring import Measured, Of, Series
 from graph.probes.bisect.results import Statistic
 from graph.probes.bisect.slots import Slots
-from graph.sql.types import ROWS, Role
 from graph.state.findings import Signal
-from graph.words import listed
 
 Hops = Mapping[str, Measured]
 

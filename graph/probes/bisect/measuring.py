@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from graph.core.sql_types import Role
 from graph.probes.asking import Asker, Cell
-from graph.probes.bisect.borrowing import Loan, grant, loans_in
+from graph.probes.bisect.parent_dates import Loan, grant, loans_in
 from graph.probes.bisect.plans import Plan, joined_on
 from graph.probes.bisect.slots import Slots
 from graph.probes.relations import NoRelation, Relations
 from graph.probes.timing import PeriodColumn, holds_days, within
-from graph.sql.meaning.datatypes import Family
-from graph.sql.types import Role
+from graph.sql import Family
 
 MOST_LABELS = 4
 MOST_VALUES = 24

@@ -5,17 +5,16 @@ from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from graph.names import RELATIONS
+from graph.core.names import RELATIONS
+from graph.core.sql_types import ANY, ROWS, Role
+from graph.lookup.ordering import build_order, flows
+from graph.lookup.paths import LineagePath
+from graph.lookup.stored_graph import StoredGraph
 from graph.probes.masking import Masking
 from graph.probes.timing import PeriodColumn, family_of, is_temporal, period_columns
 from graph.project.specs import NodeSpec
-from graph.questions.notes import FAN_OUT
-from graph.questions.ordering import build_order, flows
-from graph.questions.paths import Path
-from graph.sql.hazards.names import ARRIVAL, IDENTIFIER
-from graph.sql.meaning.datatypes import NUMERIC, Family
-from graph.sql.types import ANY, ROWS, Role
-from graph.views import StoredGraph
+from graph.sql import ARRIVAL, IDENTIFIER, NUMERIC, Family
+from graph.walk.notes import FAN_OUT
 
 MOST_COLUMNS = 16
 UNCHANGED = (Role.COPIED, Role.RENAMED)
@@ -91,7 +90,7 @@ class Plan:
         return [feed for feed in self.feeds if feed.column == column and feed.role in UNCHANGED]
 
 
-def plans_for(path: Path, graph: StoredGraph, edited: Container[str]) -> dict[str, Plan]:
+def plans_for(path: LineagePath, graph: StoredGraph, edited: Container[str]) -> dict[str, Plan]:
     """Inputs first."""
     periods, feeds, masking = period_columns(graph, path), _feeds(path), Masking(graph)
     plans = {
@@ -116,7 +115,7 @@ def _picks(role: Role) -> bool:
     return role in (Role.FILTER, Role.GROUP)
 
 
-def _feeds(path: Path) -> dict[str, list[Feed]]:
+def _feeds(path: LineagePath) -> dict[str, list[Feed]]:
     direct: dict[str, list[Feed]] = defaultdict(list)
     for edge, source_column, column, _ in path.crossings:
         direct[edge.target].append(Feed(edge.source, source_column, column, edge.role, edge.sign))
@@ -143,7 +142,7 @@ def _through(feed: Feed, source: NodeSpec, earlier: list[Feed]) -> Iterator[Feed
             yield Feed(each.source, each.source_column, feed.column, role, each.sign * feed.sign)
 
 
-def _choose_columns(plan: Plan, path: Path, filtered: set[str]) -> None:
+def _choose_columns(plan: Plan, path: LineagePath, filtered: set[str]) -> None:
     spec = plan.spec
     valued = path.columns(spec.key, value_only=True)
     on_path = dict.fromkeys([*valued, *path.columns(spec.key)])

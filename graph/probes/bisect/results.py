@@ -4,8 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from graph.periods import Period
-from graph.results import Suspect, Symptom
+from graph.core.periods import Period
+from graph.core.results import Suspect, Symptom
 
 
 class Standing(StrEnum):

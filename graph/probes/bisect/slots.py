@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from graph.periods import Period, day_period, label_of
+from graph.core.periods import Period, day_period, label_of
 
 HISTORY_DAYS = 28
 MOST_DAYS = 62

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from django.utils import timezone
 from sqlglot import exp
 
+from graph.core.results import Note, Outcome
+from graph.core.words import counted
+from graph.lookup.paths import upstream
 from graph.models.probes import Settlement
 from graph.probes.asking import Answer, Asker
 from graph.probes.guard import Refused, only_reads, vetted
@@ -17,12 +20,9 @@ from graph.probes.results import AffectedValue, HazardCheck, HazardQuery
 from graph.probes.rows import BadProbe
 from graph.probes.scopes import Scopes
 from graph.probes.timing import dates_behind
-from graph.questions.hops import conditions_on
-from graph.questions.moments import trace
-from graph.questions.notes import notes_on
-from graph.questions.paths import upstream
-from graph.results import Note, Outcome
-from graph.words import counted
+from graph.walk.hops import conditions_on
+from graph.walk.moments import trace
+from graph.walk.notes import notes_on
 
 VALUES_SHOWN = 20
 # A share counts as risen when it is this much greater, and this many standard errors away.

@@ -4,13 +4,13 @@ from datetime import timedelta
 
 from sqlglot import exp
 
-from graph.periods import Period
+from graph.core.periods import Period
+from graph.core.sql_types import ANY
 from graph.probes.hazards.sites import Site, flag
 from graph.probes.masking import Masking
 from graph.probes.scopes import Scopes
 from graph.probes.timing import within
-from graph.sql.meaning import trees
-from graph.sql.types import ANY
+from graph.sql import trees
 
 EARLIER_DAYS = 14
 MOST_VALUES = 200

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from graph.probes.hazards.sites import Search, Site, clauses, flag
 from graph.probes.scopes import sources
-from graph.sql.meaning import trees
+from graph.sql import trees
 
 _JOINED = re.compile(r"join to (?:the subquery )?(\S+)")
 _MATCHES = "walkback_matches"

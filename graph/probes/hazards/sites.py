@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from graph.core.results import Note
 from graph.probes.scopes import Dated, Scopes, sources
-from graph.results import Note
-from graph.sql.bind.spans import extent, line_of
-from graph.sql.hazards.wording import quoted
-from graph.sql.meaning import trees
+from graph.sql import extent, line_of, quoted, trees
 
 _LINES = re.compile(r"\(lines? (\d[^)]*)\)")
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.DPipe)

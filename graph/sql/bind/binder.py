@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 from sqlglot import exp
 
+from graph.core.sql_types import Problem
 from graph.sql.bind import limits
 from graph.sql.bind.expressions import bind_value
 from graph.sql.bind.flow import Lines
@@ -11,7 +12,6 @@ from graph.sql.bind.queries import bind_query
 from graph.sql.bind.relation import Field, Relation
 from graph.sql.bind.scope import Scope
 from graph.sql.bind.spans import Spans, line_of
-from graph.sql.types import Problem
 
 
 class Binder(ABC):

@@ -3,8 +3,8 @@
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
+from graph.core.sql_types import UNKNOWN_FUNCTION
 from graph.sql.bind import dialects
-from graph.sql.types import UNKNOWN_FUNCTION
 
 NOT_AGGREGATING = (
     exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue, exp.Rank, exp.DenseRank,

@@ -7,7 +7,8 @@ from typing import Any
 
 from sqlglot import exp
 
-from graph.names import split_name
+from graph.core.names import split_name
+from graph.core.sql_types import ROWS, UNKNOWN_FUNCTION, Role
 from graph.sql.bind import calls, dialects, stars, structs
 from graph.sql.bind import flow as flows
 from graph.sql.bind.datatypes import type_name
@@ -17,7 +18,6 @@ from graph.sql.bind.relation import Field
 from graph.sql.bind.scope import Clause, Scope
 from graph.sql.bind.spans import extent, line_near
 from graph.sql.date_parts import is_date_part, takes_date_part
-from graph.sql.types import ROWS, UNKNOWN_FUNCTION, Role
 
 _XML_METHODS = ("value", "query", "exist", "nodes", "tostring")
 

@@ -4,7 +4,7 @@ import re
 
 from sqlglot import exp
 
-from graph.names import Kind, prefixed
+from graph.core.names import Kind, prefixed
 from graph.sql.families import SPARK_LIKE
 
 _DATA_FILE = re.compile(r"\.(csv|tsv|parquet|json|jsonl|ndjson|avro|orc|xlsx|txt)(\.(gz|zst))?$|/", re.I)

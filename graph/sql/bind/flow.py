@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from graph.sql.types import ANY, ROWS, Input, Role
+from graph.core.sql_types import ANY, ROWS, Input, Role
 
 Lines = frozenset[int]
 Flow = dict[Input, Lines]

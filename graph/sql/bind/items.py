@@ -4,6 +4,7 @@ import re
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY
 from graph.sql.bind import dialects, stars
 from graph.sql.bind import flow as flows
 from graph.sql.bind.calls import AGGREGATE_CLAUSES, function_name, is_unknown, sql_text
@@ -13,7 +14,6 @@ from graph.sql.bind.relation import Field
 from graph.sql.bind.scope import Scope
 from graph.sql.bind.table_functions import default_columns, stacked
 from graph.sql.families import POSTGRES_LIKE, SPARK_LIKE, TSQL_LIKE
-from graph.sql.types import ANY
 
 _WRAPPERS = (exp.Window, exp.Paren, *AGGREGATE_CLAUSES)
 _PLAIN_AGGREGATES = frozenset({"sum", "avg", "min", "max", "count", "any"})

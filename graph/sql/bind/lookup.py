@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, Input
 from graph.sql.bind import dialects
 from graph.sql.bind import flow as flows
 from graph.sql.bind.calls import has_aggregate
@@ -12,7 +13,6 @@ from graph.sql.bind.refusals import FIRST_OF_REPEATED_NAMES, refuse
 from graph.sql.bind.relation import Field, one_of
 from graph.sql.bind.scope import Clause, Scope, Source
 from graph.sql.families import POSTGRES_LIKE
-from graph.sql.types import ANY, Input
 
 _TAKE_NO_ROW = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Round, exp.Abs)
 _SEQUENCE_CALLS = ("nextval", "currval")

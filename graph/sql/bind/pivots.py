@@ -5,13 +5,13 @@ from math import prod
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, Role
 from graph.sql.bind import flow as flows
 from graph.sql.bind import stars
 from graph.sql.bind.expressions import bind_value, decide_rows
 from graph.sql.bind.flow import AGGREGATED, Flow
 from graph.sql.bind.relation import Field, Relation
 from graph.sql.bind.scope import Scope, Source
-from graph.sql.types import ANY, Role
 
 
 def bind_pivot(pivot: exp.Expr, scope: Scope) -> Relation:

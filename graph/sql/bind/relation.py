@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, Input, TableSchema
 from graph.sql.bind import flow as flows
 from graph.sql.bind.flow import COPIED, NO_LINES, Flow, Lines
-from graph.sql.types import ANY, Input, TableSchema
 
 if TYPE_CHECKING:
     from graph.sql.bind.scope import Scope

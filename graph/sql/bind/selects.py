@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, Role
 from graph.sql.bind import flow as flows
 from graph.sql.bind import stars
 from graph.sql.bind.expressions import bind_value, decide_rows
@@ -13,7 +14,6 @@ from graph.sql.bind.refusals import refuse
 from graph.sql.bind.relation import Field, Relation, lost_position
 from graph.sql.bind.scope import Clause, Scope
 from graph.sql.bind.sources import add_followers, add_item
-from graph.sql.types import ANY, Role
 
 _FILTERS = (
     ("prewhere", Clause.WHERE),

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, Role
 from graph.sql.bind import flow as flows
 from graph.sql.bind.flow import Flow, Lines
 from graph.sql.bind.refusals import refuse
 from graph.sql.bind.relation import Field, Relation, by_position, lost_position
 from graph.sql.bind.scope import Scope
 from graph.sql.bind.selects import deduplicate
-from graph.sql.types import ANY, Role
 
 
 def bind_set_operation(tree: exp.Expr, scope: Scope) -> Relation:

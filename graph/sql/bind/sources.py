@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, Role
 from graph.sql.bind import dialects, files
 from graph.sql.bind import flow as flows
 from graph.sql.bind.expressions import bind_value, decide_rows
@@ -12,7 +13,6 @@ from graph.sql.bind.relation import Field, Relation, by_position, unknown_relati
 from graph.sql.bind.scope import Clause, Join, Scope, Source
 from graph.sql.bind.table_functions import bind_function, unnested
 from graph.sql.bind.table_names import name_as_text, name_parts
-from graph.sql.types import ANY, Role
 
 
 def add_item(item: exp.Expr, scope: Scope) -> list[Field]:

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY
 from graph.sql.bind import flow as flows
 from graph.sql.bind.datatypes import struct_fields
 from graph.sql.bind.flow import Lines
@@ -12,7 +13,6 @@ from graph.sql.bind.lookup import find_column
 from graph.sql.bind.refusals import refuse
 from graph.sql.bind.relation import Field, Relation, passed_on
 from graph.sql.bind.scope import Scope
-from graph.sql.types import ANY
 
 _ALL_BUT = re.compile(r"\(([\w|]+)\)\?\+\.\+")
 _PATTERN_TESTS = (exp.Like, exp.ILike, exp.SimilarTo, exp.Glob, exp.RegexpFullMatch)

@@ -2,10 +2,10 @@
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY
 from graph.sql.bind import flow as flows
 from graph.sql.bind.relation import Field
 from graph.sql.bind.scope import Scope
-from graph.sql.types import ANY
 
 # Each of these gives what its first argument holds, or an array of that.
 _KEEPS_MEMBERS = (

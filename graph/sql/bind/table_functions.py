@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, Role
 from graph.sql.bind import files
 from graph.sql.bind import flow as flows
 from graph.sql.bind.calls import function_name, is_unknown, unknown_reason
@@ -13,7 +14,6 @@ from graph.sql.bind.scope import Scope, Source
 from graph.sql.bind.stars import members
 from graph.sql.bind.table_names import name_parts
 from graph.sql.families import POSTGRES_LIKE, SPARK_LIKE, TSQL_LIKE
-from graph.sql.types import ANY, Role
 
 _FLATTEN = ("seq", "key", "path", "index", "value", "this")
 _PAIRS = ("key", "value")

@@ -2,9 +2,9 @@
 
 from sqlglot import exp
 
-from graph.names import join_name, split_name
+from graph.core.names import join_name, split_name
+from graph.core.sql_types import Defaults
 from graph.sql.families import TSQL_LIKE
-from graph.sql.types import Defaults
 
 _NAMING = ("identifier", "query_table")
 _SESSION_SCHEMAS = ("pg_temp", "_session")

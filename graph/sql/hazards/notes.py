@@ -2,12 +2,12 @@
 
 import logging
 
+from graph.core.sql_types import Hazard
 from graph.sql.faults import MACHINE_FAULTS, cause_of
 from graph.sql.hazards import RULES
-from graph.sql.hazards.rule import Finding, Rule
+from graph.sql.hazards.rule import Occurrence, Rule
 from graph.sql.hazards.wording import listed
 from graph.sql.meaning.reach import Reach
-from graph.sql.types import Hazard
 
 logger = logging.getLogger(__name__)
 
@@ -16,7 +16,7 @@ def hazards_in(reach: Reach) -> tuple[tuple[Hazard, ...], str]:
     """With what could not be looked for, if a rule failed."""
     hazards, failed = [], {}
     for rule in RULES.values():
-        alike: dict[tuple[str, str, bool], list[Finding]] = {}
+        alike: dict[tuple[str, str, bool], list[Occurrence]] = {}
         try:
             for finding in rule.find(reach):
                 if any(map(reach.matters, (finding.part, *finding.also))):
@@ -31,7 +31,7 @@ def hazards_in(reach: Reach) -> tuple[tuple[Hazard, ...], str]:
     return tuple(sorted(hazards, key=lambda each: (each.line, each.rule, each.message))), missed
 
 
-def _note(rule: Rule, findings: list[Finding], reach: Reach) -> Hazard:
+def _note(rule: Rule, findings: list[Occurrence], reach: Reach) -> Hazard:
     first = min(findings, key=lambda each: each.line)
     lines = sorted({each.line for each in findings})
     place = f"line {lines[0]}" if len(lines) == 1 else f"lines {listed(lines)}"

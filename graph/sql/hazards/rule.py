@@ -9,7 +9,7 @@ TOO_HIGH, TOO_LOW, EMPTY = "too-high", "too-low", "empty"
 STALE, UNSTABLE, DISAGREES = "stale", "unstable", "disagrees"
 
 
-class Finding(NamedTuple):
+class Occurrence(NamedTuple):
     """Reads as "subject (line 14) effect". Those that differ only in their line become one note."""
 
     part: Part
@@ -26,7 +26,7 @@ class Finding(NamedTuple):
 class Rule(NamedTuple):
     name: str
     symptoms: tuple[str, ...]
-    find: Callable[[Reach], Iterable[Finding]]
+    find: Callable[[Reach], Iterable[Occurrence]]
     explanation: str
     bad: str
     """PostgreSQL on which it fires."""

@@ -6,7 +6,7 @@ from sqlglot import ErrorLevel, exp
 
 from graph.sql.bind.spans import line_of
 from graph.sql.meaning import trees
-from graph.sql.meaning.joins import Reading
+from graph.sql.meaning.joins import FromItem
 from graph.sql.meaning.rowsets import Rowset, StoredTable
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Joined, Stored, Value, origin
@@ -52,7 +52,7 @@ def key_text(names: Iterable[str]) -> str:
     return f"({', '.join(different)})" if len(different) > 1 else "".join(different)
 
 
-def label(reading: Reading) -> str:
+def label(reading: FromItem) -> str:
     """The table or CTE as the query calls it; a CTE that only stands for a table gives way to it."""
     item = reading.source.tree
     if isinstance(item, exp.Table) and item.name:

@@ -5,7 +5,7 @@ import re
 from sqlglot import exp
 
 from graph.sql.meaning import trees
-from graph.sql.meaning.datatypes import Family, parsed, type_of
+from graph.sql.meaning.datatypes import Family, parse_type, type_of
 from graph.sql.meaning.equalities import is_constant
 from graph.sql.meaning.grain import input_keys
 from graph.sql.meaning.memo import remembered
@@ -51,7 +51,7 @@ def nonadditive_at(node: exp.Expr, select: Select, name: str = "") -> str:
 def _is_pivot(average: exp.Expr, select: Select) -> bool:
     """AVG(CASE ...) for each moment only turns readings into columns: a group holds one, or its copies."""
     moments = (
-        parsed(type_of(each), select.binder.dialect)
+        parse_type(type_of(each), select.binder.dialect)
         for each in select.group or ()
         if isinstance(origin(each), Stored)
     )

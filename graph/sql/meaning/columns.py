@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY
 from graph.sql.bind.relation import Field
-from graph.sql.meaning.joins import Kind, Link, Reading
+from graph.sql.meaning.joins import FromItem, JoinKind, Link
 from graph.sql.meaning.values import Opaque, Outer, Stacked, Value
-from graph.sql.types import ANY
 
 if TYPE_CHECKING:
     from graph.sql.meaning.selects import Select
@@ -87,8 +87,8 @@ def shared(select: Select, link: Link, pair: tuple[Field, Field]) -> tuple[Value
     name = pair[0].name
     left = select.merged.get(name) or _among(link.left, name, pair[0]) or _unplaced(select, pair[0])
     right = _among(link.right, name, pair[1]) or Opaque(pair[1])
-    select.merged[name] = right if link.kind is Kind.RIGHT else left
-    if link.kind is Kind.FULL:
+    select.merged[name] = right if link.kind is JoinKind.RIGHT else left
+    if link.kind is JoinKind.FULL:
         select.merged[name] = Stacked(name, [(select, left), (select, right)], complete=False)
     return left, right
 
@@ -118,11 +118,11 @@ def _unqualified(select: Select, name: str, field: Field) -> Value | None:
     return found or next((_element(each) for each in select.readings if each.source.element is field), None)
 
 
-def _element(reading: Reading) -> Value | None:
+def _element(reading: FromItem) -> Value | None:
     return reading.see(reading.rowset.values[0]) if reading.rowset.values else None
 
 
-def _among(readings: Sequence[Reading], name: str, field: Field) -> Value | None:
+def _among(readings: Sequence[FromItem], name: str, field: Field) -> Value | None:
     for reading in readings:
         alike = reading.source.relation.named(name)
         if len(alike) == 1 and alike[0] is field and not reading.source.qualified_only:
@@ -133,7 +133,7 @@ def _among(readings: Sequence[Reading], name: str, field: Field) -> Value | None
     return found[0].get(name) if len(found) == 1 else None
 
 
-def _could_hold(reading: Reading, name: str, field: Field) -> bool:
+def _could_hold(reading: FromItem, name: str, field: Field) -> bool:
     """Whether the field is this reading's guess at the name, and no other's."""
     relation = reading.source.relation
     if not relation.is_open or relation.named(name):
@@ -142,7 +142,7 @@ def _could_hold(reading: Reading, name: str, field: Field) -> bool:
     return guess is not None and guess.flow.keys() == field.flow.keys()
 
 
-def _from_star(select: Select, covered: list[Reading], field: Field) -> Value:
+def _from_star(select: Select, covered: list[FromItem], field: Field) -> Value:
     merged = select.scope.merged.get(field.name)
     if merged and merged.flow is field.flow and field.name in select.merged and len(covered) > 1:
         return select.merged[field.name]
@@ -171,7 +171,7 @@ def stars_in(select: Select) -> list[exp.Expr]:
     return [each for each in items if type(each) is exp.Star or (type(each) is exp.Column and each.is_star)]
 
 
-def starred(select: Select) -> list[Reading]:
+def starred(select: Select) -> list[FromItem]:
     """The readings that its stars cover."""
     stars = stars_in(select)
     qualified = [each for each in stars if isinstance(each, exp.Column)]

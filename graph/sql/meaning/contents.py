@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from graph.core.sql_types import ANY, ColumnDef, TableSchema
 from graph.sql.bind.relation import Field
-from graph.sql.meaning.loads import How, Load
 from graph.sql.meaning.rowsets import Rowset
 from graph.sql.meaning.values import Declared, Opaque, Stacked, Value
-from graph.sql.types import ANY, ColumnDef, TableSchema
+from graph.sql.statements.loads import How, Load
 
 
 class Step(NamedTuple):

@@ -66,7 +66,7 @@ _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Mod, exp.Div, exp.SafeDivide)
 
 
 @lru_cache(maxsize=2048)
-def parsed(name: str, dialect: str) -> Type:
+def parse_type(name: str, dialect: str) -> Type:
     try:
         return described(exp.DataType.build(name, dialect=dialect), dialect) if name else Type()
     except (SqlglotError, ValueError):
@@ -94,7 +94,7 @@ def described(kind: exp.DataType, dialect: str) -> Type:
 
 
 def type_at(node: exp.Expr, select: Select) -> Type:
-    return parsed(_name_at(node, select), select.binder.dialect)
+    return parse_type(_name_at(node, select), select.binder.dialect)
 
 
 @remembered
@@ -144,7 +144,7 @@ def _common(names: Iterable[str], dialect: str) -> str:
     different = list(dict.fromkeys(names))
     if len(different) < 2:
         return different[0] if different else ""
-    types = [parsed(name, dialect) for name in different]
+    types = [parse_type(name, dialect) for name in different]
     families = {each.family for each in types}
     if families == {Family.TEXT}:
         return "text"
@@ -157,7 +157,7 @@ def _common(names: Iterable[str], dialect: str) -> str:
 
 
 def _arithmetic(node: exp.Expr, left: str, right: str, dialect: str) -> str:
-    one, other = parsed(left, dialect).family, parsed(right, dialect).family
+    one, other = parse_type(left, dialect).family, parse_type(right, dialect).family
     if one in (Family.TIMESTAMP, Family.INSTANT) and right == "interval":
         return left
     if one not in NUMERIC or other not in NUMERIC:
@@ -172,7 +172,7 @@ def _arithmetic(node: exp.Expr, left: str, right: str, dialect: str) -> str:
 
 
 def _total(node: exp.Expr, name: str, dialect: str) -> str:
-    kind = parsed(name, dialect)
+    kind = parse_type(name, dialect)
     if kind.family not in NUMERIC:
         return ""
     if isinstance(node, exp.Round):

@@ -5,17 +5,17 @@ from typing import TypeVar
 
 from sqlglot import exp
 
+from graph.core.sql_types import ROWS
 from graph.sql.meaning import trees
 from graph.sql.meaning.contents import Contents
 from graph.sql.meaning.datatypes import NUMERIC, Family, described
-from graph.sql.meaning.joins import Kind, Link
-from graph.sql.meaning.loads import How
+from graph.sql.meaning.joins import JoinKind, Link
 from graph.sql.meaning.memo import remembered
 from graph.sql.meaning.nulls import is_never_null
 from graph.sql.meaning.rowsets import Rowset, SetOperation, StoredTable
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Carried, Computed, Joined, Stacked, Stored, Value
-from graph.sql.types import ROWS
+from graph.sql.statements.loads import How
 
 UP, DOWN, EITHER = 1, -1, 0
 
@@ -55,8 +55,8 @@ def row_signs(rowset: Rowset) -> dict[str, int]:
 
 def is_anti_join(link: Link, select: Select) -> bool:
     """Also as a LEFT JOIN of which only the rows that found nothing are kept."""
-    if link.kind is not Kind.LEFT:
-        return link.kind is Kind.ANTI
+    if link.kind is not JoinKind.LEFT:
+        return link.kind is JoinKind.ANTI
     compared = {value for _, value in link.shared}.union(*(each.value.inputs for each in link.conditions))
     for condition in select.where:
         test = trees.null_test(condition.tree)

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from graph.sql.meaning import trees
 from graph.sql.meaning.datatypes import Family, described, type_at
-from graph.sql.meaning.joins import Condition, Reading
+from graph.sql.meaning.joins import Condition, FromItem
 from graph.sql.meaning.memo import remembered
 from graph.sql.meaning.nulls import nulls_before
 from graph.sql.meaning.selects import Select
@@ -81,7 +81,7 @@ def is_determined(value: Value) -> bool:
     )
 
 
-def readings_of(value: Value, select: Select) -> set[Reading]:
+def readings_of(value: Value, select: Select) -> set[FromItem]:
     """The sides of the query's joins that a value may depend on."""
     if isinstance(value, Joined) and value.reading.select is select:
         return {value.reading}
@@ -95,7 +95,7 @@ def readings_of(value: Value, select: Select) -> set[Reading]:
 
 
 @remembered
-def _readings_in(value: Computed) -> set[Reading]:
+def _readings_in(value: Computed) -> set[FromItem]:
     if not is_determined(value):
         return set(value.select.readings)
     return set().union(*(readings_of(each, value.select) for each in value.inputs))

@@ -5,6 +5,7 @@ from itertools import islice, product
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY
 from graph.sql.meaning import trees
 from graph.sql.meaning.contents import Contents
 from graph.sql.meaning.equalities import (
@@ -17,7 +18,7 @@ from graph.sql.meaning.equalities import (
     readings_of,
     with_uncast,
 )
-from graph.sql.meaning.joins import Kind, Link, Reading
+from graph.sql.meaning.joins import FromItem, JoinKind, Link
 from graph.sql.meaning.matching import MOST_KEYS, Key, Match, match, minimal, without
 from graph.sql.meaning.memo import remembered
 from graph.sql.meaning.nulls import is_never_null
@@ -25,7 +26,6 @@ from graph.sql.meaning.rowsets import Renamed, Rowset, SetOperation, StoredTable
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.surrogates import encoded_in
 from graph.sql.meaning.values import Computed, Declared, Stacked, Value
-from graph.sql.types import ANY
 
 
 def key_names(rowset: Rowset) -> tuple[tuple[str, ...], ...]:
@@ -73,7 +73,7 @@ def _joined(select: Select) -> tuple[dict[Link, Match], list[Key]]:
     return found, next(iter(keys.values()), [()])
 
 
-def _seen_keys(reading: Reading) -> list[Key]:
+def _seen_keys(reading: FromItem) -> list[Key]:
     return [tuple(map(reading.see, key)) for key in keys_of(reading.rowset)]
 
 
@@ -141,14 +141,14 @@ def _reduced(members: Sequence[Value], keys: list[Key], select: Select) -> list[
     return [tuple(kept), *(key for key in keys if present.issuperset(key))]
 
 
-def _identifies(key: Key, reading: Reading) -> bool:
+def _identifies(key: Key, reading: FromItem) -> bool:
     """Behind an outer join, a null in the key could as well mean that there is no row."""
     if not reading.padded_by:
         return not reading.lateral
     return not reading.lateral and any(is_never_null(each.inputs[0], reading.rowset) for each in key)
 
 
-def _follows(value: Value, reading: Reading) -> bool:
+def _follows(value: Value, reading: FromItem) -> bool:
     """Whether one row of the reading settles the value."""
     select = reading.select
     return readings_of(value, select) == {reading} and (not select.owns(value) or _is_of_one_row(value))
@@ -184,9 +184,9 @@ def _equal_values(select: Select) -> dict[Value, list[Value]]:
 
 def _inner_links(select: Select) -> list[Link]:
     """Those whose conditions hold in every row of the result."""
-    if any(link.kind in (Kind.RIGHT, Kind.FULL) for link in select.links):
+    if any(link.kind in (JoinKind.RIGHT, JoinKind.FULL) for link in select.links):
         return []
-    inner = (link for link in select.links if link.kind is Kind.INNER and not link.picks_one)
+    inner = (link for link in select.links if link.kind is JoinKind.INNER and not link.picks_one)
     return [link for link in inner if link.left[0] is select.readings[0]]
 
 

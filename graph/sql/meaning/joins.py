@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from graph.sql.meaning.selects import Select
 
 
-class Reading:
+class FromItem:
     """One item of a FROM clause."""
 
     def __init__(self, select: Select, source: Source, rowset: Rowset, alone: bool) -> None:
@@ -51,7 +51,7 @@ class Condition(NamedTuple):
     value: Value
 
 
-class Kind(Enum):
+class JoinKind(Enum):
     INNER = auto()
     LEFT = auto()
     RIGHT = auto()
@@ -64,9 +64,9 @@ class Kind(Enum):
 class Link:
     """A join. A comma, a lateral view and an UPDATE's FROM are inner joins with no condition."""
 
-    kind: Kind
-    left: list[Reading]
-    right: list[Reading]
+    kind: JoinKind
+    left: list[FromItem]
+    right: list[FromItem]
     tree: exp.Expr | None = None
     conditions: list[Condition] = field(default_factory=list)
     shared: list[tuple[Value, Value]] = field(default_factory=list)
@@ -79,12 +79,12 @@ class Link:
         return not {"ASOF", "POSITIONAL", "ANY"}.isdisjoint(words)
 
 
-def kind_of(join: exp.Join) -> Kind:
+def kind_of(join: exp.Join) -> JoinKind:
     if join.kind in ("SEMI", "ANTI"):
-        return Kind[join.kind]
+        return JoinKind[join.kind]
     if join.side in ("LEFT", "RIGHT", "FULL"):
-        return Kind[join.side]
+        return JoinKind[join.side]
     if join.method == "POSITIONAL" or join.kind == "OUTER":
-        return Kind.FULL
+        return JoinKind.FULL
     is_outer_apply = isinstance(join.this, exp.Lateral) and join.this.args.get("cross_apply") is False
-    return Kind.LEFT if is_outer_apply else Kind.INNER
+    return JoinKind.LEFT if is_outer_apply else JoinKind.INNER

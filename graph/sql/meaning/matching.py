@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from graph.sql.meaning.equalities import Pair, both_ways, equalities, fixed_by, readings_of, with_uncast
-from graph.sql.meaning.joins import Kind, Link, Reading
+from graph.sql.meaning.joins import FromItem, JoinKind, Link
 from graph.sql.meaning.nulls import is_never_null
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Joined, Value
@@ -25,7 +25,7 @@ class Match(NamedTuple):
 
 
 def match(link: Link, left: list[Key], right: list[Key], select: Select) -> Match:
-    conditions = link.conditions + (select.where if link.kind is Kind.INNER else [])
+    conditions = link.conditions + (select.where if link.kind is JoinKind.INNER else [])
     pairs = [*link.shared, *equalities(conditions, select)]
     fixed = fixed_by(conditions + select.where, select)
     on = [
@@ -40,14 +40,14 @@ def match(link: Link, left: list[Key], right: list[Key], select: Select) -> Matc
     if link.picks_one or any(each.lateral for each in link.right):
         left_free = left
     by_left, by_right = _product(left, right_free), _product(right, left_free)
-    if link.kind is Kind.FULL:
+    if link.kind is JoinKind.FULL:
         # A row with only a left side and one with only a right side must differ somewhere.
         sure = [key for key in left if key and all(map(_is_there, key))]
         keys = _product(sure, right)
-    elif link.kind is Kind.INNER:
+    elif link.kind is JoinKind.INNER:
         keys = by_left + by_right
     else:
-        keys = {Kind.LEFT: by_left, Kind.RIGHT: by_right}.get(link.kind, left)
+        keys = {JoinKind.LEFT: by_left, JoinKind.RIGHT: by_right}.get(link.kind, left)
     return Match(on, () in right_free, () in left_free, minimal(keys))
 
 
@@ -68,7 +68,7 @@ def _product(one: list[Key], other: list[Key]) -> list[Key]:
     return [first + second for first in one for second in other]
 
 
-def _is_of(value: Value, side: list[Reading], select: Select) -> bool:
+def _is_of(value: Value, side: list[FromItem], select: Select) -> bool:
     readings = readings_of(value, select)
     return bool(readings) and readings.issubset(side)
 

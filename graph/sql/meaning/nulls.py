@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from graph.sql.meaning import trees
 from graph.sql.meaning.contents import Contents
-from graph.sql.meaning.joins import Kind, Reading
+from graph.sql.meaning.joins import FromItem, JoinKind
 from graph.sql.meaning.memo import remembered
 from graph.sql.meaning.rowsets import Renamed, Rowset
 from graph.sql.meaning.selects import Select
@@ -75,7 +75,7 @@ def rejected_by(test: exp.Expr, select: Select) -> set[Value]:
 
 
 @remembered
-def is_padded(reading: Reading) -> bool:
+def is_padded(reading: FromItem) -> bool:
     """Whether rows in which an outer join found nothing of it reach the result."""
     sure = proven(reading.select)
     return bool(reading.padded_by) and not any(
@@ -108,10 +108,12 @@ def proven(rowset: Rowset) -> frozenset[Value]:
         return frozenset()
     found = set(proven(rowset.inputs[0]) if len(rowset.readings) == 1 else ())
     for link in rowset.links:
-        if link.kind in (Kind.RIGHT, Kind.FULL):
+        if link.kind in (JoinKind.RIGHT, JoinKind.FULL):
             found.clear()
         elif (
-            link.kind is Kind.INNER and link.left[0] is rowset.readings[0] and isinstance(link.tree, exp.Join)
+            link.kind is JoinKind.INNER
+            and link.left[0] is rowset.readings[0]
+            and isinstance(link.tree, exp.Join)
         ):
             found.update(value for pair in link.shared for value in pair)
             found.update(*(rejected_by(each.tree, rowset) for each in link.conditions))

@@ -5,21 +5,21 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, ColumnDef, TableSchema
 from graph.sql.bind.relation import Field, Relation
 from graph.sql.bind.scope import Scope, Source
 from graph.sql.meaning.additivity import nonadditive
 from graph.sql.meaning.contents import Contents, step
 from graph.sql.meaning.datatypes import type_of
 from graph.sql.meaning.grain import key_names
-from graph.sql.meaning.loads import How, Load
 from graph.sql.meaning.nulls import is_never_null
 from graph.sql.meaning.row_logic import row_logic
 from graph.sql.meaning.rowsets import Renamed, Rowset, SetOperation, StoredTable, Unseen
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Value
+from graph.sql.statements.loads import How, Load
 from graph.sql.statements.session import Session
 from graph.sql.statements.table import Table
-from graph.sql.types import ANY, ColumnDef, TableSchema
 
 _NO_SCHEMA = TableSchema(complete=False)
 

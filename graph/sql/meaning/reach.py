@@ -9,7 +9,7 @@ from sqlglot import exp
 from graph.sql.meaning.contents import Contents
 from graph.sql.meaning.direction import is_anti_join
 from graph.sql.meaning.grain import matches
-from graph.sql.meaning.joins import Kind, Link, Reading
+from graph.sql.meaning.joins import FromItem, JoinKind, Link
 from graph.sql.meaning.memo import remembered
 from graph.sql.meaning.nulls import is_padded
 from graph.sql.meaning.rowsets import Rowset, SetOperation, Unseen
@@ -149,12 +149,12 @@ def _select_needs(select: Select) -> list[Part]:
 
 
 @remembered
-def _lookups(select: Select) -> set[Reading]:
+def _lookups(select: Select) -> set[FromItem]:
     """A LEFT JOIN to at most one row cannot change the rows, only the columns that it brings."""
     return {
         reading
         for link, found in matches(select).items()
-        if link.kind is Kind.LEFT and found.to_one and not is_anti_join(link, select)
+        if link.kind is JoinKind.LEFT and found.to_one and not is_anti_join(link, select)
         for reading in link.right
         if is_padded(reading)
     }

@@ -2,12 +2,12 @@
 
 from sqlglot import exp
 
+from graph.core.sql_types import Repeats
 from graph.sql.meaning.contents import Contents
 from graph.sql.meaning.memo import remembered
 from graph.sql.meaning.rowsets import Renamed, Rowset, SetOperation, StoredTable
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Opaque, Value
-from graph.sql.types import Repeats
 
 _BLIND_TO_REPEATS = (
     exp.Min,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from graph.sql.meaning.contents import Contents
-from graph.sql.meaning.joins import Kind, Link
+from graph.sql.meaning.joins import JoinKind, Link
 from graph.sql.meaning.memo import remembered
 from graph.sql.meaning.rowsets import Renamed, Rowset, SetOperation, StoredTable, Unseen
 from graph.sql.meaning.selects import Select
@@ -98,13 +98,13 @@ def _link(link: Link, left: Form, right: Form) -> Form:
     tests = _tests(each.value for each in link.conditions)
     tests += [shortened(f"EQ({','.join(sorted(each.logic for each in pair))})") for pair in link.shared]
     method = link.tree.text("method").lower() if link.tree and link.picks_one else ""
-    if link.kind is Kind.INNER and not link.picks_one:
+    if link.kind is JoinKind.INNER and not link.picks_one:
         return left.times(right).where(tests)
-    if link.kind is Kind.FULL:
+    if link.kind is JoinKind.FULL:
         return Form().then("full", *sorted((left.text(), right.text())), method, *sorted(tests))
     kind = link.kind
-    if kind is Kind.RIGHT:
-        kind, left, right = Kind.LEFT, right, left
+    if kind is JoinKind.RIGHT:
+        kind, left, right = JoinKind.LEFT, right, left
     return left.times(right.where(tests).then(kind.name, method))
 
 

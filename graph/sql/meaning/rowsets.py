@@ -7,9 +7,9 @@ from functools import cached_property
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, ColumnDef, TableSchema
 from graph.sql.bind.relation import Field, Relation
 from graph.sql.meaning.values import Opaque, Stacked, Stored, Value, without_database
-from graph.sql.types import ANY, ColumnDef, TableSchema
 
 
 class Rowset:

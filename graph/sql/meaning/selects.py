@@ -11,7 +11,7 @@ from graph.sql.bind.relation import Field, Relation
 from graph.sql.bind.scope import Scope, Source
 from graph.sql.meaning import columns, trees
 from graph.sql.meaning.expressions import compute
-from graph.sql.meaning.joins import Condition, Kind, Link, Reading, kind_of
+from graph.sql.meaning.joins import Condition, FromItem, JoinKind, Link, kind_of
 from graph.sql.meaning.rowsets import Rowset
 from graph.sql.meaning.values import Computed, Subtotalled, Value
 
@@ -28,7 +28,7 @@ class Select(Rowset):
         self.scope = scope
         self.binder = scope.binder
         self.tree = tree
-        self.readings: list[Reading] = []
+        self.readings: list[FromItem] = []
         self.links: list[Link] = []
         self.correlated: list[Value] = []
         """Its values that subqueries have read so far."""
@@ -125,7 +125,7 @@ class Select(Rowset):
         for source in sources:
             before = len(self.correlated)
             rowset = self.planner.source(source, self)
-            reading = Reading(self, source, rowset, alone=len(sources) == 1)
+            reading = FromItem(self, source, rowset, alone=len(sources) == 1)
             reading.lateral = len(self.correlated) > before or bool(self.planner.arguments(rowset))
             self.readings.append(reading)
 
@@ -143,7 +143,7 @@ class Select(Rowset):
         for index, reading in enumerate(self.readings):
             if index and reading not in attached:
                 item = reading.source.tree
-                kind = Kind.LEFT if item and item.args.get("outer") else Kind.INNER
+                kind = JoinKind.LEFT if item and item.args.get("outer") else JoinKind.INNER
                 self.links.append(Link(kind, self.readings[:index], [reading]))
                 self._pad(self.links[-1])
         if isinstance(self.tree, exp.Merge) and self.links:
@@ -152,7 +152,7 @@ class Select(Rowset):
 
     @staticmethod
     def _pad(link: Link) -> None:
-        sides = {Kind.LEFT: link.right, Kind.RIGHT: link.left, Kind.FULL: link.left + link.right}
+        sides = {JoinKind.LEFT: link.right, JoinKind.RIGHT: link.left, JoinKind.FULL: link.left + link.right}
         for reading in sides.get(link.kind, ()):
             reading.padded_by = reading.padded_by or link
 

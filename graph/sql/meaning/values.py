@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from graph.core.sql_types import ColumnDef
 from graph.sql.bind.relation import Field
-from graph.sql.types import ColumnDef
 
 if TYPE_CHECKING:
     from graph.sql.meaning.rowsets import Rowset, StoredTable
-    from graph.sql.meaning.selects import Reading, Select
+    from graph.sql.meaning.selects import FromItem, Select
 
 _LONGEST_LOGIC = 120
 
@@ -77,7 +77,7 @@ class Carried(Value):
 class Joined(Carried):
     """From one side of a join."""
 
-    def __init__(self, inner: Value, reading: Reading) -> None:
+    def __init__(self, inner: Value, reading: FromItem) -> None:
         super().__init__(inner)
         self.reading = reading
         if reading.repeat:

@@ -7,10 +7,10 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from graph.core.sql_types import Defaults
 from graph.sql.script import marks
 from graph.sql.script.dialects import dialect_named
 from graph.sql.script.parse import parse_script
-from graph.sql.types import Defaults
 
 _MAX_TEXTS = 60
 _MAX_CHARACTERS = 12_000

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from graph.names import join_name
+from graph.core.names import join_name
 from graph.sql.faults import MACHINE_FAULTS
 from graph.sql.script import jinja, limits
 from graph.sql.script.blocks import Part, Span, Walk

@@ -4,8 +4,8 @@ import re
 
 from sqlglot import exp
 
+from graph.core.sql_types import Defaults
 from graph.sql.script.parse import parse_script
-from graph.sql.types import Defaults
 
 _INCLUDE = re.compile(
     r"""^[ \t]*+(?:\\(?:ir?|include|include_relative)[ \t]|\.read[ \t]|:r[ \t]|!?source[ \t]|@@?)"""

@@ -9,7 +9,7 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokens import Token, Tokenizer, TokenType
 
-from graph.names import composed
+from graph.core.names import composed
 from graph.sql.faults import MACHINE_FAULTS
 from graph.sql.script import limits
 from graph.sql.script.arguments import with_arguments_kept

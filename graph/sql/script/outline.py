@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlglot.tokens import TokenType
 
-from graph.names import join_name
+from graph.core.names import join_name
 from graph.sql.script.tokens import BEFORE_OPERAND, Run, group_end, name_end, name_parts, word, words
 
 _BEFORE_TARGET = words("INTO OVERWRITE TABLE IGNORE ONLY IF NOT EXISTS FROM LOW_PRIORITY")

@@ -3,12 +3,12 @@
 from bisect import bisect_left, bisect_right
 from dataclasses import replace
 
+from graph.core.sql_types import Defaults
 from graph.sql.faults import MACHINE_FAULTS
 from graph.sql.parsed import Parsed
 from graph.sql.script import jinja, limits
 from graph.sql.script.client import without_client_commands
 from graph.sql.script.reader import ScriptReader
-from graph.sql.types import Defaults
 
 
 def parse_script(text: str, dialect: str, defaults: Defaults) -> list[Parsed]:

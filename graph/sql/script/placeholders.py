@@ -11,6 +11,7 @@ from functools import cache
 from sqlglot import exp
 from sqlglot.tokens import Token, TokenType
 
+from graph.core.sql_types import UNKNOWN_FUNCTION
 from graph.sql.families import POSTGRES_LIKE
 from graph.sql.script.lexing import Lexer
 from graph.sql.script.stand_ins import (
@@ -23,7 +24,6 @@ from graph.sql.script.stand_ins import (
     why_unknown,
 )
 from graph.sql.script.tokens import CLOSERS, OPENERS, STRINGS, Run, like, word
-from graph.sql.types import UNKNOWN_FUNCTION
 
 _FIRST, _REST = "\ue000", "\ue001"
 _FILLER = re.compile(f"{_FIRST}{_REST}*")

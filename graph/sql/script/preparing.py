@@ -4,6 +4,7 @@ import re
 
 from sqlglot.tokens import TokenType
 
+from graph.core.sql_types import UNKNOWN_FUNCTION
 from graph.sql.families import POSTGRES_LIKE, TSQL_LIKE
 from graph.sql.script import dynamic
 from graph.sql.script.lexing import Lexer
@@ -18,7 +19,6 @@ from graph.sql.script.tokens import (
     words,
 )
 from graph.sql.script.variables import Variables
-from graph.sql.types import UNKNOWN_FUNCTION
 
 _LONG = 1_000
 _NAMING_CALL = re.compile(r"identifier\s*\(", re.I)

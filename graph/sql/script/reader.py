@@ -5,6 +5,7 @@ from dataclasses import replace
 from sqlglot import exp
 from sqlglot.tokens import Token, TokenType
 
+from graph.core.sql_types import Defaults
 from graph.sql.parsed import Parsed
 from graph.sql.script import dynamic, headers, limits, session, statements
 from graph.sql.script.assignments import Assignments
@@ -20,7 +21,6 @@ from graph.sql.script.redaction import redact
 from graph.sql.script.tokens import WRITE_VERBS, Run, find, group_end, name_end, word
 from graph.sql.script.transfers import transfer
 from graph.sql.script.variables import Value, Variables
-from graph.sql.types import Defaults
 
 _DYNAMIC = "its SQL is only put together when it runs"
 

@@ -2,9 +2,9 @@
 
 from sqlglot.tokens import TokenType
 
+from graph.core.sql_types import Defaults
 from graph.sql.families import TSQL_LIKE
 from graph.sql.script.tokens import Run, comma_separated, find, name_end, name_parts, word, words
-from graph.sql.types import Defaults
 
 _NEVER_HOLD_TABLES = words("$user pg_catalog pg_temp")
 _NOT_A_PLACE = words("ROLE WAREHOUSE SECONDARY")

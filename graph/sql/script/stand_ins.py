@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from sqlglot.tokens import Token, TokenType
 
+from graph.core.sql_types import UNKNOWN_FUNCTION
 from graph.sql.script.lexing import Lexer
 from graph.sql.script.tokens import BEFORE_OPERAND, Run, is_name, like, word, words
-from graph.sql.types import UNKNOWN_FUNCTION
 
 CLAUSES = words("SELECT FROM JOIN WHERE ON HAVING QUALIFY SET") | {"GROUP BY", "ORDER BY"}
 VALUE_LIST = "IN"

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from graph.core.sql_types import UNKNOWN_FUNCTION
 from graph.sql.script.tokens import Run
-from graph.sql.types import UNKNOWN_FUNCTION
 
 _MAX_NODES = 2_000
 """Of a variable's value, which can otherwise double with each assignment."""

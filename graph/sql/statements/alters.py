@@ -3,22 +3,22 @@
 from msgspec.structs import replace
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, Action
 from graph.sql.bind import flow as flows
 from graph.sql.bind.datatypes import type_name
 from graph.sql.bind.relation import Field, passed_on
 from graph.sql.bind.scope import Scope
 from graph.sql.bind.table_names import candidates, name_parts
-from graph.sql.meaning.loads import UNKNOWN_LOAD, with_column_renamed
 from graph.sql.statements.creates import define, fill
+from graph.sql.statements.loads import UNKNOWN_LOAD, with_column_renamed
 from graph.sql.statements.migrations import restate
-from graph.sql.statements.statement import Statement
+from graph.sql.statements.statement import BoundStatement
 from graph.sql.statements.table import Table
-from graph.sql.types import ANY, Action
 
 _KINDS = ("TABLE", "VIEW", "MATERIALIZED VIEW")
 
 
-def alter(statement: Statement, tree: exp.Alter, scope: Scope) -> None:
+def alter(statement: BoundStatement, tree: exp.Alter, scope: Scope) -> None:
     parts = name_parts(tree.this, statement.dialect)
     if tree.text("kind").upper() not in _KINDS or not parts:
         return
@@ -41,7 +41,7 @@ def alter(statement: Statement, tree: exp.Alter, scope: Scope) -> None:
             _alter_column(statement, table, action)
 
 
-def drop(statement: Statement, tree: exp.Drop, scope: Scope) -> None:
+def drop(statement: BoundStatement, tree: exp.Drop, scope: Scope) -> None:
     session = statement.session
     if tree.text("kind").upper() not in _KINDS:
         return
@@ -56,7 +56,7 @@ def drop(statement: Statement, tree: exp.Drop, scope: Scope) -> None:
             del session.temporary[table.name]
 
 
-def truncate(statement: Statement, tree: exp.Expr, scope: Scope) -> None:
+def truncate(statement: BoundStatement, tree: exp.Expr, scope: Scope) -> None:
     for node in tree.expressions:
         parts = name_parts(node, statement.dialect)
         table = statement.session.scratch(parts, statement.defaults) if parts else None
@@ -64,7 +64,7 @@ def truncate(statement: Statement, tree: exp.Expr, scope: Scope) -> None:
             table.empty()
 
 
-def rename(statement: Statement, old: tuple[str, ...], new: tuple[str, ...]) -> None:
+def rename(statement: BoundStatement, old: tuple[str, ...], new: tuple[str, ...]) -> None:
     session = statement.session
     table = _made_here(statement, old) or _as_it_stands(statement, old)
     name = candidates(new, statement.defaults)[0]
@@ -78,7 +78,7 @@ def rename(statement: Statement, old: tuple[str, ...], new: tuple[str, ...]) -> 
         session.rename({table.name: name})
 
 
-def swap(statement: Statement, one: tuple[str, ...], other: tuple[str, ...]) -> None:
+def swap(statement: BoundStatement, one: tuple[str, ...], other: tuple[str, ...]) -> None:
     session = statement.session
     names = [session.full_name(parts, statement.defaults) for parts in (one, other)]
     made = [_made_here(statement, parts) for parts in (one, other)]
@@ -93,12 +93,12 @@ def swap(statement: Statement, one: tuple[str, ...], other: tuple[str, ...]) -> 
         statement.create(table)
 
 
-def _beside(statement: Statement, old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
+def _beside(statement: BoundStatement, old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
     """A table that is renamed without a schema stays in its own."""
     return old[: -len(new)] + new if len(new) < len(old) and not statement.defaults.schemas[1:2] else new
 
 
-def _made_here(statement: Statement, parts: tuple[str, ...]) -> Table | None:
+def _made_here(statement: BoundStatement, parts: tuple[str, ...]) -> Table | None:
     session = statement.session
     if scratch := session.scratch(parts, statement.defaults):
         return scratch
@@ -106,7 +106,7 @@ def _made_here(statement: Statement, parts: tuple[str, ...]) -> Table | None:
     return next((table for table in tables if table and not table.elsewhere), None)
 
 
-def _as_it_stands(statement: Statement, parts: tuple[str, ...]) -> Table:
+def _as_it_stands(statement: BoundStatement, parts: tuple[str, ...]) -> Table:
     """A copy of a table made elsewhere, to be given another name."""
     lines = frozenset({statement.line})
     relation = statement.table(parts, lines)
@@ -143,7 +143,7 @@ def _dropped(action: exp.Expr) -> list[str]:
     return []
 
 
-def _alter_column(statement: Statement, table: Table, action: exp.Expr) -> None:
+def _alter_column(statement: BoundStatement, table: Table, action: exp.Expr) -> None:
     if not table.elsewhere:
         statement.session.tie_to(table.born)
     for name in _dropped(action):
@@ -166,7 +166,7 @@ def _alter_column(statement: Statement, table: Table, action: exp.Expr) -> None:
 
 
 def _retype(
-    statement: Statement, table: Table, name: str, to: exp.Expr | None, nullable: bool | None
+    statement: BoundStatement, table: Table, name: str, to: exp.Expr | None, nullable: bool | None
 ) -> None:
     if kind := type_name(to, statement.dialect):
         restate(statement, table, name, type=kind)
@@ -178,7 +178,7 @@ def _retype(
         table.not_null = table.not_null - {name} if nullable else table.not_null | {name}
 
 
-def _rename_column(statement: Statement, table: Table, old: str, new: str) -> None:
+def _rename_column(statement: BoundStatement, table: Table, old: str, new: str) -> None:
     restate(statement, table, old, to=new)
     column = table.contents().find(old)
     if column is None:
@@ -201,7 +201,7 @@ def _rename_column(statement: Statement, table: Table, old: str, new: str) -> No
         )
 
 
-def _drop_column(statement: Statement, table: Table, name: str) -> None:
+def _drop_column(statement: BoundStatement, table: Table, name: str) -> None:
     restate(statement, table, name, to="")
     # What stood behind the column is known only of a table made here.
     for reader in () if table.elsewhere else statement.session.tables():

@@ -7,10 +7,10 @@ from graph.sql.bind.expressions import bind_value
 from graph.sql.bind.items import bind_items
 from graph.sql.bind.relation import Field, Relation, by_position
 from graph.sql.bind.scope import Clause, Scope, Source
-from graph.sql.statements.statement import Statement
+from graph.sql.statements.statement import BoundStatement
 
 
-def target_source(statement: Statement, target: exp.Expr) -> Source:
+def target_source(statement: BoundStatement, target: exp.Expr) -> Source:
     parts = statement.parts(target)
     relation = statement.table(parts, statement.lines_of(target))
     return Source((target.alias.lower(),) if target.alias else parts, relation, target)
@@ -39,7 +39,7 @@ def assign(assignment: exp.Expr, scope: Scope) -> list[Field]:
     return [Field(name, flow, value.via | lines, tree=value.tree)]
 
 
-def returned(statement: Statement, tree: exp.Expr, changed: Relation, outer: Scope) -> Relation:
+def returned(statement: BoundStatement, tree: exp.Expr, changed: Relation, outer: Scope) -> Relation:
     """What RETURNING gives."""
     clause = tree.args.get("returning")
     if not clause or not isinstance(tree.parent, (exp.CTE, exp.Subquery)):

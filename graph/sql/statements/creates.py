@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, Action, Input
 from graph.sql.bind import files
 from graph.sql.bind import flow as flows
 from graph.sql.bind.datatypes import type_name
@@ -9,10 +10,9 @@ from graph.sql.bind.expressions import bind_value
 from graph.sql.bind.queries import bind_ctes
 from graph.sql.bind.relation import Field, Relation, by_position, passed_on
 from graph.sql.bind.scope import Scope, Source
-from graph.sql.meaning.loads import UNKNOWN_LOAD, How, Load
-from graph.sql.statements.statement import Statement
+from graph.sql.statements.loads import UNKNOWN_LOAD, How, Load
+from graph.sql.statements.statement import BoundStatement
 from graph.sql.statements.table import Table, distinctly_named
-from graph.sql.types import ANY, Action, Input
 
 _TEMPORARY = (exp.TemporaryProperty, exp.VolatileProperty)
 _GENERATED = (
@@ -24,7 +24,7 @@ _LOCATION_OPTIONS = ("uris", "location", "external_location", "path")
 _COLUMNS_BY_NAME = ("mysql", "clickhouse")
 
 
-def create(statement: Statement, tree: exp.Create, scope: Scope) -> None:
+def create(statement: BoundStatement, tree: exp.Create, scope: Scope) -> None:
     if tree.kind == "INDEX" and tree.args.get("unique"):
         _unique_index(statement, tree.this)
     if tree.kind not in ("TABLE", "VIEW"):
@@ -70,7 +70,7 @@ def create(statement: Statement, tree: exp.Create, scope: Scope) -> None:
     statement.create(table)
 
 
-def export(statement: Statement, tree: exp.Export, scope: Scope) -> None:
+def export(statement: BoundStatement, tree: exp.Export, scope: Scope) -> None:
     """A query's result, written to a file."""
     table = Table(files.file_name(tree.text("options")), Action.CREATE, statement.session.index)
     fill(statement, table, statement.query(tree.this, scope, ordered=False), [])
@@ -79,7 +79,7 @@ def export(statement: Statement, tree: exp.Export, scope: Scope) -> None:
     statement.create(table)
 
 
-def fill(statement: Statement, table: Table, source: Relation, definitions: list[exp.Expr]) -> None:
+def fill(statement: BoundStatement, table: Table, source: Relation, definitions: list[exp.Expr]) -> None:
     """Make a query's result the table's contents, under any column list."""
     listed = [each for each in definitions if isinstance(each, (exp.Identifier, exp.ColumnDef, exp.Column))]
     fields = source.fields
@@ -93,7 +93,7 @@ def fill(statement: Statement, table: Table, source: Relation, definitions: list
     table.loads = (Load(How.REPLACE, source, list(table.columns.values())),)
 
 
-def define(statement: Statement, table: Table, definitions: list[exp.Expr], scope: Scope) -> None:
+def define(statement: BoundStatement, table: Table, definitions: list[exp.Expr], scope: Scope) -> None:
     """Columns, keys and NOT NULL."""
     for definition in definitions:
         if isinstance(definition, exp.ColumnDef):
@@ -113,7 +113,7 @@ def define(statement: Statement, table: Table, definitions: list[exp.Expr], scop
             _compute_column(statement, table, definition, scope)
 
 
-def _define_column(statement: Statement, table: Table, definition: exp.ColumnDef) -> None:
+def _define_column(statement: BoundStatement, table: Table, definition: exp.ColumnDef) -> None:
     name = definition.name.lower()
     kind = type_name(definition.args.get("kind"), statement.dialect)
     old = table.columns.get(name) or Field(name, {})
@@ -155,7 +155,7 @@ def _define_key(table: Table, constraint: exp.Expr, dialect: str) -> None:
             table.not_null.update(key)
 
 
-def _unique_index(statement: Statement, index: exp.Expr) -> None:
+def _unique_index(statement: BoundStatement, index: exp.Expr) -> None:
     """An index on expressions, or on some rows only, makes no key."""
     options = index.args.get("params")
     members = [each.this for each in options.args.get("columns") or ()] if options else []
@@ -169,7 +169,7 @@ def _unique_index(statement: Statement, index: exp.Expr) -> None:
         table.keys.append(tuple(each.name.lower() for each in members))
 
 
-def _compute_column(statement: Statement, table: Table, definition: exp.ColumnDef, outer: Scope) -> None:
+def _compute_column(statement: BoundStatement, table: Table, definition: exp.ColumnDef, outer: Scope) -> None:
     """A generated column reads its neighbours."""
     rule = next((each for each in definition.find_all(*_GENERATED) if each.find(exp.Column)), None)
     if rule is None or table.temporary or table.elsewhere:
@@ -197,7 +197,7 @@ def _locations(properties: list[exp.Expr]) -> list[str]:
     return []
 
 
-def _read_from(statement: Statement, table: Table, locations: list[str]) -> None:
+def _read_from(statement: BoundStatement, table: Table, locations: list[str]) -> None:
     lines = frozenset({statement.line})
     table.action = Action.CREATE
     for location in filter(None, locations):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, Role
 from graph.sql.bind import files
 from graph.sql.bind import flow as flows
 from graph.sql.bind.expressions import bind_value, decide_rows
@@ -15,14 +16,15 @@ from graph.sql.bind.selects import bind_select
 from graph.sql.bind.sources import add_item, renamed
 from graph.sql.bind.table_names import name_parts
 from graph.sql.families import POSTGRES_LIKE
-from graph.sql.meaning.loads import UNKNOWN_LOAD, How, Load
 from graph.sql.statements.assignments import assign_all, returned, target_source
-from graph.sql.statements.statement import Statement
+from graph.sql.statements.loads import UNKNOWN_LOAD, How, Load
+from graph.sql.statements.statement import BoundStatement
 from graph.sql.statements.table import Table, distinctly_named
-from graph.sql.types import ANY, Role
 
 
-def insert(statement: Statement, tree: exp.Expr, scope: Scope, source: Relation | None = None) -> Relation:
+def insert(
+    statement: BoundStatement, tree: exp.Expr, scope: Scope, source: Relation | None = None
+) -> Relation:
     if source is None:
         query = tree.expression or tree.args.get("source")
         source = statement.query(query, scope) if query else Relation([], {})
@@ -61,7 +63,7 @@ def insert(statement: Statement, tree: exp.Expr, scope: Scope, source: Relation 
 
 
 def place(
-    statement: Statement,
+    statement: BoundStatement,
     table: Table,
     fields: Sequence[Field],
     names: Sequence[str],
@@ -87,7 +89,7 @@ def place(
     return by_position(fields, names, flows.NO_LINES)
 
 
-def insert_many(statement: Statement, tree: exp.MultitableInserts, outer: Scope) -> None:
+def insert_many(statement: BoundStatement, tree: exp.MultitableInserts, outer: Scope) -> None:
     """INSERT ALL and INSERT FIRST, and Hive's FROM ... INSERT ... INSERT ...."""
     bind_ctes(tree, outer)
     earlier: Flow = {}
@@ -111,7 +113,7 @@ def insert_many(statement: Statement, tree: exp.MultitableInserts, outer: Scope)
         insert(statement, branch.this, scope, Relation(fields, flows.merged([scope.rows, current])))
 
 
-def copy(statement: Statement, tree: exp.Copy, scope: Scope) -> None:
+def copy(statement: BoundStatement, tree: exp.Copy, scope: Scope) -> None:
     if not tree.args.get("kind") or not name_parts(tree.this, statement.dialect):
         return
     table = statement.existing(statement.parts(tree.this))
@@ -159,7 +161,7 @@ def _partition(tree: exp.Expr, target: exp.Expr, scope: Scope) -> tuple[dict[str
 
 
 def _upsert(
-    statement: Statement, tree: exp.Expr, table: Table, new: Relation, source: Relation, outer: Scope
+    statement: BoundStatement, tree: exp.Expr, table: Table, new: Relation, source: Relation, outer: Scope
 ) -> None:
     scope = Scope(statement, outer, tree)
     target = tree.this.this if isinstance(tree.this, exp.Schema) else tree.this

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from graph.sql.statements.statement import Statement
+from graph.core.sql_types import ColumnDef
+from graph.sql.statements.statement import BoundStatement
 from graph.sql.statements.table import Table
-from graph.sql.types import ColumnDef
 
 
-def restate(statement: Statement, table: Table, name: str, **changes: str | bool) -> None:
+def restate(statement: BoundStatement, table: Table, name: str, **changes: str | bool) -> None:
     """Change what is known of one column. `to` renames it, and an empty `to` drops it."""
     known = table.standing or statement.session.catalog.get(table.name)
     if not table.elsewhere or known is None:

@@ -6,7 +6,8 @@ from typing import Any
 
 from sqlglot import exp
 
-from graph.names import Kind, kind_of
+from graph.core.names import Kind, kind_of
+from graph.core.sql_types import Action, Catalog, Problem, Sql
 from graph.sql.bind.limits import UntraceableError
 from graph.sql.bind.queries import bind_ctes
 from graph.sql.bind.relation import Relation
@@ -16,19 +17,18 @@ from graph.sql.parsed import Parsed
 from graph.sql.shape import shape_of
 from graph.sql.statements import alters, creates, inserts, untraced, updates
 from graph.sql.statements.session import Session
-from graph.sql.statements.statement import Statement
+from graph.sql.statements.statement import BoundStatement
 from graph.sql.statements.table import Table
-from graph.sql.types import Action, Catalog, Problem, Sql
 
 logger = logging.getLogger(__name__)
 
 
-class _Running(Statement):
+class _Running(BoundStatement):
     def modify(self, tree: exp.Expr, scope: Scope) -> Relation:
         return _CHANGES[type(tree)](self, tree, scope)
 
 
-def run(sql: Sql, statements: Iterable[Parsed], catalog: Catalog) -> Session:
+def run_statements(sql: Sql, statements: Iterable[Parsed], catalog: Catalog) -> Session:
     session = Session(sql, catalog)
     for session.index, parsed in enumerate(statements):
         statement = _Running(session, parsed)
@@ -44,7 +44,7 @@ def run(sql: Sql, statements: Iterable[Parsed], catalog: Catalog) -> Session:
     return session
 
 
-def _run_tree(statement: Statement, tree: exp.Expr) -> None:
+def _run_tree(statement: BoundStatement, tree: exp.Expr) -> None:
     try:
         _dispatch(statement, tree)
         return
@@ -62,7 +62,7 @@ def _run_tree(statement: Statement, tree: exp.Expr) -> None:
     untraced.record(statement, Problem(statement.line, why), *names, to_target=to_target)
 
 
-def _dispatch(statement: Statement, tree: exp.Expr) -> None:
+def _dispatch(statement: BoundStatement, tree: exp.Expr) -> None:
     scope = statement.root(tree)
     if type(tree) in _CHANGES:
         bind_ctes(tree, scope)
@@ -73,7 +73,7 @@ def _dispatch(statement: Statement, tree: exp.Expr) -> None:
         _query(statement, tree, statement.root())
 
 
-def _query(statement: Statement, tree: exp.Expr, scope: Scope) -> None:
+def _query(statement: BoundStatement, tree: exp.Expr, scope: Scope) -> None:
     first = tree
     while isinstance(first, (exp.SetOperation, exp.Subquery)):
         first = first.this
@@ -101,13 +101,13 @@ def _query(statement: Statement, tree: exp.Expr, scope: Scope) -> None:
     statement.create(table)
 
 
-_CHANGES: dict[type, Callable[[Statement, Any, Scope], Relation]] = {
+_CHANGES: dict[type, Callable[[BoundStatement, Any, Scope], Relation]] = {
     exp.Insert: inserts.insert,
     exp.Update: updates.update,
     exp.Delete: updates.delete,
     exp.Merge: updates.merge,
 }
-_OTHERS: dict[type, Callable[[Statement, Any, Scope], None]] = {
+_OTHERS: dict[type, Callable[[BoundStatement, Any, Scope], None]] = {
     exp.Create: creates.create,
     exp.MultitableInserts: inserts.insert_many,
     exp.Copy: inserts.copy,

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from graph.core.sql_types import Catalog, Defaults, Problem, Sql, TableSchema
 from graph.sql.bind.relation import Relation
 from graph.sql.bind.spans import Spans
 from graph.sql.bind.table_names import candidates
-from graph.sql.meaning.loads import Load
+from graph.sql.statements.loads import Load
 from graph.sql.statements.table import Table
-from graph.sql.types import Catalog, Defaults, Problem, Sql, TableSchema
 
 
 class Session:

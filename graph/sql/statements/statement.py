@@ -4,6 +4,7 @@ from abc import ABC
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, Action
 from graph.sql.bind import flow as flows
 from graph.sql.bind.binder import Binder
 from graph.sql.bind.files import file_name
@@ -12,14 +13,13 @@ from graph.sql.bind.limits import UntraceableError
 from graph.sql.bind.relation import Field, Relation, table_relation, unknown_relation
 from graph.sql.bind.scope import Scope
 from graph.sql.bind.table_names import candidates, is_scratch_name, name_parts
-from graph.sql.meaning.loads import UNKNOWN_LOAD, Load, followed_by
 from graph.sql.parsed import Parsed
+from graph.sql.statements.loads import UNKNOWN_LOAD, Load, followed_by
 from graph.sql.statements.session import Session
 from graph.sql.statements.table import Table
-from graph.sql.types import ANY, Action
 
 
-class Statement(Binder, ABC):
+class BoundStatement(Binder, ABC):
     def __init__(self, session: Session, parsed: Parsed) -> None:
         super().__init__(session.sql.dialect, session.spans, parsed.line, parsed.variables)
         self.session = session

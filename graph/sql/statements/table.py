@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
+from graph.core.sql_types import ANY, ROWS, Action, ColumnDef, Input, Problem, Role, Shape, TableSchema
 from graph.sql.bind import flow as flows
 from graph.sql.bind.flow import AGGREGATED, COMPUTED, COPIED, UNKNOWN, Flow
 from graph.sql.bind.relation import Field, Relation
-from graph.sql.meaning.loads import Load
-from graph.sql.types import ANY, ROWS, Action, ColumnDef, Input, Problem, Role, Shape, TableSchema
+from graph.sql.statements.loads import Load
 
 
 @dataclass(slots=True, eq=False)

@@ -4,19 +4,19 @@ from collections.abc import Iterable
 
 from sqlglot import exp
 
-from graph.names import kind_of, split_name
+from graph.core.names import kind_of, split_name
+from graph.core.sql_types import ANY, ROWS, Action, Input, Problem, Role
 from graph.sql.bind import flow as flows
 from graph.sql.bind.relation import Field
 from graph.sql.bind.table_names import name_parts
-from graph.sql.statements.statement import Statement
+from graph.sql.statements.statement import BoundStatement
 from graph.sql.statements.table import Table
-from graph.sql.types import ANY, ROWS, Action, Input, Problem, Role
 
 Parts = tuple[str, ...]
 
 
 def record(
-    statement: Statement,
+    statement: BoundStatement,
     problem: Problem,
     creates: Iterable[Parts],
     modifies: Iterable[Parts],

@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY, Role
 from graph.sql.bind import flow as flows
 from graph.sql.bind.expressions import bind_value, decide_rows
 from graph.sql.bind.flow import Flow
@@ -12,15 +13,14 @@ from graph.sql.bind.selects import bind_order
 from graph.sql.bind.sources import add_item
 from graph.sql.bind.table_names import name_parts
 from graph.sql.families import TSQL_LIKE
-from graph.sql.meaning.loads import How, change
 from graph.sql.statements.assignments import assign, assign_all, returned
 from graph.sql.statements.inserts import place
-from graph.sql.statements.statement import Statement
+from graph.sql.statements.loads import How, change
+from graph.sql.statements.statement import BoundStatement
 from graph.sql.statements.table import Table
-from graph.sql.types import ANY, Role
 
 
-def update(statement: Statement, tree: exp.Expr, scope: Scope) -> Relation:
+def update(statement: BoundStatement, tree: exp.Expr, scope: Scope) -> Relation:
     others = tree.args.get("from_")
     target = _add_sources(statement, tree.this, [others.this] if others else [], scope)
     _filter(tree, scope)
@@ -39,7 +39,7 @@ def update(statement: Statement, tree: exp.Expr, scope: Scope) -> Relation:
     return returned(statement, tree, Relation(changes.get(target, []), scope.rows), scope)
 
 
-def delete(statement: Statement, tree: exp.Expr, scope: Scope) -> Relation:
+def delete(statement: BoundStatement, tree: exp.Expr, scope: Scope) -> Relation:
     named = tree.args.get("tables") or [tree.this]
     items = [each for each in (tree.this, *(tree.args.get("using") or ())) if each and each is not named[0]]
     targets = [_add_sources(statement, named[0], items, scope)]
@@ -56,7 +56,7 @@ def delete(statement: Statement, tree: exp.Expr, scope: Scope) -> Relation:
     return result
 
 
-def merge(statement: Statement, tree: exp.Expr, scope: Scope) -> Relation:
+def merge(statement: BoundStatement, tree: exp.Expr, scope: Scope) -> Relation:
     node = tree.this.this if isinstance(tree.this, exp.Schema) else tree.this
     target = _add_sources(statement, node, [], scope)
     incoming = Relation(add_item(tree.args["using"], scope), {})
@@ -92,7 +92,7 @@ def merge(statement: Statement, tree: exp.Expr, scope: Scope) -> Relation:
 
 
 def _merge_action(
-    statement: Statement, action: exp.Expr, table: Table, incoming: Relation, scope: Scope
+    statement: BoundStatement, action: exp.Expr, table: Table, incoming: Relation, scope: Scope
 ) -> list[Field]:
     names = statement.column_names(table)
     lines = statement.lines_of(action)
@@ -135,7 +135,7 @@ def _spread(node: exp.Expr) -> list[exp.Expr]:
     return [node.this] if isinstance(node, exp.Paren) else node.expressions
 
 
-def _add_sources(statement: Statement, target: exp.Expr, others: list[exp.Expr], scope: Scope) -> Source:
+def _add_sources(statement: BoundStatement, target: exp.Expr, others: list[exp.Expr], scope: Scope) -> Source:
     """Bring in the target and the other tables. The target may be one of those, by name or alias."""
     parts = name_parts(target, statement.dialect)
     if not target.alias and not target.args.get("joins"):
@@ -173,7 +173,7 @@ def _filter(tree: exp.Expr, scope: Scope) -> None:
 
 
 def _underlying(
-    statement: Statement, source: Source, fields: list[Field], scope: Scope
+    statement: BoundStatement, source: Source, fields: list[Field], scope: Scope
 ) -> tuple[Table, list[Field]]:
     """The table that is changed, also through a CTE or a subquery, and the fields under its names."""
     while source.relation.scope and source.relation.scope.sources:

@@ -2,11 +2,11 @@
 
 from functools import lru_cache
 
+from graph.core.sql_types import ANY, ROWS, Action, Input, Output, Problem, Role, TableSchema, Write
 from graph.sql.bind import flow as flows
 from graph.sql.bind.flow import AGGREGATED, COMPUTED, COPIED, NO_LINES, UNKNOWN, Flow, Lines
 from graph.sql.bind.relation import Field
 from graph.sql.statements.table import Table
-from graph.sql.types import ANY, ROWS, Action, Input, Output, Problem, Role, TableSchema, Write
 
 _RENAMED = Role.RENAMED
 _STRENGTH = {COPIED: 0, COMPUTED: 1, AGGREGATED: 2}

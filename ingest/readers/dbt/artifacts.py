@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
-from graph.facts import DeclaredColumn
-from graph.names import join_name
+from graph.core.facts import DeclaredColumn
+from graph.core.names import join_name
 from ingest.readers.dbt.nodes import Project
-from ingest.readers.files import BadInput, InputFile
-from ingest.readers.loose_values import mapping, records, text
+from ingest.readers.shared.files import BadInput, InputFile
+from ingest.readers.shared.loose_values import mapping, records, text
 
 MANIFEST, CATALOG, SEMANTIC_MANIFEST = "manifest", "catalog", "semantic-manifest"
 _SCHEMA_URL = re.compile(r"/dbt/([a-z_-]+)/v\d+")

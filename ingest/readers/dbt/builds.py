@@ -3,16 +3,16 @@
 import re
 from datetime import date, datetime, timedelta
 
-from graph.dbt_builds import DbtNode, Pairs, SqlFrom
-from graph.digests import digest
-from graph.facts import DbtBuild
+from graph.core.dbt_builds import DbtNode, Pairs, SqlFrom
+from graph.core.digests import digest
+from graph.core.facts import DbtBuild
 from ingest.readers.dbt.artifacts import Artifact
 from ingest.readers.dbt.declarations import documented_columns
 from ingest.readers.dbt.nodes import SEED, SNAPSHOT, Code, Node, Project
 from ingest.readers.dbt.snapshots import with_bookkeeping
 from ingest.readers.dbt.templates import MacroCalls, has_template, template_of
 from ingest.readers.dbt.warehouses import dialect_of
-from ingest.readers.sql_tokens import tokens_of
+from ingest.readers.shared.sql_tokens import tokens_of
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TIME = re.compile(

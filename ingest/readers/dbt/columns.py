@@ -3,12 +3,12 @@
 from collections import defaultdict
 from functools import cached_property
 
-from graph.sql.resolve import resolve
-from graph.sql.types import ANY, ColumnDef, TableSchema
+from graph.core.sql_types import ANY, ColumnDef, TableSchema
+from graph.sql import resolve
 from ingest.readers.dbt.data_tests import column_name
 from ingest.readers.dbt.facts import statements_of
 from ingest.readers.dbt.nodes import SEED, Node, Project
-from ingest.readers.loose_values import mapping, records, text, truthy
+from ingest.readers.shared.loose_values import mapping, records, text, truthy
 
 _UNKNOWN = TableSchema(complete=False)
 

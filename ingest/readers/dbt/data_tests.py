@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from graph.digests import digest
-from graph.facts import DeclaredCheck
-from ingest.readers.check_names import check_name, kind_of_check, told_apart
+from graph.core.digests import digest
+from graph.core.facts import DeclaredCheck
 from ingest.readers.dbt.nodes import DataTest, Node
-from ingest.readers.loose_values import listed, mapping, records, text, texts
+from ingest.readers.shared.check_names import check_name, kind_of_check, told_apart
+from ingest.readers.shared.loose_values import listed, mapping, records, text, texts
 
 _UNIQUE_TESTS = {
     "unique",

@@ -8,7 +8,7 @@ from sqlglot.tokens import Token
 
 from ingest.readers.dbt.nodes import Code, Node, Project
 from ingest.readers.dbt.warehouses import Target
-from ingest.readers.sql_tokens import Edit, edited, tokens_of
+from ingest.readers.shared.sql_tokens import Edit, edited, tokens_of
 
 PREFIX = "__dbt__cte__"
 _FUSION_WRAPPER = re.compile(

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from graph import facts
-from graph.facts import Fact, Statement
-from graph.sql.types import Defaults, Sql
+from graph.core import facts
+from graph.core.facts import Fact, Statement
+from graph.core.sql_types import Defaults, Sql
 from ingest.readers.dbt.data_tests import declared_checks
 from ingest.readers.dbt.declarations import declare, declare_exposure
 from ingest.readers.dbt.loaders import loader_hop
 from ingest.readers.dbt.nodes import SNAPSHOT, Code, Node, Project
 from ingest.readers.dbt.snapshots import with_bookkeeping
-from ingest.readers.jinja.lines import keeps_lines
+from ingest.readers.shared.jinja.lines import keeps_lines
 
 
 def facts_of(project: Project) -> Iterator[Fact]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from graph.facts import Declaration, DeclaredCheck, DeclaredEdge, Fact, Layer
-from graph.names import Kind, prefixed
+from graph.core.facts import Declaration, DeclaredCheck, DeclaredEdge, Fact, Layer
+from graph.core.names import Kind, prefixed
 from ingest.readers.dbt.nodes import SOURCE, Node
 
 

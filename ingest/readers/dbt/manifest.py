@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from graph.names import split_name
+from graph.core.names import split_name
 from ingest.readers.dbt.data_tests import data_test
 from ingest.readers.dbt.ephemeral import point_at_ephemerals
 from ingest.readers.dbt.nodes import (
@@ -22,8 +22,8 @@ from ingest.readers.dbt.nodes import (
     Project,
 )
 from ingest.readers.dbt.warehouses import Target, dialect_of
-from ingest.readers.files import BadInput
-from ingest.readers.loose_values import mapping, records, text, texts
+from ingest.readers.shared.files import BadInput
+from ingest.readers.shared.loose_values import mapping, records, text, texts
 
 _QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
 

@@ -5,11 +5,11 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from graph.dbt_builds import SqlFrom
-from graph.facts import DeclaredColumn
-from graph.names import join_name
+from graph.core.dbt_builds import SqlFrom
+from graph.core.facts import DeclaredColumn
+from graph.core.names import join_name
 from ingest.readers.dbt.warehouses import Target
-from ingest.readers.loose_values import mapping, text
+from ingest.readers.shared.loose_values import mapping, text
 
 MODEL, SNAPSHOT, SEED, SOURCE = "model", "snapshot", "seed", "source"
 

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from graph.facts import Declaration
-from graph.names import Kind
+from graph.core.facts import Declaration
+from graph.core.names import Kind
 from ingest.readers.dbt.artifacts import (
     CATALOG,
     MANIFEST,
@@ -26,8 +26,8 @@ from ingest.readers.dbt.repo.prebuilt import Prebuilt
 from ingest.readers.dbt.repo.profile import find_target, is_profile_file
 from ingest.readers.dbt.templates import mask_secrets
 from ingest.readers.dbt.uncompiled import borrow_compiled, render_uncompiled
-from ingest.readers.files import BadInput, FileSet, InputFile, Root
-from ingest.readers.reading import Options, Reading
+from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
+from ingest.readers.shared.reading import Options, Reading
 
 logger = logging.getLogger(__name__)
 

@@ -9,19 +9,19 @@ from typing import Any
 from jinja2 import TemplateSyntaxError
 
 from ingest.readers.dbt.columns import Columns
-from ingest.readers.dbt.jinja.context import Context, Run
 from ingest.readers.dbt.jinja.macros import Function, describe
 from ingest.readers.dbt.jinja.shadowing import unshadow
+from ingest.readers.dbt.jinja_context import Context, Run
 from ingest.readers.dbt.nodes import Code, Node, Project
 from ingest.readers.dbt.references import Reference, references_in
-from ingest.readers.files import BadInput
-from ingest.readers.jinja.limits import Budget, LimitExceeded
-from ingest.readers.jinja.lines import align, unmarked
-from ingest.readers.jinja.placeholders import place_unknowns
-from ingest.readers.jinja.templates import Script
-from ingest.readers.jinja.unknown import is_marked
-from ingest.readers.loose_values import text
-from ingest.readers.reading import InputProblem, Options
+from ingest.readers.shared.files import BadInput
+from ingest.readers.shared.jinja.limits import Budget, LimitExceeded
+from ingest.readers.shared.jinja.lines import align, unmarked
+from ingest.readers.shared.jinja.placeholders import place_unknowns
+from ingest.readers.shared.jinja.templates import Script
+from ingest.readers.shared.jinja.unknown import is_marked
+from ingest.readers.shared.loose_values import text
+from ingest.readers.shared.reading import InputProblem, Options
 
 _NO_SQL = re.compile(r"(?:\s|--[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
 FULL_REFRESH, INCREMENTAL_RUN = "full refresh", "incremental run"

@@ -9,8 +9,8 @@ from sqlglot import TokenType
 
 from ingest.readers.dbt.jinja.blocks import blocks
 from ingest.readers.dbt.nodes import MacroFile, Node, Project
-from ingest.readers.env_secrets import MASK, is_secret_name, looks_random, without_secrets
-from ingest.readers.sql_tokens import Edit, edited, tokens_of
+from ingest.readers.shared.env_secrets import MASK, is_secret_name, looks_random, without_secrets
+from ingest.readers.shared.sql_tokens import Edit, edited, tokens_of
 
 _JINJA = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.S)
 _ENV_VAR = re.compile(r"""env_var\s*\(\s*(?:var\s*=\s*)?\\?['"](\w+)""")

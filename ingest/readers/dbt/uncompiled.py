@@ -3,14 +3,14 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from graph.dbt_builds import SqlFrom
-from graph.sql.types import UNKNOWN_FUNCTION
+from graph.core.dbt_builds import SqlFrom
+from graph.core.sql_types import UNKNOWN_FUNCTION
 from ingest.readers.dbt.jinja.blocks import blocks
 from ingest.readers.dbt.nodes import Code, Node, Project
 from ingest.readers.dbt.renderer import FULL_REFRESH, INCREMENTAL_RUN, Rendered, Renderer, in_dependency_order
 from ingest.readers.dbt.templates import MacroCalls, has_template, template_of
-from ingest.readers.reading import Options, Reading
-from ingest.readers.sql_tokens import tokens_of
+from ingest.readers.shared.reading import Options, Reading
+from ingest.readers.shared.sql_tokens import tokens_of
 
 
 def render_uncompiled(project: Project, options: Options, reading: Reading) -> None:

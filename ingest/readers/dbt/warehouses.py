@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from graph.names import join_name
-from graph.sql.script import dialect_named
+from graph.core.names import join_name
+from graph.sql import dialect_named
 
 # Adapters that are not named after their SQL dialect.
 _DIALECTS = {

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from graph.words import listed
-from ingest.readers.files import FileSet, InputFile
+from graph.core.words import listed
 from ingest.readers.grafana.exports import find_export
 from ingest.readers.grafana.panels import TOOL, Dashboard
-from ingest.readers.loose_json import whole
-from ingest.readers.reading import Options, Reading
+from ingest.readers.shared.files import FileSet, InputFile
+from ingest.readers.shared.loose_json import whole
+from ingest.readers.shared.reading import Options, Reading
 
 
 def recognises(file: InputFile) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from graph.sql.types import Defaults
-from ingest.readers.loose_json import Json, at, mapping, text
-from ingest.readers.sql_text import connected_to, dialect_mentioned
+from graph.core.sql_types import Defaults
+from ingest.readers.shared.loose_json import Json, at, mapping, text
+from ingest.readers.shared.sql_text import connected_to, dialect_mentioned
 
 EXPRESSION, OTHER_PANEL = "__expr__", "-- Dashboard --"
 _SQL_KEYS = ("rawSql", "rawSQL", "rawQueryText", "queryText", "rawSqlQuery")

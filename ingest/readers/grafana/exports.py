@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ingest.readers.files import BadInput, FileSet, InputFile
-from ingest.readers.loose_json import Json, at, mapping, mappings, text
-from ingest.readers.yaml_files import YAML_SUFFIXES, load_yaml
+from ingest.readers.shared.files import BadInput, FileSet, InputFile
+from ingest.readers.shared.loose_json import Json, at, mapping, mappings, text
+from ingest.readers.shared.yaml_files import YAML_SUFFIXES, load_yaml
 
 _YAML_MARK = re.compile(r"^(?:apiVersion: *\W?dashboard\.grafana\.|datasources:)", re.MULTILINE)
 _ANNOTATION = "grafana.app/"

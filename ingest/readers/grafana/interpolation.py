@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 
-from graph.sql.types import UNKNOWN_FUNCTION
+from graph.core.sql_types import UNKNOWN_FUNCTION
 from ingest.readers.grafana.macros import TimeMacros
 from ingest.readers.grafana.variables import Variable
-from ingest.readers.loose_json import Json, text
-from ingest.readers.sql_text import inert, value_sql
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.loose_json import Json, text
+from ingest.readers.shared.sql_text import inert, value_sql
+from ingest.readers.shared.tiles import CannotLower
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 10

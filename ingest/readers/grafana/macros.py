@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from ingest.readers.sql_text import NOW, name_sql, shifted, translated, truncated, value_sql
+from ingest.readers.shared.sql_text import NOW, name_sql, shifted, translated, truncated, value_sql
 
 _UNITS = {
     "s": "second",

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from graph.facts import Declaration, Fact, Placement
-from graph.names import Kind
-from graph.sql.script import detect_dialect
+from graph.core.facts import Declaration, Fact, Placement
+from graph.core.names import Kind
+from graph.sql import detect_dialect
 from ingest.readers.grafana.data_sources import EXPRESSION, OTHER_PANEL, DataSource, DataSources
 from ingest.readers.grafana.exports import Export, Saved, library_panels
 from ingest.readers.grafana.interpolation import Interpolation, titled
 from ingest.readers.grafana.macros import TimeMacros
 from ingest.readers.grafana.schemas import Cell, board_of
 from ingest.readers.grafana.variables import variables_of
-from ingest.readers.loose_json import Json, at, mappings, text, whole
-from ingest.readers.reading import Options
-from ingest.readers.sql_text import output_names
-from ingest.readers.tiles import declare, lowered, statement_of
+from ingest.readers.shared.loose_json import Json, at, mappings, text, whole
+from ingest.readers.shared.reading import Options
+from ingest.readers.shared.sql_text import output_names
+from ingest.readers.shared.tiles import declare, lowered, statement_of
 
 TOOL = "Grafana"
 URL_VARIABLE = "grafana_url"

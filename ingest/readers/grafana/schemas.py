@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ingest.readers.loose_json import Json, at, mapping, mappings, text, whole
-from ingest.readers.tiles import GRID_WIDTH
+from ingest.readers.shared.loose_json import Json, at, mapping, mappings, text, whole
+from ingest.readers.shared.tiles import GRID_WIDTH
 
 _HEIGHT = 8
 _OLD_COLUMNS = 12

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ingest.readers.loose_json import Json, at, listed, mappings, text
+from ingest.readers.shared.loose_json import Json, at, listed, mappings, text
 
 _ALL = "$__all"
 _JOINED = {"csv": ",", "raw": ",", "text": " + ", "pipe": "|", "regex": "|"}

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from graph.names import Kind, extends
-from graph.words import listed
-from ingest.readers.files import BadInput, FileSet, InputFile, Root
+from graph.core.names import Kind, extends
+from graph.core.words import listed
 from ingest.readers.kafka_connect.connectors import Connector, Stream
 from ingest.readers.kafka_connect.documents import connectors_in, may_hold_connectors
 from ingest.readers.kafka_connect.hops import hops
 from ingest.readers.kafka_connect.sinks import sink_streams
 from ingest.readers.kafka_connect.sources import source_streams
 from ingest.readers.kafka_connect.status import state_check
-from ingest.readers.reading import Options, Reading
+from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
+from ingest.readers.shared.reading import Options, Reading
 
 FORMAT = "Kafka Connect"
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ingest.readers.files import InputFile
 from ingest.readers.kafka_connect.patterns import split_list
+from ingest.readers.shared.files import InputFile
 
 _PLACEHOLDER = re.compile(r"\$\{\w+:[^}]*\}|\$\{[A-Z_]+\}|\{\{")
 _SECRET_SETTING = re.compile(

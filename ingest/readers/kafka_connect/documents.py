@@ -8,10 +8,10 @@ from typing import Any
 
 from yaml import MappingNode, Node, SequenceNode
 
-from ingest.readers.files import BadInput, InputFile
 from ingest.readers.kafka_connect.connectors import Connector
-from ingest.readers.loose_values import mapping, records
-from ingest.readers.yaml_files import YAML_SUFFIXES, compose_yaml
+from ingest.readers.shared.files import BadInput, InputFile
+from ingest.readers.shared.loose_values import mapping, records
+from ingest.readers.shared.yaml_files import YAML_SUFFIXES, compose_yaml
 
 MAX_BYTES = 16 * 2**20
 

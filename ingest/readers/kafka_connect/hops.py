@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from graph.facts import Declaration, DeclaredCheck, DeclaredEdge, Fact, Layer
-from graph.names import Kind, kind_of, prefixed
+from graph.core.facts import Declaration, DeclaredCheck, DeclaredEdge, Fact, Layer
+from graph.core.names import Kind, kind_of, prefixed
 from ingest.readers.kafka_connect.connectors import Connector, Fields, Stream
 from ingest.readers.kafka_connect.status import CHECK
 from ingest.readers.kafka_connect.transforms import risks

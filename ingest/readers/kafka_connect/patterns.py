@@ -6,7 +6,7 @@ from itertools import product
 
 import regex
 
-from ingest.readers.files import BadInput
+from ingest.readers.shared.files import BadInput
 
 MAX_PATTERN_LENGTH = 20_000
 MAX_SPELLINGS = 2000

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Mapping
 
-from graph.names import join_name, normalize, split_name
-from graph.sql.bind.files import file_name
+from graph.core.names import join_name, normalize, split_name
+from graph.sql import file_name
 from ingest.readers.kafka_connect.connectors import Connector, Fields, Stream
 from ingest.readers.kafka_connect.patterns import matches
 from ingest.readers.kafka_connect.sources import table_at, topic_node

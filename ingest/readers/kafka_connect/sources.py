@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from graph.names import Kind, join_name, prefixed, split_name
+from graph.core.names import Kind, join_name, prefixed, split_name
 from ingest.readers.kafka_connect.connectors import Connector, Fields, Stream
 from ingest.readers.kafka_connect.patterns import matches, spellings
 from ingest.readers.kafka_connect.transforms import Routed, routed

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from graph.facts import CheckFact, CheckStatus
-from graph.names import Kind, prefixed
-from graph.periods import day_period
-from ingest.readers.loose_values import mapping, records, text
-from ingest.readers.reading import Options
+from graph.core.facts import CheckFact, CheckStatus
+from graph.core.names import Kind, prefixed
+from graph.core.periods import day_period
+from ingest.readers.shared.loose_values import mapping, records, text
+from ingest.readers.shared.reading import Options
 
 CHECK = "connector state"
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from graph.facts import Formula
+from graph.core.facts import Formula
 from ingest.readers.lightdash.models import dimensions, explore_of, meta_of, metric, view_of
 from ingest.readers.looker.content import Query, texts
 from ingest.readers.looker.lowering import Lowering
@@ -11,9 +11,9 @@ from ingest.readers.looker.scope import Scope
 from ingest.readers.looker.selects import Select, table_of
 from ingest.readers.looker.snippets import offered
 from ingest.readers.looker.syntax import Block
-from ingest.readers.loose_json import Json, at, listed, mapping, mappings, text, whole
-from ingest.readers.sql_text import value_sql
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.loose_json import Json, at, listed, mapping, mappings, text, whole
+from ingest.readers.shared.sql_text import value_sql
+from ingest.readers.shared.tiles import CannotLower
 
 _COMPARISONS = {"lessThan": "<", "lessThanOrEqual": "<=", "greaterThan": ">", "greaterThanOrEqual": ">="}
 _PATTERNS = {"include": "%{}%", "doesNotInclude": "%{}%", "startsWith": "{}%", "endsWith": "%{}"}

@@ -5,8 +5,8 @@ from typing import Any
 
 from ingest.readers.looker.content import texts, typed
 from ingest.readers.looker.syntax import Block
-from ingest.readers.loose_json import Json, at, listed, mapping, mappings, text
-from ingest.readers.loose_values import records
+from ingest.readers.shared.loose_json import Json, at, listed, mapping, mappings, text
+from ingest.readers.shared.loose_values import records
 
 _SAME_INTERVALS = ("raw", "second", "minute", "hour", "week", "month", "quarter", "month_num", "month_name")
 _INTERVALS = {

@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from graph.facts import Declaration, Fact, Placement
-from graph.names import Kind
-from graph.sql.script import dialect_named
-from ingest.readers.files import BadInput, FileSet, InputFile, Root
+from graph.core.facts import Declaration, Fact, Placement
+from graph.core.names import Kind
+from graph.sql import dialect_named
 from ingest.readers.lightdash.charts import Chart
 from ingest.readers.looker.lowering import Lowering
 from ingest.readers.looker.projects import Model, Project
-from ingest.readers.loose_json import Json, at, mapping, mappings, text, whole
-from ingest.readers.loose_values import records
-from ingest.readers.reading import Options, Reading
-from ingest.readers.tiles import GRID_WIDTH, CannotLower, declare
-from ingest.readers.yaml_files import MAX_YAML_BYTES, YAML_SUFFIXES, load_yaml
+from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
+from ingest.readers.shared.loose_json import Json, at, mapping, mappings, text, whole
+from ingest.readers.shared.loose_values import records
+from ingest.readers.shared.reading import Options, Reading
+from ingest.readers.shared.tiles import GRID_WIDTH, CannotLower, declare
+from ingest.readers.shared.yaml_files import MAX_YAML_BYTES, YAML_SUFFIXES, load_yaml
 
 TOOL = "Lightdash"
 _OWN_GRID_WIDTH = 36

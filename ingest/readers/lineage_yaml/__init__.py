@@ -7,12 +7,12 @@ from collections.abc import Iterable
 
 from yaml import Node
 
-from graph.facts import Declaration
-from graph.names import Kind
-from ingest.readers.files import BadInput, FileSet, InputFile, Root
+from graph.core.facts import Declaration
+from graph.core.names import Kind
 from ingest.readers.lineage_yaml import edges, nodes, values
-from ingest.readers.reading import Options, Reading
-from ingest.readers.yaml_files import YAML_SUFFIXES, compose_yaml
+from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
+from ingest.readers.shared.reading import Options, Reading
+from ingest.readers.shared.yaml_files import YAML_SUFFIXES, compose_yaml
 
 _SECTIONS = values.spellings(
     "nodes", "edges", "aliases", "consumers external_consumers known_consumers", "version"

@@ -7,12 +7,12 @@ from itertools import pairwise, product
 
 from yaml import MappingNode, Node, ScalarNode
 
-from graph.facts import Alias, Declaration, DeclaredEdge
-from graph.names import kind_of
-from ingest.readers.files import BadInput
+from graph.core.facts import Alias, Declaration, DeclaredEdge
+from graph.core.names import kind_of
 from ingest.readers.lineage_yaml import values
 from ingest.readers.lineage_yaml.nodes import respell, spelled_name
 from ingest.readers.lineage_yaml.values import Report, line_of, text
+from ingest.readers.shared.files import BadInput
 
 _EDGE_KEYS = values.spellings(
     "from source upstream",

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 from yaml import Node, ScalarNode, SequenceNode
 
-from graph.facts import Declaration, DeclaredColumn, Layer
-from graph.names import RELATIONS, Kind, kind_of, normalize, prefixed
-from ingest.readers.files import BadInput
+from graph.core.facts import Declaration, DeclaredColumn, Layer
+from graph.core.names import RELATIONS, Kind, kind_of, normalize, prefixed
 from ingest.readers.lineage_yaml import values
 from ingest.readers.lineage_yaml.values import Report, line_of, text
+from ingest.readers.shared.files import BadInput
 
 Choice = TypeVar("Choice", bound=StrEnum)
 

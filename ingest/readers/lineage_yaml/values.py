@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from ingest.readers.files import BadInput
+from ingest.readers.shared.files import BadInput
 
 Report = Callable[[BadInput], None]
 

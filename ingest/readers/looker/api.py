@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
-from ingest.readers.files import InputFile
 from ingest.readers.looker.content import (
     Dashboard,
     Tile,
@@ -15,8 +14,9 @@ from ingest.readers.looker.content import (
     texts,
     typed,
 )
-from ingest.readers.loose_json import Json, mapping, mappings, text, whole
-from ingest.readers.tiles import MALFORMED, CannotLower
+from ingest.readers.shared.files import InputFile
+from ingest.readers.shared.loose_json import Json, mapping, mappings, text, whole
+from ingest.readers.shared.tiles import MALFORMED, CannotLower
 
 FORMAT = "Looker API"
 

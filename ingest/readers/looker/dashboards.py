@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ingest.readers.files import BadInput, InputFile
 from ingest.readers.looker.content import (
     Dashboard,
     Query,
@@ -17,9 +16,10 @@ from ingest.readers.looker.content import (
     texts,
     typed,
 )
-from ingest.readers.loose_json import Json, listed, mapping, mappings, text, whole
-from ingest.readers.tiles import GRID_WIDTH, MALFORMED
-from ingest.readers.yaml_files import MAX_YAML_BYTES, load_yaml
+from ingest.readers.shared.files import BadInput, InputFile
+from ingest.readers.shared.loose_json import Json, listed, mapping, mappings, text, whole
+from ingest.readers.shared.tiles import GRID_WIDTH, MALFORMED
+from ingest.readers.shared.yaml_files import MAX_YAML_BYTES, load_yaml
 
 _NO_DATA = ("text", "button", "extension", "image", "filter")
 # Looker leaves these in the dashboards that it exports.

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from graph.facts import Declaration, Fact, Placement
-from graph.names import Kind
+from graph.core.facts import Declaration, Fact, Placement
+from graph.core.names import Kind
 from ingest.readers.looker.content import Dashboard, Query, Tile
 from ingest.readers.looker.fields import Fields
 from ingest.readers.looker.lowering import Lowering
@@ -17,7 +17,7 @@ from ingest.readers.looker.scope import Scope
 from ingest.readers.looker.selects import derived_sql, select, table_of
 from ingest.readers.looker.syntax import Block
 from ingest.readers.looker.tables import PERSISTENCE, is_persistent, lone_explore
-from ingest.readers.tiles import GRID_WIDTH, MALFORMED, CannotLower, declare, statement_of
+from ingest.readers.shared.tiles import GRID_WIDTH, MALFORMED, CannotLower, declare, statement_of
 
 TOOL = "Looker"
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}

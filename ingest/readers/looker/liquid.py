@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ingest.readers.looker.syntax import MAX_SQL_CHARACTERS
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.tiles import CannotLower
 
 _MARKUP = re.compile(r"\{%-?((?:(?!\{%).)*?)-?%\}|\{\{-?((?:(?!\{\{).)*?)-?\}\}", re.DOTALL)
 _WORD = re.compile(r"""(?:[\w.-]|\[[^\]\[]*\])+|"[^"]*"|'[^']*'|[=!<>]+|\S""")

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from graph.facts import Declaration, Formula, Statement
+from graph.core.facts import Declaration, Formula, Statement
 from ingest.readers.looker.projects import CONSTANT, Model
 from ingest.readers.looker.syntax import MAX_SQL_CHARACTERS, Block
-from ingest.readers.sql_text import name_sql
-from ingest.readers.tiles import CannotLower, lowered, statement_of
+from ingest.readers.shared.sql_text import name_sql
+from ingest.readers.shared.tiles import CannotLower, lowered, statement_of
 
 MAX_REFERENCES = 20_000
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from ingest.readers.looker.fields import Field
 from ingest.readers.looker.snippets import portable, wrapped
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.tiles import CannotLower
 
 if TYPE_CHECKING:
     from ingest.readers.looker.scope import Scope

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from graph.facts import Formula
+from graph.core.facts import Formula
 from ingest.readers.looker.content import Tile
 from ingest.readers.looker.expressions import translate
 from ingest.readers.looker.lowering import Lowering
 from ingest.readers.looker.projects import Model
 from ingest.readers.looker.selects import column_name, select
-from ingest.readers.loose_json import text
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.loose_json import text
+from ingest.readers.shared.tiles import CannotLower
 
 
 def merged(tile: Tile, lowering: Lowering, model_named: Callable[[str], Model]) -> str:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property, reduce
 
-from graph.sql.types import Defaults
-from graph.words import listed
-from ingest.readers.files import InputFile, Root
+from graph.core.sql_types import Defaults
+from graph.core.words import listed
 from ingest.readers.looker.syntax import Block, overlaid
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.files import InputFile, Root
+from ingest.readers.shared.tiles import CannotLower
 
 MANIFEST = "manifest.lkml"
 CONSTANT = re.compile(r"@\{\s*(\w+)\s*\}")

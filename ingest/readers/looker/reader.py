@@ -4,18 +4,18 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from graph.facts import Fact
-from graph.sql.script import detect_dialect, dialect_named
-from graph.sql.types import Defaults
-from ingest.readers.files import BadInput, FileSet, InputFile
+from graph.core.facts import Fact
+from graph.core.sql_types import Defaults
+from graph.sql import detect_dialect, dialect_named
 from ingest.readers.looker.api import FORMAT, Replies
 from ingest.readers.looker.dashboards import Written, dashboard_of, written_in
 from ingest.readers.looker.facts import Instance
 from ingest.readers.looker.projects import Model, Project, group_into_projects, model_name
 from ingest.readers.looker.syntax import Block, parse_lookml
-from ingest.readers.loose_json import text
-from ingest.readers.reading import Options, Reading
-from ingest.readers.yaml_files import YAML_SUFFIXES
+from ingest.readers.shared.files import BadInput, FileSet, InputFile
+from ingest.readers.shared.loose_json import text
+from ingest.readers.shared.reading import Options, Reading
+from ingest.readers.shared.yaml_files import YAML_SUFFIXES
 
 _LOOKML = re.compile(r"^(view|explore): *\+?\w+ *\{", re.MULTILINE)
 _DASHBOARD = re.compile(r"^- +dashboard: *\S+\s.*^ +elements:", re.MULTILINE | re.DOTALL)

@@ -14,8 +14,8 @@ from ingest.readers.looker.measures import measure_sql
 from ingest.readers.looker.snippets import literal, portable, without_comments, wrapped
 from ingest.readers.looker.syntax import Block
 from ingest.readers.looker.templating import Templating
-from ingest.readers.loose_json import Json, mapping, text
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.loose_json import Json, mapping, text
+from ingest.readers.shared.tiles import CannotLower
 
 _REFERENCE = re.compile(r"\$\{\s*([^{}\s]*)\s*\}")
 _IN_PRODUCTION = re.compile(r"--\s*if prod\s*--")

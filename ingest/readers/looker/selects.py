@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from graph.facts import Formula
+from graph.core.facts import Formula
 from ingest.readers.looker.content import Query
 from ingest.readers.looker.fields import Field
 from ingest.readers.looker.lowering import Lowering
@@ -12,7 +12,7 @@ from ingest.readers.looker.scope import Scope
 from ingest.readers.looker.snippets import literal, offered, wrapped
 from ingest.readers.looker.syntax import Block
 from ingest.readers.looker.tables import is_persistent, lone_explore, source_query
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.tiles import CannotLower
 
 _JOIN_TYPES = {"inner": "INNER", "full_outer": "FULL OUTER", "right_outer": "RIGHT", "cross": "CROSS"}
 _SETTINGS = ("filter", "parameter")

@@ -6,7 +6,7 @@ from functools import lru_cache
 import sqlglot
 from sqlglot import exp
 
-from ingest.readers.sql_text import inert
+from ingest.readers.shared.sql_text import inert
 
 _COMMENT_OR_QUOTED = re.compile(
     r"""('(?:[^'\\]|\\.)*'|"[^"]*"|`[^`]*`)|--[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ingest.readers.files import BadInput, InputFile
+from ingest.readers.shared.files import BadInput, InputFile
 
 MAX_LOOKML_BYTES = 8 * 2**20
 MAX_DEPTH = 20

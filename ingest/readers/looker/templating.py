@@ -8,7 +8,7 @@ from ingest.readers.looker.fields import Field, Fields
 from ingest.readers.looker.filters import NotUnderstood, date_range
 from ingest.readers.looker.liquid import UNKNOWN
 from ingest.readers.looker.snippets import literal, offered, portable, wrapped
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.tiles import CannotLower
 
 if TYPE_CHECKING:
     from ingest.readers.looker.scope import Scope

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from graph.sql.script import detect_dialect
-from ingest.readers.files import BadInput, FileSet
+from graph.sql import detect_dialect
 from ingest.readers.metabase.exports import Export, Item, items_in, objects, recognises, split_by_instance
 from ingest.readers.metabase.library import Library
 from ingest.readers.metabase.serialization import Serialization, is_serialized
 from ingest.readers.metabase.tiles import Tiles
-from ingest.readers.reading import Options, Reading
+from ingest.readers.shared.files import BadInput, FileSet
+from ingest.readers.shared.reading import Options, Reading
 
 __all__ = ["read", "recognises"]
 

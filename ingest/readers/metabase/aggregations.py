@@ -5,11 +5,11 @@ from typing import Any
 
 from sqlglot import exp
 
-from ingest.readers import sql_times
 from ingest.readers.metabase.expressions import Expressions
 from ingest.readers.metabase.mbql import Clause
 from ingest.readers.metabase.scope import Found
-from ingest.readers.sql_trees import literal, ordered, ratio, unknown, when
+from ingest.readers.shared import sql_times
+from ingest.readers.shared.sql_trees import literal, ordered, ratio, unknown, when
 
 SAVED = ("metric", "measure")
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from itertools import takewhile
 from typing import Any
 
-from ingest.readers.files import InputFile
-from ingest.readers.yaml_files import YAML_SUFFIXES
+from ingest.readers.shared.files import InputFile
+from ingest.readers.shared.yaml_files import YAML_SUFFIXES
 
 Json = dict[str, Any]
 

@@ -9,14 +9,14 @@ from typing import Any
 
 from sqlglot import ErrorLevel, exp
 
-from ingest.readers import sql_times
 from ingest.readers.metabase import temporal
 from ingest.readers.metabase.functions import FUNCTIONS, Function, negated
 from ingest.readers.metabase.library import Library
 from ingest.readers.metabase.mbql import REFERENCES, Clause
 from ingest.readers.metabase.scope import Column, Found, Scope
-from ingest.readers.sql_trees import binary, commented, is_null, literal, operand, ratio, unknown
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared import sql_times
+from ingest.readers.shared.sql_trees import binary, commented, is_null, literal, operand, ratio, unknown
+from ingest.readers.shared.tiles import CannotLower
 
 MAX_CLAUSES = 20_000
 """In one stage, with its custom columns, segments and metrics written out."""

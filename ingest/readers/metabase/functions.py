@@ -6,8 +6,8 @@ from functools import reduce
 
 from sqlglot import exp
 
-from ingest.readers import sql_times
-from ingest.readers.sql_trees import (
+from ingest.readers.shared import sql_times
+from ingest.readers.shared.sql_trees import (
     Function,
     binary,
     case_of,

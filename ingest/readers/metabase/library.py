@@ -6,7 +6,7 @@ from typing import Any
 from ingest.readers.metabase.exports import Export, Json
 from ingest.readers.metabase.mbql import Stage, stages_of
 from ingest.readers.metabase.metadata import Metadata
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.tiles import CannotLower
 
 
 def how_to_add(card: Any) -> str:

@@ -14,7 +14,7 @@ from ingest.readers.metabase.native import Template
 from ingest.readers.metabase.parameters import Setting, with_filters
 from ingest.readers.metabase.scope import Column, Relation, Scope
 from ingest.readers.metabase.selects import Result, StageSelect
-from ingest.readers.sql_trees import (
+from ingest.readers.shared.sql_trees import (
     alias_for,
     commented,
     identifier,
@@ -22,7 +22,7 @@ from ingest.readers.sql_trees import (
     unknown,
     without_terminator,
 )
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.tiles import CannotLower
 
 MAX_CARD_DEPTH = 20
 

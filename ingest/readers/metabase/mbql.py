@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ingest.readers.metabase.exports import Json, objects
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.tiles import CannotLower
 
 MAX_NESTING = 60
 REFERENCES = ("field", "expression")

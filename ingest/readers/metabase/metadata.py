@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from graph.facts import Declaration, DeclaredColumn
-from graph.names import join_name
-from graph.sql.script import dialect_named
-from graph.sql.types import Defaults
+from graph.core.facts import Declaration, DeclaredColumn
+from graph.core.names import join_name
+from graph.core.sql_types import Defaults
+from graph.sql import dialect_named
 from ingest.readers.metabase.exports import Export, Item, Json, is_id, objects
 
 _NAME_SETTINGS = {

@@ -7,7 +7,6 @@ from typing import Any, Protocol
 
 from sqlglot import Dialect, ErrorLevel, exp
 
-from ingest.readers import sql_times
 from ingest.readers.metabase import temporal
 from ingest.readers.metabase.exports import Json
 from ingest.readers.metabase.expressions import Expressions
@@ -15,8 +14,9 @@ from ingest.readers.metabase.library import Library
 from ingest.readers.metabase.mbql import Clause, clause_of
 from ingest.readers.metabase.parameters import Setting, filter_clause, is_set
 from ingest.readers.metabase.scope import Column, Found, Relation, Scope
-from ingest.readers.sql_trees import commented, identifier, literal, operand, parse_query, unknown
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared import sql_times
+from ingest.readers.shared.sql_trees import commented, identifier, literal, operand, parse_query, unknown
+from ingest.readers.shared.tiles import CannotLower
 
 MAX_SQL_CHARACTERS = 1_000_000
 MAX_TAGS = 10_000

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from graph.facts import Formula
+from graph.core.facts import Formula
 from ingest.readers.metabase.aggregations import SAVED
 from ingest.readers.metabase.expressions import UNSET_FILTER
 from ingest.readers.metabase.library import Library

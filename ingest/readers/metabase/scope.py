@@ -11,7 +11,7 @@ from ingest.readers.metabase import temporal
 from ingest.readers.metabase.exports import Json
 from ingest.readers.metabase.mbql import Clause
 from ingest.readers.metabase.metadata import Metadata
-from ingest.readers.sql_trees import alias_for, binary, identifier, unknown
+from ingest.readers.shared.sql_trees import alias_for, binary, identifier, unknown
 
 
 @dataclass(frozen=True)

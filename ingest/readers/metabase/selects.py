@@ -11,8 +11,8 @@ from ingest.readers.metabase.expressions import Expressions
 from ingest.readers.metabase.library import Library
 from ingest.readers.metabase.mbql import Clause, Join, Stage
 from ingest.readers.metabase.scope import Column, Found, Relation, Scope
-from ingest.readers.sql_trees import identifier, ordered, unused
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.sql_trees import identifier, ordered, unused
+from ingest.readers.shared.tiles import CannotLower
 
 _SIDES = {"left-join": "LEFT", "right-join": "RIGHT", "full-join": "FULL", "inner-join": None}
 

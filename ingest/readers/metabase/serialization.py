@@ -8,9 +8,9 @@ from collections.abc import Container, Iterator
 from datetime import date
 from typing import Any
 
-from ingest.readers.files import BadInput, InputFile
 from ingest.readers.metabase.exports import Item, Json, objects
-from ingest.readers.yaml_files import MAX_YAML_BYTES, YAML_SUFFIXES, load_yaml
+from ingest.readers.shared.files import BadInput, InputFile
+from ingest.readers.shared.yaml_files import MAX_YAML_BYTES, YAML_SUFFIXES, load_yaml
 
 Path = tuple[Any, ...]
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlglot import exp
 
-from ingest.readers.sql_times import bucket, shifted
-from ingest.readers.sql_trees import binary, literal
+from ingest.readers.shared.sql_times import bucket, shifted
+from ingest.readers.shared.sql_trees import binary, literal
 
 DATE_ONLY = re.compile(r"\d{4}-\d\d-\d\d")
 

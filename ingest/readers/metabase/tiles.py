@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
-from graph.facts import Declaration, Fact, Placement
-from graph.names import Kind, prefixed
-from ingest.readers import sql_times
+from graph.core.facts import Declaration, Fact, Placement
+from graph.core.names import Kind, prefixed
 from ingest.readers.metabase.aggregations import SAVED
 from ingest.readers.metabase.caching import Caching
 from ingest.readers.metabase.exports import Export, Item, Json, dashcards, is_id, objects
@@ -16,7 +15,8 @@ from ingest.readers.metabase.lowering import Lowering
 from ingest.readers.metabase.mbql import Clause, stages_of
 from ingest.readers.metabase.notation import Notation
 from ingest.readers.metabase.parameters import Setting, agreed, settings_of
-from ingest.readers.tiles import CannotLower, declare, lowered, statement_of
+from ingest.readers.shared import sql_times
+from ingest.readers.shared.tiles import CannotLower, declare, lowered, statement_of
 
 TOOL = "Metabase"
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from graph.words import counted
-from ingest.readers.files import MAX_FILE_BYTES, BadInput, FileSet, InputFile, decode
+from graph.core.words import counted
 from ingest.readers.openlineage.events import read_event
-from ingest.readers.reading import Options, Reading
+from ingest.readers.shared.files import MAX_FILE_BYTES, BadInput, FileSet, InputFile, decode
+from ingest.readers.shared.reading import Options, Reading
 
 FORMAT = "OpenLineage events"
 MAX_BAD_EVENTS = 200

@@ -7,17 +7,17 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from graph.digests import digest
-from graph.facts import DeclaredColumn
-from graph.periods import BadPeriod, day_period, parse_time
-from graph.sql.script import dialect_named
-from ingest.readers.files import BadInput
-from ingest.readers.loose_values import mapping, number, records, text, texts
+from graph.core.digests import digest
+from graph.core.facts import DeclaredColumn
+from graph.core.periods import BadPeriod, day_period, parse_time
+from graph.sql import dialect_named
 from ingest.readers.openlineage.lineage import column_named, feeds
 from ingest.readers.openlineage.names import name_in, platform
 from ingest.readers.openlineage.quality import assertions, measures
-from ingest.readers.openlineage.types import Dataset, Event, Facets, JobType, Name, Parent, Query, Type
-from ingest.readers.reading import Options
+from ingest.readers.shared.events import Dataset, Event, Facets, JobType, Name, Parent, Query, Type
+from ingest.readers.shared.files import BadInput
+from ingest.readers.shared.loose_values import mapping, number, records, text, texts
+from ingest.readers.shared.reading import Options
 
 T = TypeVar("T")
 

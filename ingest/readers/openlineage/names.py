@@ -4,11 +4,11 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from graph.names import Kind, join_name, prefixed, split_name
-from graph.sql.script import dialect_named
-from ingest.readers.files import BadInput
-from ingest.readers.loose_values import mapping, text
-from ingest.readers.openlineage.types import Name
+from graph.core.names import Kind, join_name, prefixed, split_name
+from graph.sql import dialect_named
+from ingest.readers.shared.events import Name
+from ingest.readers.shared.files import BadInput
+from ingest.readers.shared.loose_values import mapping, text
 
 MAX_NAME_BYTES = 1000
 """PostgreSQL cannot index much more than two of these together."""

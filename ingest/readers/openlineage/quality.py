@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from graph.digests import digest
-from graph.facts import CheckStatus
-from ingest.readers.check_names import check_name, kind_of_check, told_apart
-from ingest.readers.loose_values import figure, mapping, records, text, truthy
+from graph.core.digests import digest
+from graph.core.facts import CheckStatus
 from ingest.readers.openlineage.lineage import column_named
-from ingest.readers.openlineage.types import Assertion, Measure
+from ingest.readers.shared.check_names import check_name, kind_of_check, told_apart
+from ingest.readers.shared.events import Assertion, Measure
+from ingest.readers.shared.loose_values import figure, mapping, records, text, truthy
 
 _COLUMN_METRICS = {
     "nullCount": "null_count",

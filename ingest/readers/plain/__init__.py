@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from graph.facts import Unreadable
-from ingest.readers.files import BadInput, FileSet, InputFile, Root
+from graph.core.facts import Unreadable
 from ingest.readers.plain.delimited import find_header, read_delimited
 from ingest.readers.plain.layouts import CHECKS, LOADS, QUERIES, SCHEMA
 from ingest.readers.plain.queries import add_tiles
@@ -13,7 +12,8 @@ from ingest.readers.plain.series import Export, repeats_among
 from ingest.readers.plain.state import add_checks, add_loads
 from ingest.readers.plain.table import Table
 from ingest.readers.plain.workbook import read_workbook
-from ingest.readers.reading import Options, Reading
+from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
+from ingest.readers.shared.reading import Options, Reading
 
 MAX_FAULTS_SHOWN = 50
 

@@ -2,9 +2,9 @@
 
 import re
 
-from ingest.readers.files import BadInput
 from ingest.readers.plain.layouts import Header, best_header, match_header
 from ingest.readers.plain.table import MAX_TITLE_ROWS, Table
+from ingest.readers.shared.files import BadInput
 
 MAX_STRAY_QUOTES = 100
 

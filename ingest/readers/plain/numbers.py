@@ -2,8 +2,8 @@
 
 import re
 
-from ingest.readers.files import BadInput
 from ingest.readers.plain.table import Table
+from ingest.readers.shared.files import BadInput
 
 MAX_NUMBER = 10**18
 

@@ -2,13 +2,13 @@
 
 import unicodedata
 
-from graph.facts import Declaration, Placement, Statement
-from graph.names import Kind, prefixed
-from graph.sql.script import detect_dialect, dialect_named
-from graph.sql.types import Defaults, Sql
+from graph.core.facts import Declaration, Placement, Statement
+from graph.core.names import Kind, prefixed
+from graph.core.sql_types import Defaults, Sql
+from graph.sql import detect_dialect, dialect_named
 from ingest.readers.plain.numbers import Numbers
 from ingest.readers.plain.table import Row, Table
-from ingest.readers.reading import Options, Reading
+from ingest.readers.shared.reading import Options, Reading
 
 
 def add_tiles(table: Table, path: str, reading: Reading, options: Options) -> None:

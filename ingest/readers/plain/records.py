@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from ingest.readers.files import BadInput, InputFile
 from ingest.readers.plain.layouts import LAYOUTS, match_header, plain_name
 from ingest.readers.plain.table import Row, Table
+from ingest.readers.shared.files import BadInput, InputFile
 
 _KEY = re.compile(r'"([\w -]{1,40})"\s*:')
 _OPENING = re.compile(r"(?:\s|(?:#|//).*\n)*+[\[{]")

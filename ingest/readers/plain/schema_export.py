@@ -3,11 +3,11 @@
 from bisect import bisect
 from collections import defaultdict
 
-from graph.facts import Declaration, DeclaredColumn
-from graph.names import join_name
+from graph.core.facts import Declaration, DeclaredColumn
+from graph.core.names import join_name
 from ingest.readers.plain.numbers import Numbers
 from ingest.readers.plain.table import Row, Table
-from ingest.readers.reading import Options, Reading
+from ingest.readers.shared.reading import Options, Reading
 
 _SYSTEM_SCHEMAS = {"information_schema", "pg_catalog", "performance_schema"}
 _MYSQL_CATALOG = "def"

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ingest.readers.file_series import comes_before, numbers_in, series_name
-from ingest.readers.files import InputFile
 from ingest.readers.plain.layouts import QUERIES
 from ingest.readers.plain.table import Table
+from ingest.readers.shared.file_series import comes_before, numbers_in, series_name
+from ingest.readers.shared.files import InputFile
 
 Export = tuple[InputFile, Table]
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import TypeVar
 
-from graph.facts import CheckFact, CheckStatus, LoadFact, LoadStatus
-from graph.names import normalize
-from ingest.readers.dates import Dates
-from ingest.readers.files import BadInput
+from graph.core.facts import CheckFact, CheckStatus, LoadFact, LoadStatus
+from graph.core.names import normalize
 from ingest.readers.plain.numbers import Numbers
 from ingest.readers.plain.table import Row, Table, choose
-from ingest.readers.reading import Options, Reading
+from ingest.readers.shared.dates import Dates
+from ingest.readers.shared.files import BadInput
+from ingest.readers.shared.reading import Options, Reading
 
 Value = TypeVar("Value")
 

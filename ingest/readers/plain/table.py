@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from ingest.readers.files import BadInput
 from ingest.readers.plain.layouts import Header, plain_name
+from ingest.readers.shared.files import BadInput
 
 Value = TypeVar("Value")
 

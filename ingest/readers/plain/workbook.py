@@ -8,9 +8,9 @@ from datetime import datetime, time, timedelta
 from itertools import chain, islice
 from typing import Any
 
-from ingest.readers.files import BadInput
 from ingest.readers.plain.layouts import best_header, match_header
 from ingest.readers.plain.table import MAX_ROWS, MAX_TITLE_ROWS, Table
+from ingest.readers.shared.files import BadInput
 
 MAX_UNPACKED_BYTES = 256 * 2**20
 MAX_COLUMNS = 200

@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from graph.facts import Fact
-from graph.words import listed
-from ingest.readers.archives import MAX_UNPACKED_BYTES, files_in_zip
-from ingest.readers.files import BadInput, FileSet, InputFile, Root
+from graph.core.facts import Fact
+from graph.core.words import listed
 from ingest.readers.power_bi.folders import Folder, find, recognises, tell_apart
 from ingest.readers.power_bi.model import Model
 from ingest.readers.power_bi.power_query.evaluation import Queries
 from ingest.readers.power_bi.tiles import TOOL, model_facts, report_facts, table_facts
-from ingest.readers.reading import InputProblem, Options, Reading
+from ingest.readers.shared.archives import MAX_UNPACKED_BYTES, files_in_zip
+from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
+from ingest.readers.shared.reading import InputProblem, Options, Reading
 
 __all__ = ["read", "recognises"]
 

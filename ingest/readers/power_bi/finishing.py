@@ -7,8 +7,8 @@ from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
-from graph.sql.types import UNKNOWN_FUNCTION
-from graph.words import listed
+from graph.core.sql_types import UNKNOWN_FUNCTION
+from graph.core.words import listed
 from ingest.readers.power_bi.sql import DIALECT, NATIVE_FUNCTION, unused_name
 
 _LANGUAGES = {"dax": "DAX", "m": "Power Query"}

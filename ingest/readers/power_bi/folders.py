@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from ingest.readers.files import BadInput, InputFile, Root
 from ingest.readers.power_bi import tmdl
 from ingest.readers.power_bi.model import Model, objects, text_of
 from ingest.readers.power_bi.report import (
@@ -20,6 +19,7 @@ from ingest.readers.power_bi.report import (
     visual_of,
 )
 from ingest.readers.power_bi.tmdl import Json
+from ingest.readers.shared.files import BadInput, InputFile, Root
 
 MAX_FILE_BYTES = 128 * 2**20
 _ENDING = re.compile(r"\.(Report|SemanticModel|Dataset|pbit|bim|json|zip)$", re.I)

@@ -7,8 +7,8 @@ from functools import lru_cache
 import sqlglot
 from sqlglot import exp
 
-from graph.sql.types import UNKNOWN_FUNCTION
-from ingest.readers.tiles import CannotLower
+from graph.core.sql_types import UNKNOWN_FUNCTION
+from ingest.readers.shared.tiles import CannotLower
 
 MAX_SQL_CHARACTERS = 300_000
 DIALECT = "duckdb"

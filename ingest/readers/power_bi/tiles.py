@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 
-from graph.facts import Fact, Placement
-from graph.names import Kind
-from graph.words import listed
+from graph.core.facts import Fact, Placement
+from graph.core.names import Kind
+from graph.core.words import listed
 from ingest.readers.power_bi.fields import Expressions, is_grouping
 from ingest.readers.power_bi.finishing import finish
 from ingest.readers.power_bi.model import Model
 from ingest.readers.power_bi.power_query.evaluation import Queries
 from ingest.readers.power_bi.report import Page, Report, Visual, number
 from ingest.readers.power_bi.visuals import Query, label_of
-from ingest.readers.tiles import GRID_WIDTH, MALFORMED, CannotLower, declare, lowered, statement_of
+from ingest.readers.shared.tiles import GRID_WIDTH, MALFORMED, CannotLower, declare, lowered, statement_of
 
 TOOL = "Power BI"
 _IMPORTED = (

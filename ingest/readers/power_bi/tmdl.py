@@ -4,8 +4,8 @@ import re
 import textwrap
 from typing import Any
 
-from ingest.readers.files import BadInput
 from ingest.readers.power_bi.syntax import unquoted
+from ingest.readers.shared.files import BadInput
 
 Json = dict[str, Any]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from graph.facts import Formula
-from graph.sql.script import redact
-from graph.words import listed
+from graph.core.facts import Formula
+from graph.core.words import listed
+from graph.sql import redact
 from ingest.readers.power_bi import sql
 from ingest.readers.power_bi.dax.assembly import Assembly
 from ingest.readers.power_bi.dax.context import AGGREGATE_MARK, Context, Filter, Scope, fields_in
@@ -20,7 +20,7 @@ from ingest.readers.power_bi.power_query.evaluation import Queries
 from ingest.readers.power_bi.report import Page, Report, ReportFilter, Visual
 from ingest.readers.power_bi.syntax import BadFormula, Node
 from ingest.readers.power_bi.tmdl import Json
-from ingest.readers.tiles import MALFORMED, CannotLower
+from ingest.readers.shared.tiles import MALFORMED, CannotLower
 
 _WORDS = {"SUM": "Sum", "AVERAGE": "Average", "COUNT": "Count", "DISTINCTCOUNT": "Distinct count"}
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from graph.words import counted
-from ingest.readers.files import BadInput, FileSet, InputFile
+from graph.core.words import counted
 from ingest.readers.query_history.folding import MAX_CHARACTERS, MAX_QUERIES, Folder
 from ingest.readers.query_history.records import records_in
 from ingest.readers.query_history.runs import Clock, dialect_of, run_of, time_cell
-from ingest.readers.reading import Options, Reading
+from ingest.readers.shared.files import BadInput, FileSet, InputFile
+from ingest.readers.shared.reading import Options, Reading
 
 FORMAT = "query history"
 MAX_PROBLEMS = 20

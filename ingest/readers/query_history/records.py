@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from typing import IO, Any, NamedTuple
 
-from ingest.readers.files import BadInput, InputFile
+from ingest.readers.shared.files import BadInput, InputFile
 
 MAX_RECORD_CHARACTERS = 4 * 2**20
 MAX_TITLE_ROWS = 20

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
-from graph.names import composed
-from ingest.readers.dates import Dates
-from ingest.readers.files import BadInput
+from graph.core.names import composed
+from ingest.readers.shared.dates import Dates
+from ingest.readers.shared.files import BadInput
 
 SNOWFLAKE, BIGQUERY = "snowflake", "bigquery"
 

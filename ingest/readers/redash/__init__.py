@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from ingest.readers.files import FileSet, InputFile
-from ingest.readers.loose_json import text
-from ingest.readers.reading import Options, Reading
 from ingest.readers.redash.exports import find_export
 from ingest.readers.redash.tiles import TOOL, Tiles
+from ingest.readers.shared.files import FileSet, InputFile
+from ingest.readers.shared.loose_json import text
+from ingest.readers.shared.reading import Options, Reading
 
 
 def recognises(file: InputFile) -> bool:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ingest.readers.files import FileSet, InputFile
-from ingest.readers.loose_json import Json, at, mapping, mappings, text
+from ingest.readers.shared.files import FileSet, InputFile
+from ingest.readers.shared.loose_json import Json, at, mapping, mappings, text
 
 
 @dataclass(frozen=True)

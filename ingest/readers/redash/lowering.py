@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from graph.sql.script import detect_dialect, dialect_named
-from graph.sql.types import Defaults
-from ingest.readers.loose_json import Json, at, text
-from ingest.readers.reading import Options
+from graph.core.sql_types import Defaults
+from graph.sql import detect_dialect, dialect_named
 from ingest.readers.redash.exports import Export
 from ingest.readers.redash.parameters import MAX_CHARACTERS, filled
 from ingest.readers.redash.visualizations import subquery
-from ingest.readers.sql_text import connected_to, dialect_mentioned
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.loose_json import Json, at, text
+from ingest.readers.shared.reading import Options
+from ingest.readers.shared.sql_text import connected_to, dialect_mentioned
+from ingest.readers.shared.tiles import CannotLower
 
 MAX_DEPTH = 10
 _QUERY_RESULTS = "results"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ingest.readers.loose_json import Json, at, mapping, mappings, text
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.loose_json import Json, at, mapping, mappings, text
+from ingest.readers.shared.tiles import CannotLower
 
 MAX_CHARACTERS = 1_000_000
 _TAG = re.compile(r"\{\{\{\s*+([^{}]{1,200})\}\}\}|\{\{\s*+([^{}]{1,200})\}\}")

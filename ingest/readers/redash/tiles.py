@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from graph.facts import Declaration, Fact, Placement, Statement
-from graph.names import Kind, prefixed
-from graph.sql.types import Defaults
-from ingest.readers.loose_json import Json, at, mappings, text, whole
-from ingest.readers.reading import Options
+from graph.core.facts import Declaration, Fact, Placement, Statement
+from graph.core.names import Kind, prefixed
+from graph.core.sql_types import Defaults
 from ingest.readers.redash.exports import Export, Item
 from ingest.readers.redash.lowering import Lowered, Queries
 from ingest.readers.redash.parameters import chosen_on
 from ingest.readers.redash.visualizations import narrowed
-from ingest.readers.tiles import GRID_WIDTH, declare, lowered, statement_of
+from ingest.readers.shared.loose_json import Json, at, mappings, text, whole
+from ingest.readers.shared.reading import Options
+from ingest.readers.shared.tiles import GRID_WIDTH, declare, lowered, statement_of
 
 TOOL = "Redash"
 URL_VARIABLE = "redash_url"

@@ -2,9 +2,9 @@
 
 import re
 
-from ingest.readers.loose_json import Json, at, listed, mappings, text
-from ingest.readers.sql_text import inert, name_sql, output_names
-from ingest.readers.sql_trees import without_terminator
+from ingest.readers.shared.loose_json import Json, at, listed, mappings, text
+from ingest.readers.shared.sql_text import inert, name_sql, output_names
+from ingest.readers.shared.sql_trees import without_terminator
 
 _COLUMN_OPTIONS = {
     "COUNTER": ("counterColName", "targetColName"),

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from datetime import date, timedelta
 
-from graph.words import counted, duration
-from ingest.readers.files import BadInput, FileSet, InputFile, Root
-from ingest.readers.reading import Options, Reading
+from graph.core.words import counted, duration
 from ingest.readers.results import dbt_freshness, dbt_runs, expectations, soda
 from ingest.readers.results.report import Report
+from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
+from ingest.readers.shared.reading import Options, Reading
 
 _TOOLS = (dbt_runs, dbt_freshness, expectations, soda)
 _INSTALLED_PACKAGES = {"dbt_packages", "dbt_modules"}

@@ -7,14 +7,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from graph.dbt_builds import DbtRun
-from graph.facts import CheckFact, CheckStatus, LoadFact, LoadStatus
-from graph.names import normalize
-from graph.periods import Period
-from ingest.readers.env_secrets import without_secrets
-from ingest.readers.files import BadInput
-from ingest.readers.loose_values import figure, listed, mapping, number, records, text, truthy
+from graph.core.dbt_builds import DbtRun
+from graph.core.facts import CheckFact, CheckStatus, LoadFact, LoadStatus
+from graph.core.names import normalize
+from graph.core.periods import Period
 from ingest.readers.results.report import Report, status_word
+from ingest.readers.shared.env_secrets import without_secrets
+from ingest.readers.shared.files import BadInput
+from ingest.readers.shared.loose_values import figure, listed, mapping, number, records, text, truthy
 
 FORMAT = "dbt run results"
 

@@ -4,14 +4,14 @@ import re
 from datetime import date
 from typing import Any
 
-from graph.digests import digest
-from graph.facts import CheckFact, CheckStatus
-from graph.names import Kind, normalize, prefixed
-from graph.periods import Period, day_period
-from ingest.readers.check_names import check_name, kind_of_check, told_apart
-from ingest.readers.files import BadInput
-from ingest.readers.loose_values import figure, listed, mapping, records, text, texts, truthy
+from graph.core.digests import digest
+from graph.core.facts import CheckFact, CheckStatus
+from graph.core.names import Kind, normalize, prefixed
+from graph.core.periods import Period, day_period
 from ingest.readers.results.report import Report, status_word
+from ingest.readers.shared.check_names import check_name, kind_of_check, told_apart
+from ingest.readers.shared.files import BadInput
+from ingest.readers.shared.loose_values import figure, listed, mapping, records, text, texts, truthy
 
 FORMAT = "Great Expectations results"
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from graph.periods import BadPeriod, Period, day_period, parse_time
-from ingest.readers.files import BadInput
-from ingest.readers.loose_values import text
-from ingest.readers.reading import Options, Reading
+from graph.core.periods import BadPeriod, Period, day_period, parse_time
+from ingest.readers.shared.files import BadInput
+from ingest.readers.shared.loose_values import text
+from ingest.readers.shared.reading import Options, Reading
 
 
 @dataclass

@@ -4,13 +4,13 @@ import re
 import textwrap
 from typing import Any, NamedTuple
 
-from graph.digests import digest
-from graph.facts import CheckFact, CheckStatus
-from graph.names import normalize
-from ingest.readers.check_names import check_name, told_apart
-from ingest.readers.loose_values import figure, mapping, number, records, text, texts, truthy
+from graph.core.digests import digest
+from graph.core.facts import CheckFact, CheckStatus
+from graph.core.names import normalize
 from ingest.readers.results.dbt_freshness import age_in_words
 from ingest.readers.results.report import Report, status_word
+from ingest.readers.shared.check_names import check_name, told_apart
+from ingest.readers.shared.loose_values import figure, mapping, number, records, text, texts, truthy
 
 FORMAT = "Soda results"
 

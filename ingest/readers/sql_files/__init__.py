@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from graph.facts import Code, Statement
-from graph.sql.script import dialect_named, fill_variables, functions_in
-from graph.sql.script.limits import MAX_SCRIPT_CHARACTERS
-from graph.sql.types import Defaults, Sql
-from ingest.readers.files import BadInput, FileSet, InputFile, Root
-from ingest.readers.reading import Options, Reading
+from graph.core.facts import Code, Statement
+from graph.core.sql_types import Defaults, Sql
+from graph.sql import MAX_SCRIPT_CHARACTERS, dialect_named, fill_variables, functions_in
+from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
+from ingest.readers.shared.reading import Options, Reading
 from ingest.readers.sql_files.dialects import dialects_of
 from ingest.readers.sql_files.drivers import inherited_defaults
 from ingest.readers.sql_files.naming import target_names

@@ -4,8 +4,8 @@ import heapq
 from collections import defaultdict
 from collections.abc import Mapping
 
-from graph.sql.script import Detection, departure, detect_dialect
-from ingest.readers.files import InputFile, Root
+from graph.sql import Detection, departure, detect_dialect
+from ingest.readers.shared.files import InputFile, Root
 
 _MAX_PARTS = 150
 """Of a root's folders and files that are looked at on their own, the largest first."""

@@ -3,9 +3,9 @@
 import posixpath
 from collections.abc import Mapping
 
-from graph.sql.script import includes
-from graph.sql.types import Defaults
-from ingest.readers.files import InputFile, Root
+from graph.core.sql_types import Defaults
+from graph.sql import includes
+from ingest.readers.shared.files import InputFile, Root
 
 _MAX_DEPTH = 5
 

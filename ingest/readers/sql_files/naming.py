@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
-from graph.names import join_name
-from ingest.readers.files import InputFile, Root
+from graph.core.names import join_name
+from ingest.readers.shared.files import InputFile, Root
 
 _GENERIC_FOLDER = re.compile(
     r"models?|sqls?|quer(?:y|ies)|src|scripts?|views?|tables?|ddl|dml|definitions|dags|includes?|templates|resources|main"

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import filterfalse
 
-from graph.facts import Fact
-from ingest.readers.files import FileSet
-from ingest.readers.loose_json import text
-from ingest.readers.reading import Options, Reading
+from graph.core.facts import Fact
+from ingest.readers.shared.files import FileSet
+from ingest.readers.shared.loose_json import text
+from ingest.readers.shared.reading import Options, Reading
 from ingest.readers.superset.bundles import CHART, DASHBOARD, DATASET, Bundle, claim_bundles
 from ingest.readers.superset.includes import Includes
 from ingest.readers.superset.library import TOOL, Library

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from ingest.readers.archives import MAX_UNPACKED_BYTES, files_in_zip
-from ingest.readers.files import BadInput, FileSet, InputFile, Root
-from ingest.readers.loose_json import Json, mapping, text
-from ingest.readers.yaml_files import MAX_YAML_BYTES, YAML_SUFFIXES, load_yaml
+from ingest.readers.shared.archives import MAX_UNPACKED_BYTES, files_in_zip
+from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
+from ingest.readers.shared.loose_json import Json, mapping, text
+from ingest.readers.shared.yaml_files import MAX_YAML_BYTES, YAML_SUFFIXES, load_yaml
 
 MAX_ZIP_BYTES = 32 * 2**20
 CHART, DASHBOARD, DATASET, DATABASE = "charts", "dashboards", "datasets", "databases"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ingest.readers.loose_json import Json, listed, mapping, mappings, text, whole
+from ingest.readers.shared.loose_json import Json, listed, mapping, mappings, text, whole
 from ingest.readers.superset.filters import Filter, chart_filters, simple_filters
 
 TIME = "time"

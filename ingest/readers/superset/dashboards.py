@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ingest.readers.loose_json import Json, at, listed, mapping, mappings, text, whole
+from ingest.readers.shared.loose_json import Json, at, listed, mapping, mappings, text, whole
+from ingest.readers.shared.tiles import GRID_WIDTH
 from ingest.readers.superset.filters import Setting, simple_filters
 from ingest.readers.superset.time_ranges import restricts
-from ingest.readers.tiles import GRID_WIDTH
 
 _ROOT = "ROOT_ID"
 _COLUMNS = 12

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from graph.sql.script import detect_dialect, dialect_named, fill_variables
-from ingest.readers.loose_json import Json, mappings, text
-from ingest.readers.reading import Options
-from ingest.readers.sql_text import connected_to, dialect_mentioned
+from graph.sql import detect_dialect, dialect_named, fill_variables
+from ingest.readers.shared.loose_json import Json, mappings, text
+from ingest.readers.shared.reading import Options
+from ingest.readers.shared.sql_text import connected_to, dialect_mentioned
 
 _URI = re.compile(r"(?P<scheme>[\w+]+)://(?:.*@)?(?P<host>[^/?]*)(?P<path>[^?]*)", re.DOTALL)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ingest.readers.loose_json import Json, listed, mappings, text
-from ingest.readers.sql_text import value_sql
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.loose_json import Json, listed, mappings, text
+from ingest.readers.shared.sql_text import value_sql
+from ingest.readers.shared.tiles import CannotLower
 
 TEMPORAL_RANGE = "TEMPORAL_RANGE"
 _NULL = "<NULL>"

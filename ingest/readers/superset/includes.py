@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from posixpath import commonpath
 
-from ingest.readers.files import BadInput, InputFile
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.files import BadInput, InputFile
+from ingest.readers.shared.tiles import CannotLower
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 20

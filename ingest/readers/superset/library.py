@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from graph.facts import Declaration, Fact, Placement
-from graph.names import Kind
-from graph.words import listed as in_words
-from ingest.readers.loose_json import Json, at, listed, mapping, mappings, text
-from ingest.readers.reading import Options
+from graph.core.facts import Declaration, Fact, Placement
+from graph.core.names import Kind
+from graph.core.words import listed as in_words
+from ingest.readers.shared.loose_json import Json, at, listed, mapping, mappings, text
+from ingest.readers.shared.reading import Options
+from ingest.readers.shared.tiles import CannotLower, declare, lowered, statement_of
 from ingest.readers.superset.bundles import CHART, DASHBOARD, DATABASE, DATASET, Asset, Bundle, by_uuid
 from ingest.readers.superset.controls import Query, queries_of
 from ingest.readers.superset.dashboards import Layout, Spot, agreed, setting_at
@@ -18,7 +19,6 @@ from ingest.readers.superset.filters import Setting
 from ingest.readers.superset.includes import INCLUDE, Includes
 from ingest.readers.superset.lowering import Lowering
 from ingest.readers.superset.templating import Templates
-from ingest.readers.tiles import CannotLower, declare, lowered, statement_of
 
 TOOL = "Superset"
 URL_VARIABLE = "superset_url"

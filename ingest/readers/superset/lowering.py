@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from graph.facts import Formula
-from graph.sql.types import UNKNOWN_FUNCTION, Defaults
-from ingest.readers.loose_json import Json, at, mapping, mappings, text
-from ingest.readers.sql_text import inert, name_sql, output_names, truncated, value_sql
-from ingest.readers.sql_trees import unused, without_terminator
+from graph.core.facts import Formula
+from graph.core.sql_types import UNKNOWN_FUNCTION, Defaults
+from ingest.readers.shared.loose_json import Json, at, mapping, mappings, text
+from ingest.readers.shared.sql_text import inert, name_sql, output_names, truncated, value_sql
+from ingest.readers.shared.sql_trees import unused, without_terminator
+from ingest.readers.shared.tiles import CannotLower
 from ingest.readers.superset.bundles import Asset
 from ingest.readers.superset.controls import Query
 from ingest.readers.superset.databases import Database, plain_name
@@ -17,7 +18,6 @@ from ingest.readers.superset.filters import TEMPORAL_RANGE, Filter, Setting, com
 from ingest.readers.superset.macros import Macros
 from ingest.readers.superset.templating import Rendering, Templates
 from ingest.readers.superset.time_ranges import GRAINS, restricts, time_range
-from ingest.readers.tiles import CannotLower
 
 _NUMERIC = re.compile(r"int(?!erval)|float|double|decimal|numeric|number|real", re.IGNORECASE)
 _PLAIN = re.compile(r"[\w.]+|\w+\([^()]*\)")

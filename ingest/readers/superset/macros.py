@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
-from ingest.readers.jinja.unknown import Unknown, Unknowns
+from ingest.readers.shared.jinja.unknown import Unknown, Unknowns
 from ingest.readers.superset.filters import TEMPORAL_RANGE, Filter
 from ingest.readers.superset.offers import STAND_IN
 from ingest.readers.superset.time_ranges import restricts, time_range

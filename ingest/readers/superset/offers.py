@@ -6,7 +6,7 @@ conditions, those are kept in a form that decides nothing.
 
 import re
 
-from ingest.readers.sql_text import inert
+from ingest.readers.shared.sql_text import inert
 
 STAND_IN = "\ue010"
 _MAX_CLAUSE_CHARACTERS = 10_000

@@ -7,17 +7,17 @@ from typing import Any
 from jinja2 import TemplateError
 from jinja2.utils import missing
 
-from ingest.readers.files import InputFile
-from ingest.readers.jinja.limits import Budget, LimitExceeded
-from ingest.readers.jinja.placeholders import place_unknowns
-from ingest.readers.jinja.sandbox import Sandbox
-from ingest.readers.jinja.templates import Script
-from ingest.readers.jinja.unknown import MARKER, Unknown, strings_in
-from ingest.readers.sql_text import name_sql, value_sql
+from ingest.readers.shared.files import InputFile
+from ingest.readers.shared.jinja.limits import Budget, LimitExceeded
+from ingest.readers.shared.jinja.placeholders import place_unknowns
+from ingest.readers.shared.jinja.sandbox import Sandbox
+from ingest.readers.shared.jinja.templates import Script
+from ingest.readers.shared.jinja.unknown import MARKER, Unknown, strings_in
+from ingest.readers.shared.sql_text import name_sql, value_sql
+from ingest.readers.shared.tiles import MALFORMED, CannotLower
 from ingest.readers.superset import offers
 from ingest.readers.superset.includes import Includes
 from ingest.readers.superset.macros import Macros
-from ingest.readers.tiles import MALFORMED, CannotLower
 
 MAX_OPEN_VALUES = 1_000
 _UNSET = "the variable {} is not set"

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ingest.readers.sql_text import NOW, UNITS, shifted, truncated, value_sql
+from ingest.readers.shared.sql_text import NOW, UNITS, shifted, truncated, value_sql
 
 GRAINS = dict(zip(("PT1S", "PT1M", "PT1H", "P1D", "P1W", "P1M", "P3M", "P1Y"), UNITS, strict=True))
 GRAINS["P0.25Y"] = "quarter"

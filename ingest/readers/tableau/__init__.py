@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from ingest.readers.files import BadInput, FileSet
-from ingest.readers.reading import Options, Reading
+from ingest.readers.shared.files import BadInput, FileSet
+from ingest.readers.shared.reading import Options, Reading
+from ingest.readers.shared.tiles import MALFORMED
 from ingest.readers.tableau.connections import published_name, url_name
 from ingest.readers.tableau.documents import Document, Opener, is_tableau, stem
 from ingest.readers.tableau.tiles import TOOL, Tiles, location_of, source_facts
-from ingest.readers.tiles import MALFORMED
 
 
 def read(files: FileSet, options: Options) -> Iterable[Reading]:

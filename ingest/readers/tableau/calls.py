@@ -5,11 +5,11 @@ from functools import lru_cache
 
 from sqlglot import ErrorLevel, exp, parse_one
 
-from ingest.readers.sql_trees import Function, binary, is_null, literal, operand, parse_query, unknown
+from ingest.readers.shared.sql_trees import Function, binary, is_null, literal, operand, parse_query, unknown
+from ingest.readers.shared.tiles import MALFORMED
 from ingest.readers.tableau import functions
 from ingest.readers.tableau.drafts import Draft
 from ingest.readers.tableau.terms import Literal
-from ingest.readers.tiles import MALFORMED
 
 _WEEKLY = ("week", "iso-week", "weekday")
 _OPERATORS = ("IF", "IN", "AND", "OR", "NOT", "=", "<>", "<", "<=", ">", ">=", "*", "/", "negative")

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from graph.names import join_name
-from graph.sql.script import dialect_named
-from graph.sql.types import Defaults
+from graph.core.names import join_name
+from graph.core.sql_types import Defaults
+from graph.sql import dialect_named
 from ingest.readers.tableau.documents import child
 from ingest.readers.tableau.terms import parts_of
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
+from ingest.readers.shared.tiles import GRID_WIDTH, CannotLower
 from ingest.readers.tableau.documents import child
 from ingest.readers.tableau.sheets import Sheet
 from ingest.readers.tableau.terms import PATH, Field, field_at
-from ingest.readers.tiles import GRID_WIDTH, CannotLower
 
 _WHOLE = 100_000
 """Zones are measured in these parts of the dashboard's width and height."""

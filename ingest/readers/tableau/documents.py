@@ -12,9 +12,9 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from ingest.readers.archives import MAX_UNPACKED_BYTES, files_in_zip
-from ingest.readers.files import BadInput, InputFile
-from ingest.readers.reading import InputProblem
+from ingest.readers.shared.archives import MAX_UNPACKED_BYTES, files_in_zip
+from ingest.readers.shared.files import BadInput, InputFile
+from ingest.readers.shared.reading import InputProblem
 
 MAX_XML_BYTES = 128 * 2**20
 MAX_ELEMENTS = 2_000_000

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 
 from sqlglot import ErrorLevel, exp
 
-from graph.facts import Formula
-from graph.sql.script import redact
-from ingest.readers.sql_trees import alias_for, identifier
+from graph.core.facts import Formula
+from graph.sql import redact
+from ingest.readers.shared.sql_trees import alias_for, identifier
+from ingest.readers.shared.tiles import CannotLower
 from ingest.readers.tableau import formulas
 from ingest.readers.tableau.sources import DataSource
 from ingest.readers.tableau.terms import PARAMETERS
 from ingest.readers.tableau.workbooks import Workbook
-from ingest.readers.tiles import CannotLower
 
 MAX_TERMS = 100_000
 MAX_DEPTH = 150

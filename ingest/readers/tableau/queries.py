@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from ingest.readers.sql_trees import literal, ordered, unused, when
+from ingest.readers.shared.sql_trees import literal, ordered, unused, when
+from ingest.readers.shared.tiles import CannotLower
 from ingest.readers.tableau.drafts import Draft
 from ingest.readers.tableau.selects import Level, Select
 from ingest.readers.tableau.sheets import Sheet
 from ingest.readers.tableau.sources import DataSource
 from ingest.readers.tableau.terms import Field, Stored
 from ingest.readers.tableau.workbooks import Workbook, has_own_detail
-from ingest.readers.tiles import CannotLower
 
 _KEPT = "mark_is_shown"
 

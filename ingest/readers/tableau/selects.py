@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from ingest.readers import sql_times
-from ingest.readers.sql_trees import binary, is_null, literal, negated, ordered, unknown
+from ingest.readers.shared import sql_times
+from ingest.readers.shared.sql_trees import binary, is_null, literal, negated, ordered, unknown
+from ingest.readers.shared.tiles import CannotLower
 from ingest.readers.tableau import calls, functions
 from ingest.readers.tableau.drafts import Draft
 from ingest.readers.tableau.filters import Filter, Stage
@@ -26,7 +27,6 @@ from ingest.readers.tableau.terms import (
     call,
 )
 from ingest.readers.tableau.workbooks import is_summary
-from ingest.readers.tiles import CannotLower
 
 _VALUE = "result"
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from xml.etree.ElementTree import Element
 
+from ingest.readers.shared.tiles import CannotLower
 from ingest.readers.tableau.documents import child
 from ingest.readers.tableau.filters import Filter, Stage, filter_of, unset
 from ingest.readers.tableau.sources import DataSource
 from ingest.readers.tableau.terms import PARAMETERS, PATH, Field, Unread, field_at, value_of
 from ingest.readers.tableau.workbooks import Workbook
-from ingest.readers.tiles import CannotLower
 
 _MEASURE_NAMES = ":Measure Names"
 _MEASURE_VALUES = "Multiple Values"

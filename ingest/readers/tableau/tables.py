@@ -8,14 +8,14 @@ from xml.etree.ElementTree import Element
 import networkx as nx
 from sqlglot import exp
 
-from graph.names import split_name
-from ingest.readers.sql_trees import literal, parse_query, unknown, without_terminator
+from graph.core.names import split_name
+from ingest.readers.shared.sql_trees import literal, parse_query, unknown, without_terminator
+from ingest.readers.shared.tiles import CannotLower
 from ingest.readers.tableau import formulas, functions
 from ingest.readers.tableau.connections import Connection
 from ingest.readers.tableau.drafts import Draft
 from ingest.readers.tableau.sources import DataSource
 from ingest.readers.tableau.terms import NAME, PARAMETERS, Call, Field, Stored, Term, field_at
-from ingest.readers.tiles import CannotLower
 
 _SIDES = {"left": "LEFT", "right": "RIGHT", "full": "FULL"}
 _ESCAPES = re.compile(rf"<<|>>|<\[{PARAMETERS}\]\.({NAME})>|<{PARAMETERS}\.([^<>\n]{{1,200}})>")

@@ -7,9 +7,10 @@ from xml.etree.ElementTree import Element
 
 from msgspec.structs import replace
 
-from graph.facts import Declaration, Fact, Formula, Placement
-from graph.names import Kind
-from graph.sql.types import Defaults
+from graph.core.facts import Declaration, Fact, Formula, Placement
+from graph.core.names import Kind
+from graph.core.sql_types import Defaults
+from ingest.readers.shared.tiles import declare, lowered, statement_of
 from ingest.readers.tableau import extracts
 from ingest.readers.tableau.connections import published_name, url_name
 from ingest.readers.tableau.dashboards import add_actions, zones_of
@@ -19,7 +20,6 @@ from ingest.readers.tableau.queries import SheetQuery, source_sql
 from ingest.readers.tableau.sheets import Sheet
 from ingest.readers.tableau.terms import PARAMETERS, Field
 from ingest.readers.tableau.workbooks import Workbook
-from ingest.readers.tiles import declare, lowered, statement_of
 
 TOOL = "Tableau"
 

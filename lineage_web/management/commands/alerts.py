@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from graph.local_time import when
-from graph.words import counted, listed
+from graph.core.local_time import when
+from graph.core.words import counted, listed
 from lineage_web.access.audit import record
 from lineage_web.alerts import outbox, report
 from lineage_web.alerts.kinds import configured

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from graph.words import counted
+from graph.core.words import counted
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_json
 from lineage_web.management.terminal import say
 from lineage_web.operations.backups import back_up

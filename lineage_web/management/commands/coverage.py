@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 from django.core.management.base import CommandParser
 
+from graph.core.local_time import day
 from graph.coverage.report import coverage
 from graph.coverage.results import Count, Coverage, Gap, Measure, MeasureShare
-from graph.local_time import day
 from lineage_web.management.base import WalkbackCommand, add_json
 from lineage_web.management.terminal import say, say_list
 

@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from lineage_web.demo import demo_cases, ensure_demo
+from lineage_web.demo.building import demo_cases, ensure_demo
 from lineage_web.management.base import WalkbackCommand
 from lineage_web.management.serving import add_server_options, listen, serve
 from lineage_web.management.terminal import progress_bar, say

@@ -10,7 +10,7 @@ from django.utils import timezone
 from graph.impact.results import Effect
 from ingest.diff.gate import Request, run_gate
 from ingest.diff.rules import FAILING, Rules
-from ingest.readers.reading import Options
+from ingest.readers.shared.reading import Options
 from lineage_web.management.base import WalkbackCommand, add_template_values, dialect
 from lineage_web.management.diff_output.markdown import as_markdown
 from lineage_web.management.diff_output.terminal import show_report

@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from graph.core.words import listed
 from graph.questions.gate import gate
-from graph.words import listed
 from lineage_web.management.base import WalkbackCommand, add_json
 from lineage_web.management.terminal import say
 

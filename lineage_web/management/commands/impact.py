@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from graph.impact.blast_radius import impact
 from graph.impact.results import ChangeType
-from graph.questions.impact import impact
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_question
 from lineage_web.management.blast_radius import show_blast_radius
 

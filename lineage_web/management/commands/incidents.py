@@ -3,12 +3,12 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from graph.incidents import reading, working
+from graph.core.local_time import when
+from graph.core.results import Symptom
+from graph.incidents import actions, queries
 from graph.incidents.lifecycle import BadIncident
 from graph.incidents.markdown import markdown
 from graph.incidents.results import Incidents
-from graph.local_time import when
-from graph.results import Symptom
 from lineage_web.access.audit import record
 from lineage_web.incidents import Action, act, apply_rule
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_json, add_moment
@@ -52,7 +52,7 @@ class Command(WalkbackCommand):
         if options["detect"]:
             apply_rule()
         if ref := options["open"]:
-            id = working.open_from_walk(ref, BY, options["period"], options["symptom"], options["as_of"])[
+            id = actions.open_from_walk(ref, BY, options["period"], options["symptom"], options["as_of"])[
                 0
             ].id
             record("open incident", f"id={id} ref={ref}")
@@ -60,11 +60,11 @@ class Command(WalkbackCommand):
             act(id, Action(action), BY, options["text"], options["node"], options["minutes"])
             record(f"{action} incident", f"id={id}")
         if id is None:
-            self._list(reading.incidents(options["node"], unresolved=not options["all"]))
+            self._list(queries.incidents(options["node"], unresolved=not options["all"]))
         elif self.as_json:
-            self.print_json(reading.detail(id, settings.WALKBACK_URL))
+            self.print_json(queries.detail(id, settings.WALKBACK_URL))
         else:
-            self.stdout.write(markdown(reading.detail(id), settings.WALKBACK_URL))
+            self.stdout.write(markdown(queries.detail(id), settings.WALKBACK_URL))
 
     def _list(self, found: Incidents) -> None:
         if self.as_json:

@@ -4,13 +4,13 @@ from typing import Any, NoReturn
 
 from django.core.management.base import CommandParser
 
+from graph.core.results import Symptom
 from graph.probes.asking import Asker
 from graph.probes.bisect import bisect
 from graph.probes.bisect.results import Bisection, Standing
 from graph.probes.connections import asker_for, configured
 from graph.probes.drivers import BadWarehouse
-from graph.results import Symptom
-from lineage_web.demo import connect_demo
+from lineage_web.demo.building import connect_demo
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_question
 from lineage_web.management.terminal import say, show_suspects
 

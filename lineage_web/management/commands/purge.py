@@ -8,9 +8,9 @@ from django.core.management.base import CommandParser
 from django.db import connection
 from django.utils import timezone
 
+from graph.core.words import counted
 from graph.models import Check, Load
-from graph.words import counted
-from ingest.decoding import text_of
+from ingest.readers.shared.decoding import text_of
 from lineage_web.access.audit import record
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_json
 from lineage_web.management.terminal import say

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from graph.core.words import counted
 from graph.coverage.reconcile import STALE_DAYS, reconcile
-from graph.words import counted
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_json
 from lineage_web.management.terminal import say, say_list
 

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
-from graph.words import counted
+from graph.core.words import counted
 from lineage_web.management.base import WalkbackCommand, add_json
 from lineage_web.management.terminal import say
 from lineage_web.operations.backups import restore

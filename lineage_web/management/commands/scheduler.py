@@ -5,8 +5,8 @@ from typing import Any
 from django.conf import settings
 from django.db import connection
 
-from lineage_web import schedule
 from lineage_web.celery import app
+from lineage_web.jobs import schedule
 from lineage_web.management.base import WalkbackCommand
 
 

@@ -4,10 +4,10 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.db.models import OuterRef, Subquery
 
+from graph.core.words import listed
 from graph.models import Snapshot, Source
 from graph.questions.dashboards import overview
-from graph.words import listed
-from ingest.summary import Summary
+from ingest.pipeline.summary import Summary
 from lineage_web.management.base import WalkbackCommand
 from lineage_web.management.ingesting import add_ingest_options, ingest_as_asked
 from lineage_web.management.serving import add_server_options, listen, serve

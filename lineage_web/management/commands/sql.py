@@ -5,9 +5,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from ingest.readers.files import BadInput, decode
-from ingest.single_file import trace_file
+from ingest.readers.shared.files import BadInput, decode
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_json, dialect
+from lineage_web.management.single_file import trace_file
 from lineage_web.management.terminal import say
 
 

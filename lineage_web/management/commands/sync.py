@@ -5,12 +5,12 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from graph.words import duration, listed
+from graph.core.words import duration, listed
 from ingest.feeds import actions
 from ingest.feeds.health import reports
 from ingest.feeds.results import FeedReport, Feeds, FeedStatus
 from ingest.feeds.schedule import registered, sync
-from ingest.pipeline import default_runner
+from ingest.parsing.default_runner import default_runner
 from lineage_web.access.audit import record
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_json
 from lineage_web.management.terminal import say

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from graph.questions.tagged import tags
-from graph.questions.tags import Protection, Spread
+from graph.tags.spread import Protection, Spread
+from graph.tags.stored import tags
 from lineage_web.management.base import WalkbackCommand, add_json
 from lineage_web.management.terminal import say
 

@@ -5,10 +5,10 @@ from django.core.management.base import CommandParser
 
 from lineage_web.access import accounts
 from lineage_web.access.audit import record
-from lineage_web.access.rights import Right
 from lineage_web.management.base import BadUsage, WalkbackCommand
 from lineage_web.management.terminal import say
 from lineage_web.models import Token
+from lineage_web.models.rights import Right
 
 
 class Command(WalkbackCommand):

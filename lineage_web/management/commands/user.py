@@ -6,10 +6,10 @@ from django.core.management.base import CommandParser
 
 from lineage_web.access.accounts import set_member
 from lineage_web.access.audit import record
-from lineage_web.access.rights import Role
 from lineage_web.management.base import BadUsage, WalkbackCommand
 from lineage_web.management.terminal import say
 from lineage_web.models import Member
+from lineage_web.models.rights import Role
 
 
 class Command(WalkbackCommand):

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from graph.core.results import Symptom
 from graph.questions.walk import walk
-from graph.results import Symptom
 from lineage_web.management.base import WalkbackCommand, add_question
 from lineage_web.management.terminal import show_walk
 

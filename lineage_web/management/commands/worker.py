@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.db import connection
 
-from ingest import logs
+from ingest.common import logs
 from lineage_web.celery import app
 from lineage_web.management.base import BadUsage, WalkbackCommand
 

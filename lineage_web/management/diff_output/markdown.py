@@ -7,9 +7,9 @@ nothing is read as markup, a link or a mention.
 import re
 from collections.abc import Sequence
 
-from graph.differences.results import Difference
+from graph.core.words import listed
+from graph.diff.results import Difference
 from graph.impact.results import Affected
-from graph.words import listed
 from ingest.diff.results import Report
 from lineage_web.management.diff_output import sentences
 from lineage_web.management.terminal import place, printable

@@ -6,11 +6,11 @@ from itertools import groupby
 from django.utils import timezone
 from msgspec.structs import replace
 
-from graph.differences.results import Difference, DifferenceKind, TagFlow
+from graph.core.sql_types import ANY
+from graph.core.words import counted, duration, listed
+from graph.diff.results import Difference, DifferenceKind, TagFlow
 from graph.impact.results import Effect
-from graph.questions.tags import Protection
-from graph.sql.types import ANY
-from graph.words import counted, duration, listed
+from graph.tags.spread import Protection
 from ingest.diff.results import Report, Seen, Taken, Via
 
 _FATES = {

@@ -9,22 +9,22 @@ import msgspec
 from django.db import transaction
 
 from graph import models
-from graph.chunks import chunks
-from graph.facts import Fact
+from graph.core.chunks import chunks
+from graph.core.facts import Fact
 from graph.models.probes import CachedAnswer
 from graph.models.runs import Run
 from graph.project.engine import Engine
 from ingest import usage
-from ingest.cleaning import cleaned
-from ingest.errors import UnusableInput
+from ingest.common.cleaning import cleaned
+from ingest.common.errors import UnusableInput
+from ingest.common.lock import writer_lock
+from ingest.common.progress import silent
 from ingest.models import Analysis
 from ingest.models.events import Story, Track
 from ingest.parsing.cached import CachedEngine
 from ingest.parsing.pool import LocalPool
-from ingest.progress import silent
 from ingest.readers.openlineage import source_of
 from ingest.store import erasing
-from ingest.store.lock import writer_lock
 from ingest.store.writer import write
 from lineage_web.operations.purge import texts
 from lineage_web.operations.purge.tables import Table, every_table, holds_inputs, rewrite, rows_to_change

@@ -7,8 +7,8 @@ from typing import Any
 from django.apps import apps
 from django.db import IntegrityError, models, transaction
 
-from graph.chunks import chunks
-from graph.digests import digest
+from graph.core.chunks import chunks
+from graph.core.digests import digest
 from lineage_web.operations.purge.values import Change, changed
 
 ROWS_AT_ONCE = 2000

@@ -13,8 +13,8 @@ from zoneinfo import available_timezones
 import graph
 import ingest
 import lineage_web
-from graph.sql.script.redaction import BLANK
-from ingest.cleaning import MESSAGE_FIELDS
+from graph.sql import BLANK
+from ingest.common.cleaning import MESSAGE_FIELDS
 from lineage_web.operations.purge.values import Change
 
 SHORTEST = 6

@@ -2,7 +2,7 @@
 
 import logging
 
-from ingest.store.lock import writer_lock
+from ingest.common.lock import writer_lock
 from lineage_web.models import PendingRedaction
 from lineage_web.operations.purge.compacting import compact
 from lineage_web.operations.purge.removing import redact_again

@@ -3,13 +3,13 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from graph.sql.hazards.guards import sources_of
-from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, Finding, Rule
+from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, Occurrence, Rule
 from graph.sql.hazards.wording import column_name, key_text, label, line, listed, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.direction import is_anti_join
 from graph.sql.meaning.equalities import fixed_by, numbering
 from graph.sql.meaning.grain import key_names, keys_of, matches
-from graph.sql.meaning.joins import Kind, Link, Reading
+from graph.sql.meaning.joins import FromItem, JoinKind, Link
 from graph.sql.meaning.matching import Match
 from graph.sql.meaning.reach import Reach
 from graph.sql.meaning.repeats import counts_repeats
@@ -18,11 +18,11 @@ from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Joined, Value, origin
 
 
-def find(reach: Reach) -> Iterator[Finding]:
-    totals: list[set[Reading]] | None = None
+def find(reach: Reach) -> Iterator[Occurrence]:
+    totals: list[set[FromItem]] | None = None
     for select in reach.each(Select):
         for link, match in matches(select).items():
-            if match.to_one or link.kind is Kind.SEMI or is_anti_join(link, select) or not select.regular:
+            if match.to_one or link.kind is JoinKind.SEMI or is_anti_join(link, select) or not select.regular:
                 continue
             if isinstance(select.tree, exp.Delete) or _undoes_repeats(select):
                 continue
@@ -32,7 +32,7 @@ def find(reach: Reach) -> Iterator[Finding]:
                 yield _finding(link, match, select, inflates)
 
 
-def _totals(reach: Reach) -> list[set[Reading]]:
+def _totals(reach: Reach) -> list[set[FromItem]]:
     """For each sum, average and count of a column: the sides of joins that it reads."""
     totals = []
     for value, call in reach.expressions(exp.Sum, exp.Avg, exp.Count):
@@ -60,7 +60,7 @@ def _is_meant(link: Link, match: Match, select: Select) -> bool:
     return match.from_one and select.group is not None
 
 
-def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Finding:
+def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Occurrence:
     right = link.right[0]
     joined = label(right)
     owners = [each.reading for each, _ in match.on if isinstance(each, Joined)]
@@ -73,11 +73,11 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Findin
         effect = (
             f"inserts a new row twice, or updates one twice, if {on or 'its key'} is not unique in {joined}."
         )
-        return Finding(select, at, f"The MERGE from {joined}", effect, False, table, key)
+        return Occurrence(select, at, f"The MERGE from {joined}", effect, False, table, key)
     if not match.on:
         is_unnest = right.lateral and isinstance(right.rowset, Unseen)
         effect = f"has no equal keys, and repeats a row of {repeated} for each row that it matches{total}."
-        return Finding(
+        return Occurrence(
             select, at, "Unnesting" if is_unnest else f"The join to {joined}", effect, not inflates
         )
     keys, joined_on = key_names(right.rowset), {column_name(value, select) for _, value in match.on}
@@ -89,7 +89,7 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Findin
         cause = f"if {on} is not unique there, and nothing checks that"
     effect = f"repeats a row of {repeated} {cause}{total}."
     quiet = _only_passes_on(match) or (not inflates and _is_ordinary(link, match))
-    return Finding(select, at, f"The join to {joined} on {on}", effect, quiet, table, key)
+    return Occurrence(select, at, f"The join to {joined} on {on}", effect, quiet, table, key)
 
 
 def _is_ordinary(link: Link, match: Match) -> bool:

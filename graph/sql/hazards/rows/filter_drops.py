@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from graph.sql.hazards.names import IDENTIFIER, words
-from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Finding, Rule
+from graph.sql.hazards.names import IDENTIFIER, name_words
+from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import column_name, line, listed, quoted, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.equalities import first_only, readings_of
@@ -14,11 +14,11 @@ from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Outer, Stored, Value, origin
 
 _BLANK = exp.Literal.string("")
-_DELETION = words("deleted isdeleted op operation")
-_STATE = words("status state stage phase outcome")
+_DELETION = name_words("deleted isdeleted op operation")
+_STATE = name_words("status state stage phase outcome")
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for select in reach.each(Select):
         if not isinstance(select.tree, exp.Select):
             continue
@@ -44,7 +44,7 @@ def find(reach: Reach) -> Iterator[Finding]:
             yield from (_loses_nulls(each, value, select, len(conditions) == 1) for each in conditions)
         if ordinary:
             tests = listed((quoted(each, reach.dialect) for each in ordinary), most=3)
-            yield Finding(
+            yield Occurrence(
                 select,
                 line(ordinary[0], select),
                 f"The filter {tests}",
@@ -87,7 +87,7 @@ def _allows_labels(test: exp.Expr) -> bool:
     return type(test) is exp.EQ and (test.this.is_string or test.expression.is_string)
 
 
-def _loses_nulls(condition: Condition, value: Value, select: Select, alone: bool) -> Finding:
+def _loses_nulls(condition: Condition, value: Value, select: Select, alone: bool) -> Occurrence:
     name, test = column_name(value, select), condition.tree
     # A key or a mark of deletion is seldom null, and whoever leaves out 0 or '' wants no null either.
     is_seldom_null = (IDENTIFIER.search(name) and not name.startswith(("is_", "has_"))) or _DELETION.search(
@@ -96,7 +96,7 @@ def _loses_nulls(condition: Condition, value: Value, select: Select, alone: bool
     against_blank = type(test) is exp.NEQ and (
         trees.number(test.expression) == 0 or test.expression == _BLANK
     )
-    return Finding(
+    return Occurrence(
         select,
         line(test, select),
         f"The filter {quoted(test, select.binder.dialect) if alone else f'on {name}'}",
@@ -106,9 +106,9 @@ def _loses_nulls(condition: Condition, value: Value, select: Select, alone: bool
     )
 
 
-def _loses_new_labels(condition: Condition, value: Value, select: Select) -> Finding:
+def _loses_new_labels(condition: Condition, value: Value, select: Select) -> Occurrence:
     name = column_name(value, select)
-    return Finding(
+    return Occurrence(
         select,
         line(condition.tree, select),
         f"The filter {quoted(condition.tree, select.binder.dialect)}",

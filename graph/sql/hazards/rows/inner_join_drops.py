@@ -2,11 +2,11 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from graph.sql.hazards.names import words
-from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Finding, Rule
+from graph.sql.hazards.names import name_words
+from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import column_name, key_text, label, line, only_table, stored_as
 from graph.sql.meaning.grain import matches
-from graph.sql.meaning.joins import Kind, Link
+from graph.sql.meaning.joins import JoinKind, Link
 from graph.sql.meaning.matching import Match
 from graph.sql.meaning.nulls import nulls_before
 from graph.sql.meaning.reach import Reach
@@ -14,28 +14,28 @@ from graph.sql.meaning.rowsets import Rowset, Unseen
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Joined
 
-_REFERENCE = words("dim dimension lookup map mapping seed rates? ref stg")
+_REFERENCE = name_words("dim dimension lookup map mapping seed rates? ref stg")
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for select in reach.each(Select):
         if not isinstance(select.tree, exp.Select):
             continue
         for link, match in matches(select).items():
             has_condition = match.on or any(each.value.inputs for each in link.conditions)
             is_unnest = link.right[0].lateral and isinstance(link.right[0].rowset, Unseen)
-            if link.kind is Kind.INNER and has_condition and not is_unnest:
+            if link.kind is JoinKind.INNER and has_condition and not is_unnest:
                 yield _finding(link, match, select)
 
 
-def _finding(link: Link, match: Match, select: Select) -> Finding:
+def _finding(link: Link, match: Match, select: Select) -> Occurrence:
     right = link.right[0]
     owners = [each.reading for each, _ in match.on if isinstance(each, Joined)]
     left = owners[0] if owners else link.left[0]
     on = key_text(column_name(value, select) for value, _ in match.on)
     nullable = any(nulls_before(value, select) for value, _ in match.on)
     lost = f"whose {on} {'is null or ' * nullable}has no match there" if on else "that matches nothing there"
-    return Finding(
+    return Occurrence(
         select,
         line(right.source.tree, select),
         f"The inner join to {label(right)}",

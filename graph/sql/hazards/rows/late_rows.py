@@ -2,14 +2,14 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from graph.sql.hazards.names import ARRIVAL, suggests, words
-from graph.sql.hazards.rule import DISAGREES, STALE, TOO_LOW, Finding, Rule
+from graph.sql.hazards.names import ARRIVAL, name_words, suggests
+from graph.sql.hazards.rule import DISAGREES, STALE, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.reach import Reach
 from graph.sql.meaning.values import Computed, Stored, Value, origin
 
-_WATERMARK = words(
+_WATERMARK = name_words(
     "watermarks? high_?water(?:_?mark)? hwm checkpoints? bookmarks? "
     "last_?(?:run|load|loaded|sync|synced|processed|success|extract|etl)(?:date|time)?"
 )
@@ -17,7 +17,7 @@ _SUBTRACTIONS = (exp.Sub, exp.DateSub, exp.TimestampSub, exp.DatetimeSub, exp.Ti
 _SUBTRACTING_CALLS = ("sub", "minus")
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for value, test in reach.expressions(*trees.MIRRORED):
         select = value.select
         newer, bound = test.this, test.expression
@@ -40,7 +40,7 @@ def find(reach: Reach) -> Iterator[Finding]:
             else f"arrives late, with an earlier {name},"
         )
         effect = f"takes only rows past {mark}, so one that {late} is never loaded."
-        yield Finding(
+        yield Occurrence(
             value, line(test, select), f"The watermark on {name}", effect, by_arrival, *stored_as([column])
         )
 

@@ -2,14 +2,14 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from graph.sql.hazards.rule import EMPTY, TOO_LOW, Finding, Rule
+from graph.sql.hazards.rule import EMPTY, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.nulls import is_never_null
 from graph.sql.meaning.reach import Reach
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     # ClickHouse's IN leaves nulls out of the set.
     if reach.dialect == "clickhouse":
         return
@@ -24,10 +24,10 @@ def find(reach: Reach) -> Iterator[Finding]:
                 name = f"{table}.{key[0]}" if table else nullable[0].name or "the subquery's column"
                 subject = f"{quoted(found[0], reach.dialect)} NOT IN a subquery"
                 effect = f"is true for no row at all once {name} holds a single null."
-                yield Finding(value, line(node, select), subject, effect, False, table, key)
+                yield Occurrence(value, line(node, select), subject, effect, False, table, key)
         elif type(node) is exp.In and trees.negation(test)[1] and exp.Null in map(type, node.expressions):
             effect = "is true for no row at all, because its list holds a null."
-            yield Finding(value, line(node, select), quoted(test, reach.dialect), effect)
+            yield Occurrence(value, line(node, select), quoted(test, reach.dialect), effect)
 
 
 RULE = Rule(

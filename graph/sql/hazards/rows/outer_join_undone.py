@@ -2,19 +2,19 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Finding, Rule
+from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import label, line, quoted, stored_as
 from graph.sql.meaning import trees
-from graph.sql.meaning.joins import Condition, Kind, Reading
+from graph.sql.meaning.joins import Condition, FromItem, JoinKind
 from graph.sql.meaning.nulls import is_padded, rejected_by
 from graph.sql.meaning.reach import Reach
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Joined, Value
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for select in reach.each(Select):
-        undone: set[Reading] = set()
+        undone: set[FromItem] = set()
         for condition, clause, position in _tests(select):
             if (
                 not any(isinstance(each, Joined) for each in (condition.value, *condition.value.inputs))
@@ -33,11 +33,11 @@ def _tests(select: Select) -> Iterator[tuple[Condition, str, int]]:
     for condition in select.where:
         yield condition, "The filter", len(select.links)
     for position, link in enumerate(select.links):
-        if link.kind is Kind.INNER and link.left[0] is select.readings[0]:
+        if link.kind is JoinKind.INNER and link.left[0] is select.readings[0]:
             yield from ((condition, "The inner join on", position) for condition in link.conditions)
 
 
-def _optional_side(value: Value, select: Select, position: int) -> Reading | None:
+def _optional_side(value: Value, select: Select, position: int) -> FromItem | None:
     if not isinstance(value, Joined) or not (link := value.reading.padded_by):
         return None
     if value.reading.select is select:
@@ -45,8 +45,8 @@ def _optional_side(value: Value, select: Select, position: int) -> Reading | Non
     return value.reading if is_padded(value.reading) else None
 
 
-def _finding(test: exp.Expr, clause: str, value: Value, reading: Reading, select: Select) -> Finding:
-    return Finding(
+def _finding(test: exp.Expr, clause: str, value: Value, reading: FromItem, select: Select) -> Occurrence:
+    return Occurrence(
         select,
         line(test, select),
         f"{clause} {quoted(test, select.binder.dialect)}",

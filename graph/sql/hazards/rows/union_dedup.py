@@ -2,21 +2,21 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY
 from graph.sql.hazards.names import MONEY, WHOLE, suggests
-from graph.sql.hazards.rule import DISAGREES, TOO_LOW, Finding, Rule
+from graph.sql.hazards.rule import DISAGREES, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import first_line, listed
-from graph.sql.meaning.datatypes import FRACTIONAL, parsed, type_of
+from graph.sql.meaning.datatypes import FRACTIONAL, parse_type, type_of
 from graph.sql.meaning.grain import keys_if_all_kept, keys_of
 from graph.sql.meaning.reach import Reach
 from graph.sql.meaning.rowsets import SetOperation
 from graph.sql.meaning.values import Computed, Value
-from graph.sql.types import ANY
 
 _MOST_ALIKE = 8
 """Two real rows hardly ever agree in more columns than this."""
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for union in reach.each(SetOperation):
         if not isinstance(union.tree, exp.Union) or not union.distinct or keys_if_all_kept(union):
             continue
@@ -34,7 +34,7 @@ def find(reach: Reach) -> Iterator[Finding]:
             or all(map(keys_of, union.inputs))
         )
         effect = f"keeps one of the rows that agree in {compared}{loss}. UNION ALL keeps them all."
-        yield Finding(union, first_line(union.inputs[1]), "The UNION", effect, is_ordinary)
+        yield Occurrence(union, first_line(union.inputs[1]), "The UNION", effect, is_ordinary)
 
 
 def _only_tests(value: Computed) -> bool:
@@ -45,7 +45,7 @@ def _is_measure(value: Value, dialect: str) -> bool:
     return (
         suggests(MONEY, value)
         or suggests(WHOLE, value)
-        or parsed(type_of(value), dialect).family in FRACTIONAL
+        or parse_type(type_of(value), dialect).family in FRACTIONAL
     )
 
 

@@ -3,17 +3,17 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from graph.core.sql_types import ANY
 from graph.sql.hazards.guards import sources_of
-from graph.sql.hazards.names import words
+from graph.sql.hazards.names import name_words
 from graph.sql.hazards.picks import Pick, picks
-from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, Finding, Rule
+from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted
 from graph.sql.meaning import trees
 from graph.sql.meaning.reach import Reach
 from graph.sql.meaning.rowsets import StoredTable
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Stored, Value, origin
-from graph.sql.types import ANY
 
 _FLAG = re.compile(
     r"_*(?:is_?|soft_|row_|fivetran_|sdc_|ab_cdc_|cdc_|hevo_|_hevo__marked_|peerdb_is_|is_soft_)?"
@@ -23,10 +23,10 @@ _OPERATION = re.compile(
     r"_+(?:op|operation|change_type)|_*(?:cdc|dml|dms)_(?:op|operation|action|type)|op|metadata\$action|__\$operation"
 )
 _MAYBE_OPERATION = ("operation", "op_type", "operation_type", "change_type")
-_CHANGE_LOG = words("cdc changes changelog change_log binlog debezium lsn scn")
+_CHANGE_LOG = name_words("cdc changes changelog change_log binlog debezium lsn scn")
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     latest = [
         each for each in picks(reach) if each.among and each.name in ("ROW_NUMBER()", "DISTINCT ON", "RANK()")
     ]
@@ -44,10 +44,10 @@ def find(reach: Reach) -> Iterator[Finding]:
                 f"marks deleted rows in {flags[0].name}, and nothing here filters on it, so they still count."
             )
             is_ordinary = bool(used) or not reach.decides_rows(table) or _is_settled(flags[0])
-            yield Finding(table, table.line, table.name, effect, is_ordinary, table.name, (flags[0].name,))
+            yield Occurrence(table, table.line, table.name, effect, is_ordinary, table.name, (flags[0].name,))
         elif not flags and pick and table.is_open and _looks_like_log(table, pick) and not _has_filter(reach):
             effect = "looks like a log of changes, and a key's latest row is kept even if it is a delete."
-            yield Finding(table, table.line, table.name, effect, True, table.name)
+            yield Occurrence(table, table.line, table.name, effect, True, table.name)
 
 
 def _flags(table: StoredTable, is_log: bool) -> list[Value]:
@@ -88,7 +88,7 @@ def _is_tested(flag: Value, reach: Reach) -> bool:
     return False
 
 
-def _tested_too_early(flags: list[Value], pick: Pick) -> Iterator[Finding]:
+def _tested_too_early(flags: list[Value], pick: Pick) -> Iterator[Occurrence]:
     """A delete is a row of its own in a log, so dropping it first uncovers the version before it."""
     select: object = pick.select
     while isinstance(select, Select):
@@ -97,7 +97,7 @@ def _tested_too_early(flags: list[Value], pick: Pick) -> Iterator[Finding]:
             if isinstance(flag, Stored) and "delete" not in flag.name and not _keeps_deletes(test):
                 subject = f"The filter {quoted(test, select.binder.dialect)}"
                 effect = "drops deletes before the latest row is chosen, so a deleted row comes back."
-                yield Finding(
+                yield Occurrence(
                     select, line(test, select), subject, effect, False, flag.table.name, (flag.name,)
                 )
         select = select.inputs[0] if len(select.inputs) == 1 else None

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from graph.sql.hazards.names import ARRIVAL, suggests
 from graph.sql.hazards.picks import picks
-from graph.sql.hazards.rule import DISAGREES, STALE, UNSTABLE, Finding, Rule
+from graph.sql.hazards.rule import DISAGREES, STALE, UNSTABLE, Occurrence, Rule
 from graph.sql.hazards.wording import column_name, line, listed, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.reach import Part, Reach
@@ -12,7 +12,7 @@ from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Value, origin
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for pick in picks(reach):
         order = pick.deciding
         if not order or pick.name in ("LAG()", "LEAD()", "NTILE()"):
@@ -41,11 +41,11 @@ def _is_latest_of_its_key(value: Value) -> bool:
     return isinstance(trees.called(made.tree), exp.Max) and bool(by_key)
 
 
-def _finding(part: Part, tree: exp.Expr, arrival: Value, among: list[Value], select: Select) -> Finding:
+def _finding(part: Part, tree: exp.Expr, arrival: Value, among: list[Value], select: Select) -> Occurrence:
     key = listed(column_name(each, select) for each in among)
     subject = f"The latest row{f' for each {key}' if key else ''} is chosen by {column_name(arrival, select)}"
     effect = ", the time of its arrival, so an old version that is delivered late replaces the newer one."
-    return Finding(part, line(tree, select), subject, effect, False, *stored_as([*among, arrival]))
+    return Occurrence(part, line(tree, select), subject, effect, False, *stored_as([*among, arrival]))
 
 
 RULE = Rule(

@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from graph.sql.hazards.rule import DISAGREES, EMPTY, Finding, Rule
+from graph.sql.hazards.rule import DISAGREES, EMPTY, Occurrence, Rule
 from graph.sql.hazards.stars import starred_tables
 from graph.sql.hazards.wording import line
-from graph.sql.meaning.loads import How
 from graph.sql.meaning.reach import Reach
+from graph.sql.statements.loads import How
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for step in reach.result.steps:
         by_position = step.how is How.APPEND and step.by_position
         for table, select, star in starred_tables(step.rowset):
@@ -18,7 +18,7 @@ def find(reach: Reach) -> Iterator[Finding]:
             passed = [each for each in table.by_name.values() if each in reach.readers]
             first, *rest = [table] if by_position or table.is_open or not passed else passed
             subject = f"SELECT * from {table.name}"
-            yield Finding(
+            yield Occurrence(
                 first, line(star, select), subject, effect, not by_position, table.name, also=tuple(rest)
             )
 

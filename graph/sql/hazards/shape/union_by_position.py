@@ -2,15 +2,15 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, TOO_LOW, Finding, Rule
+from graph.core.sql_types import ANY
+from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.stars import starred_tables
 from graph.sql.hazards.wording import first_line, listed
 from graph.sql.meaning.reach import Reach
 from graph.sql.meaning.rowsets import Rowset, SetOperation
-from graph.sql.types import ANY
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for union in reach.each(SetOperation):
         if union.matches_names or not isinstance(union.tree, exp.Union):
             continue
@@ -25,12 +25,12 @@ def find(reach: Reach) -> Iterator[Finding]:
             is_checked = all(
                 list(each.names) == list(union.names) and not each.is_open for each in union.inputs
             )
-            yield Finding(
+            yield Occurrence(
                 union, first_line(union.inputs[1]), "The union of SELECT *", effect, quiet=is_checked
             )
 
 
-def _crossed(union: SetOperation, branch: Rowset, reach: Reach) -> Finding | None:
+def _crossed(union: SetOperation, branch: Rowset, reach: Reach) -> Occurrence | None:
     """A branch that has one of the union's names in another place."""
     misplaced = [
         (own, name, value)
@@ -45,7 +45,7 @@ def _crossed(union: SetOperation, branch: Rowset, reach: Reach) -> Finding | Non
     pairs = listed((f"{own} under {name}" for own, name, _ in misplaced), most=3)
     effect = f"matches columns by position, and puts {pairs}."
     first, *rest = (value for *_, value in misplaced)
-    return Finding(first, first_line(branch), "The union", effect, also=tuple(rest))
+    return Occurrence(first, first_line(branch), "The union", effect, also=tuple(rest))
 
 
 RULE = Rule(

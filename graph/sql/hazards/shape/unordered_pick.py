@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from graph.sql.bind.spans import line_of
 from graph.sql.hazards.picks import Pick, picks
-from graph.sql.hazards.rule import DISAGREES, UNSTABLE, Finding, Rule
+from graph.sql.hazards.rule import DISAGREES, UNSTABLE, Occurrence, Rule
 from graph.sql.hazards.wording import column_name, first_line, line, listed, quoted
 from graph.sql.meaning import trees
 from graph.sql.meaning.equalities import is_constant
@@ -14,12 +14,12 @@ from graph.sql.meaning.rowsets import Rowset, SetOperation
 from graph.sql.meaning.selects import Select
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for rowset in (*reach.each(Select), *reach.each(SetOperation)):
         for query in rowset.cuts:
             if _cuts_blindly(query, rowset):
                 at = line_of(query.args.get("limit") or query.args["offset"]) or first_line(rowset)
-                yield Finding(
+                yield Occurrence(
                     rowset,
                     at,
                     "The row limit",
@@ -28,7 +28,7 @@ def find(reach: Reach) -> Iterator[Finding]:
         if isinstance(rowset, Select) and reach.dialect == "oracle" and not _is_sorted(rowset):
             for test, value in rowset.where:
                 if any(each.name == "rownum" for each in value.inputs):
-                    yield Finding(
+                    yield Occurrence(
                         rowset,
                         line(test, rowset),
                         "The test of ROWNUM",
@@ -41,7 +41,7 @@ def find(reach: Reach) -> Iterator[Finding]:
         window = trees.window_over(call)
         if not call.find(exp.Order, exp.HavingMax) and not (window and window.args.get("order")):
             effect = "takes any row of its group, which matters if they differ."
-            yield Finding(value, line(call, value.select), quoted(call, reach.dialect), effect, quiet=True)
+            yield Occurrence(value, line(call, value.select), quoted(call, reach.dialect), effect, quiet=True)
 
 
 def _cuts_blindly(query: exp.Expr, rowset: Rowset) -> bool:
@@ -72,13 +72,13 @@ def _has_one_row(pick: Pick) -> bool:
     return any(set(pick.among).issuperset(key) for key in keys)
 
 
-def _unordered(pick: Pick, reach: Reach) -> Finding:
+def _unordered(pick: Pick, reach: Reach) -> Occurrence:
     among = listed(column_name(each, pick.select) for each in pick.among)
     rows = f"the rows of one {among}" if among else "the rows"
     effect = f"has no order that tells {rows} apart, so which comes first can change from run to run."
     # Numbering all the rows in any order is a common way to make up a key.
     is_ordinary = not pick.among and not reach.decides_rows(pick.part) and pick.name == "ROW_NUMBER()"
-    return Finding(pick.part, line(pick.tree, pick.select), pick.name, effect, is_ordinary)
+    return Occurrence(pick.part, line(pick.tree, pick.select), pick.name, effect, is_ordinary)
 
 
 RULE = Rule(

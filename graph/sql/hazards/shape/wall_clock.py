@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from graph.sql.hazards.names import words
-from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, UNSTABLE, Finding, Rule
+from graph.sql.hazards.names import name_words
+from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, UNSTABLE, Occurrence, Rule
 from graph.sql.hazards.wording import line
 from graph.sql.meaning import trees
 from graph.sql.meaning.reach import Reach
@@ -18,13 +18,13 @@ _CALLS = frozenset(
     "clock_timestamp statement_timestamp transaction_timestamp curdate get_current_timestamp".split()
 )
 _READ_NOW_AS_TEXT = (exp.Cast, exp.Date, exp.Anonymous, exp.TsOrDsToTimestamp, exp.TimeToStr)
-_AUDIT = words(
+_AUDIT = name_words(
     "loaded load inserted insert updated modified created processed refreshed refresh ingested synced built "
     "generated computed calculated etl dbt dw run audit"
 )
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for value, node in reach.expressions(*_CLOCKS, *_READ_NOW_AS_TEXT):
         if not _reads_clock(node):
             continue
@@ -36,7 +36,7 @@ def find(reach: Reach) -> Iterator[Finding]:
             quiet = _is_stamp(value, reach)
             if quiet and all(_AUDIT.search(name) or name.startswith("_") for name in reach.columns([value])):
                 continue
-        yield Finding(value, line(node, value.select), "The current time", effect, quiet)
+        yield Occurrence(value, line(node, value.select), "The current time", effect, quiet)
 
 
 def _only_ends_the_past(clock: exp.Expr) -> bool:

@@ -2,7 +2,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
-from graph.sql.hazards.rule import EMPTY, TOO_LOW, Finding, Rule
+from graph.sql.hazards.rule import EMPTY, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import column_name, line, listed, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.reach import Reach
@@ -19,7 +19,7 @@ _OPPOSITES: dict[type, type] = {
 }
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for value, case in reach.expressions(exp.Case, exp.DecodeCase):
         choice = trees.choices(case)
         if choice is None or trees.has_else(case):
@@ -32,7 +32,7 @@ def find(reach: Reach) -> Iterator[Finding]:
         subject = f"The CASE on {names}" if names else "The CASE"
         effect = "has no ELSE, so a value that it does not list becomes null."
         is_mapping = len(results) > 1 and len(tested) == 1 and _lists_labels(case, tests)
-        yield Finding(value, line(case, select), subject, effect, not is_mapping, *stored_as(tested))
+        yield Occurrence(value, line(case, select), subject, effect, not is_mapping, *stored_as(tested))
 
 
 def _columns(test: exp.Expr, select: Select) -> Sequence[Value]:

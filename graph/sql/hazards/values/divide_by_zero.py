@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from graph.sql.hazards.guards import enclosing_tests, filters_on
-from graph.sql.hazards.rule import EMPTY, STALE, TOO_HIGH, Finding, Rule
+from graph.sql.hazards.rule import EMPTY, STALE, TOO_HIGH, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.equalities import is_constant
@@ -17,7 +17,7 @@ _GIVE_INFINITY = ("duckdb", "clickhouse")
 _KEEP_ZERO = (exp.Abs, exp.Neg, exp.Sqrt, exp.Pow, exp.ToDouble)
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for value, node in reach.expressions(exp.Div, exp.IntDiv):
         select, divisor = value.select, trees.uncast(node.expression)
         if _is_safe(divisor, select, list(enclosing_tests(node, value))) or node.find_ancestor(exp.Try):
@@ -37,7 +37,7 @@ def find(reach: Reach) -> Iterator[Finding]:
             reach.dialect not in _GIVE_INFINITY and not _is_total(select.value(divisor))
         )
         table, key = stored_as([select.value(divisor)])
-        yield Finding(
+        yield Occurrence(
             value, line(divisor, select), subject, f"{result} when that is zero.", is_ordinary, table, key
         )
 

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from graph.sql.families import TSQL_LIKE
 from graph.sql.hazards.names import WHOLE, suggests
-from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Finding, Rule
+from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted
 from graph.sql.meaning import trees
 from graph.sql.meaning.datatypes import Family, type_at
@@ -17,7 +17,7 @@ _WHOLE_AVERAGES = TSQL_LIKE | {"redshift"}
 _KEEP_WHOLE = (exp.Sum, exp.Min, exp.Max, exp.Abs, exp.Neg, exp.Nullif, exp.Lag, exp.Lead)
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for value, node in reach.expressions(exp.Div):
         select = value.select
         # Generic SQL may run anywhere, so it gets a folded note where both sides are surely whole.
@@ -36,13 +36,13 @@ def find(reach: Reach) -> Iterator[Finding]:
             )
             where = "" if reach.dialect else " in many databases"
             effect = f"{when} drops the fraction{where}: 7 / 2 is 3."
-            yield Finding(
+            yield Occurrence(
                 value, line(node, select), quoted(node, reach.dialect), effect, not (likely and reach.dialect)
             )
     for value, call in reach.expressions(exp.Avg) if reach.dialect in _WHOLE_AVERAGES else ():
         if type_at(call.this, value.select).family is Family.INTEGER:
             effect = "averages integers, which drops the fraction in this dialect."
-            yield Finding(value, line(call, value.select), quoted(call, reach.dialect), effect)
+            yield Occurrence(value, line(call, value.select), quoted(call, reach.dialect), effect)
 
 
 def _may_be_whole(node: exp.Expr, select: Select) -> bool:

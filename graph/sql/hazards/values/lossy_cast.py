@@ -5,10 +5,10 @@ from sqlglot import exp
 from graph.sql.bind.datatypes import type_name
 from graph.sql.families import SPARK_LIKE
 from graph.sql.hazards.names import IDENTIFIER, MONEY, WHOLE, suggests
-from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_HIGH, TOO_LOW, Finding, Rule
+from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_HIGH, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted, stored_as
 from graph.sql.meaning import trees
-from graph.sql.meaning.datatypes import FRACTIONAL, NUMERIC, TEMPORAL, Family, Type, parsed, type_at
+from graph.sql.meaning.datatypes import FRACTIONAL, NUMERIC, TEMPORAL, Family, Type, parse_type, type_at
 from graph.sql.meaning.equalities import is_constant
 from graph.sql.meaning.reach import Reach
 from graph.sql.meaning.selects import Select
@@ -24,17 +24,17 @@ Loss = tuple[str, bool]
 """What is lost, and whether that is too ordinary to show."""
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for value, node in reach.expressions(exp.Cast, exp.Convert, exp.ToNumber, exp.Anonymous):
         select = value.select
         operand, target = _parts(node, reach.dialect)
         if operand is None or isinstance(operand, (exp.Literal, exp.Null)):
             continue
-        before, after = type_at(operand, select), parsed(target, reach.dialect)
+        before, after = type_at(operand, select), parse_type(target, reach.dialect)
         loss = _narrowing(operand, before, after, select) or _nulling(node, before, after, reach.dialect)
         if loss and not (is_constant(read := select.value(operand)) and not read.rowsets):
             subject = f"The cast of {quoted(operand, reach.dialect)} to {target}"
-            yield Finding(value, line(node, select), subject, *loss, *stored_as([read]))
+            yield Occurrence(value, line(node, select), subject, *loss, *stored_as([read]))
 
 
 def _parts(node: exp.Expr, dialect: str) -> tuple[exp.Expr | None, str]:

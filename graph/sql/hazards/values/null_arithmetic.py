@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from graph.sql.hazards.guards import enclosing_tests
 from graph.sql.hazards.names import DAY, MOMENT, MONEY, suggests
-from graph.sql.hazards.rule import EMPTY, TOO_LOW, Finding, Rule
+from graph.sql.hazards.rule import EMPTY, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import line, listed, quoted, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.datatypes import TEMPORAL, type_at
@@ -18,7 +18,7 @@ _OPERATORS = (exp.Add, exp.Sub, exp.Mul, exp.DPipe)
 _NOT_MEASURES = (exp.Interval, exp.Lag, exp.Lead, exp.Extract, exp.Div, exp.SafeDivide)
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for value, node in reach.expressions(*_OPERATORS):
         around = trees.holder(node)
         if isinstance(around, (*_OPERATORS, exp.Coalesce)) or (
@@ -82,7 +82,9 @@ def _unguarded(operands: list[exp.Expr], node: exp.Expr, value: Computed) -> lis
     ]
 
 
-def _finding(node: exp.Expr, nullable: list[tuple[exp.Expr, Nulls]], adds: bool, value: Computed) -> Finding:
+def _finding(
+    node: exp.Expr, nullable: list[tuple[exp.Expr, Nulls]], adds: bool, value: Computed
+) -> Occurrence:
     select, dialect = value.select, value.select.binder.dialect
     worst = max(level for _, level in nullable)
     culprits = [each for each, level in nullable if level is worst]
@@ -97,7 +99,9 @@ def _finding(node: exp.Expr, nullable: list[tuple[exp.Expr, Nulls]], adds: bool,
         padded and is_money
     )
     effect = f"is null whenever {names} is{why}, and a sum then skips the whole row."
-    return Finding(value, line(node, select), quoted(node, dialect), effect, not is_shown, *stored_as(read))
+    return Occurrence(
+        value, line(node, select), quoted(node, dialect), effect, not is_shown, *stored_as(read)
+    )
 
 
 RULE = Rule(

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, TOO_LOW, Finding, Rule
+from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.additivity import AVERAGE, DISTINCT_COUNT, PERCENTILE, RATIO, nonadditive_at
@@ -20,7 +20,7 @@ _BY_NAME = (
 )
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for value, call in reach.expressions(exp.Sum, exp.Avg):
         select, argument = value.select, call.this
         known = nonadditive_at(argument, select)
@@ -38,7 +38,9 @@ def find(reach: Reach) -> Iterator[Finding]:
         what = nature if known else f"what its name says is {nature}"
         effect = f"{'averages' if is_average else 'adds up'} {what}, {harm}."
         table, key = stored_as([select.value(argument)])
-        yield Finding(value, line(call, select), quoted(call, reach.dialect), effect, not known, table, key)
+        yield Occurrence(
+            value, line(call, select), quoted(call, reach.dialect), effect, not known, table, key
+        )
 
 
 def _by_name(argument: exp.Expr, select: Select) -> str:

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from graph.sql.hazards.names import MOMENT, suggests, words
-from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, TOO_LOW, Finding, Rule
+from graph.sql.hazards.names import MOMENT, name_words, suggests
+from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.datatypes import Family, described, type_at
@@ -16,10 +16,10 @@ _TO_CALENDAR = (exp.Date, exp.TsOrDsToDate, exp.TimeToStr, exp.ToChar, exp.Year,
 _IMPLICIT = (exp.TsOrDsToTimestamp, exp.TimeStrToTime, exp.TsOrDsToDate)
 _CALLS = ("todate", "tostartofday", "tostartofmonth", "tomonday", "toyyyymm", "toyyyymmdd", "trunc")
 _SAME_IN_EVERY_ZONE = ("epoch", "second", "minute", "milli", "micro", "nano", "timezone")
-_UTC, _LOCAL = words("utc gmt"), words("local")
+_UTC, _LOCAL = name_words("utc gmt"), name_words("local")
 
 
-def find(reach: Reach) -> Iterator[Finding]:
+def find(reach: Reach) -> Iterator[Occurrence]:
     for value, node in reach.expressions(
         exp.Cast, exp.Convert, exp.Extract, exp.Anonymous, *_TRUNCATIONS, *_TO_CALENDAR
     ):
@@ -40,7 +40,7 @@ def find(reach: Reach) -> Iterator[Finding]:
             continue
         subject = f"The date of {quoted(moment, reach.dialect)}"
         effect = f"is taken in {zone}, so rows near midnight can fall on another day than the business's."
-        yield Finding(
+        yield Occurrence(
             value, line(node, select), subject, effect, family is not Family.INSTANT, *stored_as([read])
         )
     yield from _compared(reach)
@@ -80,7 +80,7 @@ def _names_a_zone(node: exp.Expr, deep: bool = True) -> bool:
     )
 
 
-def _compared(reach: Reach) -> Iterator[Finding]:
+def _compared(reach: Reach) -> Iterator[Occurrence]:
     for value, test in reach.expressions(*trees.COMPARISONS):
         select, sides = value.select, (test.this, test.expression)
         if all(isinstance(each, exp.Column) for each in sides):
@@ -89,7 +89,7 @@ def _compared(reach: Reach) -> Iterator[Finding]:
                 effect = (
                     "compares a time that has a zone with one that has none, so the session's zone decides."
                 )
-                yield Finding(value, line(test, select), quoted(test, reach.dialect), effect)
+                yield Occurrence(value, line(test, select), quoted(test, reach.dialect), effect)
 
 
 RULE = Rule(

@@ -8,7 +8,7 @@ models rely on that to end a comment before it.
 from collections.abc import Callable
 from typing import Any
 
-from graph.sql.types import TableSchema
+from graph.core.sql_types import TableSchema
 from ingest.readers.dbt.builtin.calendars import Calendars
 from ingest.readers.dbt.builtin.cross_database import CrossDatabase
 from ingest.readers.dbt.builtin.fivetran import Fivetran
@@ -16,7 +16,7 @@ from ingest.readers.dbt.builtin.introspection import Introspection
 from ingest.readers.dbt.builtin.utils import Utils
 from ingest.readers.dbt.jinja.macros import DBT, Builtins, Function
 from ingest.readers.dbt.warehouses import Target
-from ingest.readers.jinja.sandbox import Sandbox
+from ingest.readers.shared.jinja.sandbox import Sandbox
 
 
 def builtin_packages(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ingest.readers.dbt.warehouses import Target
-from ingest.readers.jinja.unknown import is_marked
+from ingest.readers.shared.jinja.unknown import is_marked
 
 _FAMILIES = {
     "athena": "trino",

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ingest.readers.dbt.builtin.cross_database import CrossDatabase
-from ingest.readers.jinja.unknown import Unknown
-from ingest.readers.loose_values import listed
+from ingest.readers.shared.jinja.unknown import Unknown
+from ingest.readers.shared.loose_values import listed
 
 
 class Fivetran:

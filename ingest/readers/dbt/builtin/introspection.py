@@ -7,11 +7,11 @@ another input lists the columns.
 from collections.abc import Callable
 from typing import Any
 
-from graph.sql.types import TableSchema
+from graph.core.sql_types import TableSchema
 from ingest.readers.dbt.warehouses import Target
-from ingest.readers.jinja.sandbox import Sandbox
-from ingest.readers.jinja.unknown import Unknown
-from ingest.readers.loose_values import listed
+from ingest.readers.shared.jinja.sandbox import Sandbox
+from ingest.readers.shared.jinja.unknown import Unknown
+from ingest.readers.shared.loose_values import listed
 
 _COMMA = ",\n    "
 """A short list is put back on one line; a long one stays readable."""

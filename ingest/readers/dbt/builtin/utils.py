@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from ingest.readers.dbt.builtin.cross_database import CrossDatabase
-from ingest.readers.jinja.sandbox import Sandbox
-from ingest.readers.jinja.unknown import is_marked
+from ingest.readers.shared.jinja.sandbox import Sandbox
+from ingest.readers.shared.jinja.unknown import is_marked
 
 
 class Utils:

@@ -9,12 +9,12 @@ from jinja2.runtime import Macro
 
 from ingest.readers.dbt.jinja.blocks import Block, blocks
 from ingest.readers.dbt.nodes import Project
-from ingest.readers.jinja.limits import LimitExceeded
-from ingest.readers.jinja.sandbox import Sandbox
-from ingest.readers.jinja.templates import compile_macro, failing_line
-from ingest.readers.jinja.unknown import strings_in
-from ingest.readers.loose_values import text, texts
-from ingest.readers.reading import InputProblem
+from ingest.readers.shared.jinja.limits import LimitExceeded
+from ingest.readers.shared.jinja.sandbox import Sandbox
+from ingest.readers.shared.jinja.templates import compile_macro, failing_line
+from ingest.readers.shared.jinja.unknown import strings_in
+from ingest.readers.shared.loose_values import text, texts
+from ingest.readers.shared.reading import InputProblem
 
 Function = Callable[..., Any]
 DBT = "dbt"

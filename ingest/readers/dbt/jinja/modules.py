@@ -13,10 +13,10 @@ from typing import Any
 import yaml
 
 from ingest.readers.dbt.jinja.objects import Members
-from ingest.readers.files import BadInput, InputFile, Root
-from ingest.readers.jinja.limits import LimitExceeded, check_size
-from ingest.readers.jinja.sandbox import Sandbox
-from ingest.readers.yaml_files import load_yaml
+from ingest.readers.shared.files import BadInput, InputFile, Root
+from ingest.readers.shared.jinja.limits import LimitExceeded, check_size
+from ingest.readers.shared.jinja.sandbox import Sandbox
+from ingest.readers.shared.yaml_files import load_yaml
 
 MAX_REGEX_WORK = 10**9
 """A running match cannot be interrupted, so one that could backtrack further than this is refused."""

@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from ingest.readers.dbt.jinja.objects import NO_SCHEMA
-from ingest.readers.sql_tokens import Edit, edited
+from ingest.readers.shared.sql_tokens import Edit, edited
 
 _UNQUALIFIED = re.compile(rf"{NO_SCHEMA}\.[\"`]?(\w+)", re.IGNORECASE)
 _DEFINED = re.compile(

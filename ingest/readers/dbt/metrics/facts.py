@@ -2,18 +2,18 @@
 
 from functools import partial
 
-from graph.facts import Declaration, DeclaredEdge
-from graph.names import Kind, join_name, prefixed
+from graph.core.facts import Declaration, DeclaredEdge
+from graph.core.names import Kind, join_name, prefixed
 from ingest.readers.dbt.declarations import owners_of, tier_of
 from ingest.readers.dbt.metrics.definitions import layer_of
 from ingest.readers.dbt.metrics.lowering import Lowering
 from ingest.readers.dbt.metrics.rows import TIME
 from ingest.readers.dbt.nodes import Definition, Project
 from ingest.readers.dbt.warehouses import Target
-from ingest.readers.files import InputFile
-from ingest.readers.loose_values import mapping, records, text, texts
-from ingest.readers.reading import Options, Reading
-from ingest.readers.tiles import declare, lowered, statement_of
+from ingest.readers.shared.files import InputFile
+from ingest.readers.shared.loose_values import mapping, records, text, texts
+from ingest.readers.shared.reading import Options, Reading
+from ingest.readers.shared.tiles import declare, lowered, statement_of
 
 
 def add_metrics(project: Project, reading: Reading) -> None:

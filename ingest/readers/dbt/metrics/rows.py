@@ -8,8 +8,8 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from ingest.readers.dbt.metrics.definitions import Layer, SemanticModel
-from ingest.readers.sql_text import UNITS, name_sql, translated, truncated
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.sql_text import UNITS, name_sql, translated, truncated
+from ingest.readers.shared.tiles import CannotLower
 
 TIME = "metric_time"
 _CALL = re.compile(r"\{\{\s*(Dimension|TimeDimension|Entity|Metric)\s*\(([^{}]*)\}\}")

@@ -10,16 +10,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from graph.facts import DeclaredColumn, Unreadable
+from graph.core.facts import DeclaredColumn, Unreadable
 from ingest.readers.dbt.jinja.blocks import blocks
 from ingest.readers.dbt.nodes import MODEL, SEED, SNAPSHOT, SOURCE, MacroFile, Node
 from ingest.readers.dbt.repo.layout import Package
 from ingest.readers.dbt.repo.properties import Entry, of_version, read_entries, rendered
 from ingest.readers.dbt.repo.settings import Render
-from ingest.readers.files import BadInput, InputFile, decode
-from ingest.readers.loose_values import mapping, records, text, texts
-from ingest.readers.reading import Reading
-from ingest.readers.yaml_files import YAML_SUFFIXES
+from ingest.readers.shared.files import BadInput, InputFile, decode
+from ingest.readers.shared.loose_values import mapping, records, text, texts
+from ingest.readers.shared.reading import Reading
+from ingest.readers.shared.yaml_files import YAML_SUFFIXES
 
 _RESOURCE_FOLDERS = ("models", "seeds", "snapshots", "macros", "analyses", "tests")
 _PYTHON_SETTING = re.compile(r"""\b(\w+)\s*=\s*("[^"\n]*"|'[^'\n]*'|True|False|\[[^\]]*\])""")

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ingest.readers.files import BadInput, InputFile, Root
-from ingest.readers.loose_values import mapping, records, text, texts
-from ingest.readers.yaml_files import load_yaml
+from ingest.readers.shared.files import BadInput, InputFile, Root
+from ingest.readers.shared.loose_values import mapping, records, text, texts
+from ingest.readers.shared.yaml_files import load_yaml
 
 PROJECT_FILE = "dbt_project.yml"
 # Each setting's names, the current one first, and its defaults.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from graph.dbt_builds import SqlFrom
+from graph.core.dbt_builds import SqlFrom
 from ingest.readers.dbt.jinja.objects import merge_settings
 from ingest.readers.dbt.nodes import SEED, SOURCE, DataTest, Definition, Exposure, Node, Project
 from ingest.readers.dbt.references import Reference, references_in
@@ -15,9 +15,9 @@ from ingest.readers.dbt.repo.prebuilt import Prebuilt
 from ingest.readers.dbt.repo.properties import rendered, tests_in
 from ingest.readers.dbt.repo.settings import FolderSettings, dispatch_order, variables
 from ingest.readers.dbt.warehouses import Target
-from ingest.readers.jinja.unknown import known
-from ingest.readers.loose_values import listed, mapping, text, truthy
-from ingest.readers.reading import Options, Reading
+from ingest.readers.shared.jinja.unknown import known
+from ingest.readers.shared.loose_values import listed, mapping, text, truthy
+from ingest.readers.shared.reading import Options, Reading
 
 _METRIC = re.compile(r"""\bmetric\(\s*(?:['"]\w+['"]\s*,\s*)?['"](\w+)['"]\s*\)""")
 

@@ -4,12 +4,12 @@ from collections import defaultdict
 from typing import Any
 
 from ingest.readers.dbt.ephemeral import name_ephemerals
-from ingest.readers.dbt.jinja.context import Run
 from ingest.readers.dbt.jinja.objects import NodeView
+from ingest.readers.dbt.jinja_context import Run
 from ingest.readers.dbt.nodes import SNAPSHOT, SOURCE, Node, Project
 from ingest.readers.dbt.renderer import Renderer
-from ingest.readers.jinja.unknown import is_marked
-from ingest.readers.loose_values import text
+from ingest.readers.shared.jinja.unknown import is_marked
+from ingest.readers.shared.loose_values import text
 
 
 def name_node(node: Node, project: Project, renderer: Renderer) -> None:

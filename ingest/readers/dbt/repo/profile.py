@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from graph.sql.script import detect_dialect
+from graph.sql import detect_dialect
 from ingest.readers.dbt.nodes import Project
 from ingest.readers.dbt.renderer import Renderer
 from ingest.readers.dbt.repo.layout import PROJECT_FILE, Package
 from ingest.readers.dbt.warehouses import Target, dialect_of
-from ingest.readers.files import BadInput, InputFile
-from ingest.readers.jinja.unknown import known
-from ingest.readers.loose_values import mapping, text
-from ingest.readers.reading import Options
-from ingest.readers.yaml_files import load_yaml
+from ingest.readers.shared.files import BadInput, InputFile
+from ingest.readers.shared.jinja.unknown import known
+from ingest.readers.shared.loose_values import mapping, text
+from ingest.readers.shared.reading import Options
+from ingest.readers.shared.yaml_files import load_yaml
 
 _PROFILE_FILE = re.compile(r"(.*[._-])?profiles?([._-].*)?\.ya?ml(\.\w+)?", re.IGNORECASE)
 _FOR_CI = re.compile(r"(^|/)(\.github|\.gitlab|\.circleci|\.?ci|integration_tests)/")

@@ -21,7 +21,7 @@ from ingest.readers.power_bi.dax.context import (
 from ingest.readers.power_bi.dax.lowering import MAX_FORMULA_DEPTH, Lowering
 from ingest.readers.power_bi.model import Relationship, Table
 from ingest.readers.power_bi.power_query.evaluation import Queries
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.tiles import CannotLower
 
 _CTE_MARK = re.compile("\x05([^\x05]*)\x05")
 

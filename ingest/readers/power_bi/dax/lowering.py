@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from functools import cache, partial
 
-from graph.facts import Formula
+from graph.core.facts import Formula
 from ingest.readers.power_bi import sql
 from ingest.readers.power_bi.dax import functions, tables
 from ingest.readers.power_bi.dax.context import Aggregate, Context, Field, Scope, TableValue, Value, fields_in
 from ingest.readers.power_bi.dax.parser import DaxParser, parse
 from ingest.readers.power_bi.model import Measure, Model, Table
 from ingest.readers.power_bi.syntax import BadFormula, Node
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.tiles import CannotLower
 
 MAX_OPERATIONS = 100_000
 MAX_FORMULA_DEPTH = 40

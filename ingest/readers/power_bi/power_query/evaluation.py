@@ -25,7 +25,7 @@ from ingest.readers.power_bi.power_query.values import (
 )
 from ingest.readers.power_bi.syntax import BadFormula, Node
 from ingest.readers.power_bi.tmdl import name_of
-from ingest.readers.tiles import CannotLower
+from ingest.readers.shared.tiles import CannotLower
 
 MAX_EVALUATIONS = 200_000
 MAX_CALL_DEPTH = 16

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from graph.sql.bind.files import file_name
+from graph.sql import file_name
 from ingest.readers.power_bi import sql
 from ingest.readers.power_bi.model import objects, text_of
 from ingest.readers.power_bi.power_query.values import Frame, Unknown, stored

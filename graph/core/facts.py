@@ -1,0 +1,324 @@
+"""What a source can say. Facts are immutable, and name things as their source does (see `names`)."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+from graph.core.dbt_builds import DbtNode, Moment
+from graph.core.names import Kind, compose_names
+from graph.core.sql_types import Role, Sql
+
+
+class Layer(StrEnum):
+    SOURCE = "source"
+    """A production table: a walk that reaches one is complete."""
+    RAW = "raw"
+    STAGING = "staging"
+    MODEL = "model"
+    MART = "mart"
+
+
+class Origin(StrEnum):
+    """How an edge is known, the most trusted first."""
+
+    EMITTED = "emitted"
+    PARSED = "parsed"
+    DECLARED = "declared"
+
+
+class Said(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    file: str = ""
+    """Relative to the folder or zip that was read, or to the dbt project."""
+    line: int = 1
+
+    def __post_init__(self) -> None:
+        compose_names(self)
+
+
+class Statement(Said, frozen=True, kw_only=True, tag="statement"):
+    """SQL. A reader may give a whole script: ingest splits it, and redacts credentials."""
+
+    sql: Sql
+    label: str = ""
+    """Tells apart several statements for one target, such as "incremental run"."""
+    depends_on: tuple[str, ...] = ()
+    """Tables that the source says the target reads: the fallback where the SQL cannot be traced."""
+    gap: str = ""
+    """Why `sql.text` is empty (a Python model), or what it leaves out. It becomes a blind spot."""
+    origin: Origin = Origin.PARSED
+    """EMITTED for SQL that a run reported. Where SQL is written for its table too, it only adds edges."""
+    rendered: bool = False
+    """The text came from a template, and its lines are not the file's."""
+
+
+class Edit(Struct, frozen=True, array_like=True):
+    """A commit, and the files of a source that it touched."""
+
+    commit: str
+    author: str
+    files: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        compose_names(self)
+
+
+class Provenance(Struct, frozen=True, omit_defaults=True):
+    """Where a source's files last came from. It tells two things of one name apart."""
+
+    places: tuple[str, ...] = ()
+    """Spelled as the keys of sources are: `path:/srv/models`, `repo:host/team/models`."""
+    remote: str = ""
+    first_commit: str = ""
+    """It names a repository whatever its remote is. A shallow clone lacks it."""
+    branch: str = ""
+    unmerged: bool = False
+    """The checkout has commits that the repository's main branch lacks."""
+    uploader: str = ""
+
+
+class DeclaredColumn(Struct, frozen=True, omit_defaults=True, gc=False):
+    name: str
+    """Lower case."""
+    type: str = ""
+    not_null: bool = False
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    masks: tuple[str, ...] = ()
+    """Tags that do not pass into it, since it hashes or blanks what it reads."""
+    line: int = 0
+    """Where its tags are written, in its declaration's file. With none, at the declaration's line."""
+
+    def __post_init__(self) -> None:
+        compose_names(self)
+
+
+class Formula(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A metric, calculated field or filter, in its tool's own language."""
+
+    name: str
+    text: str
+    column: str = ""
+    """For a named metric that the node shows: the column of the node's SQL that holds it."""
+
+    def __post_init__(self) -> None:
+        compose_names(self)
+
+
+class Declaration(Said, frozen=True, kw_only=True, tag="declaration"):
+    """What is known of a node apart from its SQL. Several may describe one node.
+
+    A tile is a declaration named `tile:...` and a statement with that name as its target.
+    """
+
+    name: str
+    kind: Kind | None = None
+    defines: bool = True
+    """False for a note on something that another input should define."""
+    title: str = ""
+    ref: str = ""
+    """How people refer to it, where `name` holds a tool's id. It ends in the title."""
+    handles: tuple[str, ...] = ()
+    """Further references that find it but never join two nodes, such as a dbt unique id."""
+    layer: Layer | None = None
+    description: str = ""
+    owners: tuple[str, ...] = ()
+    tier: int | None = None
+    """1 matters most."""
+    tags: tuple[str, ...] = ()
+    protects: tuple[str, ...] = ()
+    """Tags whose data it is fit to hold."""
+    url: str = ""
+    addresses: tuple[str, ...] = ()
+    """How its tool's URLs point at it on any host: `/question/28`, `/d/abc?viewPanel=4`, `/r/*/page`."""
+    columns: tuple[DeclaredColumn, ...] = ()
+    complete: bool = False
+    """The columns are all that it has, in order."""
+    keys: tuple[tuple[str, ...], ...] = ()
+    holds: str = ""
+    could_corrupt: tuple[str, ...] = ()
+    fresh_within_seconds: int | None = None
+    """How long after a period's end its load is due."""
+    metric: str = ""
+    """For a tile: the name of its metric."""
+    formulas: tuple[Formula, ...] = ()
+    """What its SQL was lowered from."""
+    unread: tuple[str, ...] = ()
+    """A sentence for each part of those of which only the fields were read, and not what is done to them."""
+    approximate: bool = False
+    """Its SQL names the right columns, but need not give the number that the tool shows."""
+    period_column: str = ""
+    """The column that says which period a row belongs to."""
+    properties: tuple[tuple[str, str], ...] = ()
+    """Shown as they are: tool, display, materialized, cache_seconds, views, loader and the like."""
+    revision: str = ""
+    """Two versions with one revision have the same code, though one input may know more of it."""
+    built_in: str = ""
+    """The database and schema of its dbt project's target."""
+
+
+class Placement(Said, frozen=True, kw_only=True, tag="placement"):
+    """A tile on a dashboard, in a grid 24 wide. With no width, tiles flow in the order of `row`."""
+
+    dashboard: str
+    tile: str
+    row: int = 0
+    column: int = 0
+    width: int = 0
+    height: int = 0
+    tab: str = ""
+
+
+class Link(Struct, frozen=True, gc=False, order=True):
+    """An edge between columns with its role. Either may be ROWS or ANY, as in `graph.core.sql_types`."""
+
+    source_column: str
+    target_column: str
+    role: Role
+
+    def __post_init__(self) -> None:
+        compose_names(self)
+
+
+class DeclaredEdge(Said, frozen=True, kw_only=True, tag="edge"):
+    """Data moves from one node to another. With no columns, links or `by_name`, it is table-level."""
+
+    source: str
+    target: str
+    columns: tuple[tuple[str, str], ...] = ()
+    """Pairs of source and target column."""
+    links: tuple[Link, ...] = ()
+    by_name: bool = False
+    """Every other column passes on under its own name."""
+    skips: tuple[str, ...] = ()
+    """Columns that `by_name` leaves behind."""
+    origin: Origin = Origin.DECLARED
+    masks: tuple[str, ...] = ()
+    """Tags that do not pass along it."""
+
+
+class Alias(Said, frozen=True, kw_only=True, tag="alias"):
+    """`name` is another spelling of `means`. Where both end in `.*`, so is every name below it."""
+
+    name: str
+    means: str
+
+
+class Code(Said, frozen=True, kw_only=True, tag="code"):
+    """Code that is not traced, but whose changes are evidence: a SQL function, or a Python model."""
+
+    name: str
+    text: str
+    target: str = ""
+    """The table that it makes. With none it is a function, used by any SQL that calls it by name."""
+
+
+class DeclaredCheck(Said, frozen=True, kw_only=True, tag="check"):
+    """A check that a tool defines. A result whose `dataset` is its `id` is a result of this check."""
+
+    id: str
+    dataset: str
+    check: str
+    column: str = ""
+    """Several are separated by commas."""
+    sql: str = ""
+
+
+class Unreadable(Said, frozen=True, kw_only=True, tag="unreadable"):
+    """A file that is there but could not be read, so what it last said still stands."""
+
+    reason: str
+
+
+class DbtBuild(Said, frozen=True, kw_only=True, tag="dbt-build"):
+    """A dbt project in one target. It adds nothing to the graph: the next ingest is judged against it."""
+
+    project: str
+    target: str = ""
+    place: str = ""
+    """The target's database and schema. Empty for a repo that does not say."""
+    manifest: str = ""
+    invocation: str = ""
+    made_at: Moment | None = None
+    absent_packages: bool = False
+    """The repo lists packages that are not installed, so their models are not among its nodes."""
+    run_variables: tuple[str, ...] = ()
+    """Those that runs have been seen to set with `--vars`."""
+    nodes: tuple[DbtNode, ...] = ()
+    displaces: tuple[tuple[str, int], ...] = ()
+    """Sources that stood in for production, each with the id of its last such snapshot."""
+
+
+Fact = (
+    Statement | Declaration | Placement | DeclaredEdge | Alias | Code | DeclaredCheck | Unreadable | DbtBuild
+)
+
+
+class CheckStatus(StrEnum):
+    PASS = "pass"
+    WARN = "warn"
+    FAIL = "fail"
+    ERROR = "error"
+
+
+class LoadStatus(StrEnum):
+    SUCCESS = "success"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class State(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """Something observed about one period's data. It accumulates outside snapshots."""
+
+    dataset: str
+    period_start: datetime
+    period_end: datetime
+    """Exclusive. Both carry a time zone."""
+    file: str = ""
+    """Given where a file states the period itself. Within it, a later row is a later result."""
+    naive_period: bool = False
+    """The period was written with no zone, so it follows the installation's."""
+    naive_time: bool = False
+    """Likewise for when it was checked or loaded."""
+
+    def __post_init__(self) -> None:
+        compose_names(self)
+
+
+MEASURED = "Measured, with no threshold."
+"""The message of a check that only records a value, and so cannot vouch for the data."""
+
+
+class CheckFact(State, frozen=True, kw_only=True):
+    check: str
+    status: CheckStatus
+    column: str = ""
+    value: str = ""
+    threshold: str = ""
+    message: str = ""
+    sql: str = ""
+    checked_at: datetime | None = None
+
+
+class LoadFact(State, frozen=True, kw_only=True):
+    loaded_at: datetime
+    status: LoadStatus = LoadStatus.SUCCESS
+    rows: int | None = None
+    partition: str = ""
+    duration_seconds: float | None = None
+    error: str = ""
+    timed: bool = True
+    """False where it gave no time, and `loaded_at` is only its period's end."""
+
+
+class Confirmed(Struct, frozen=True, gc=False):
+    """Something that really ran read one dataset to write another."""
+
+    source: str
+    target: str
+    by: str
+    """A job's name, or "query history"."""
+    at: datetime
+
+    def __post_init__(self) -> None:
+        compose_names(self)

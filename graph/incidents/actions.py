@@ -1,0 +1,124 @@
+"""What people do with an incident besides changing its status: open it, take notes, settle the cause."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+import msgspec
+from django.db import transaction
+
+from graph.core.results import Symptom
+from graph.incidents import lifecycle
+from graph.incidents.lifecycle import BadIncident
+from graph.incidents.reach import Reach
+from graph.incidents.results import Happening, Kept
+from graph.incidents.summaries import TILES_LISTED, Case, case_of, inquire, owners_of, predates
+from graph.lookup.briefs import brief
+from graph.lookup.references import find
+from graph.lookup.stored_graph import StoredGraph
+from graph.models.incidents import Incident, Involvement
+from graph.questions.links import follow_link
+
+
+def open_from_walk(
+    ref: str, by: str, period: str | None = None, symptom: Symptom | None = None, as_of: str | None = None
+) -> tuple[Incident, bool]:
+    """The incident, and whether it is new: a walk that ends at an open incident's origin joins that."""
+    case = case_of(follow_link(inquire, ref, period, as_of, symptom=symptom)[0])
+    walk, origin = case.inquiry.walk, case.origin.key
+    if (other := lifecycle.unresolved(origin)) and predates(walk.period, other.as_summary()):
+        origin = f"{origin}@{walk.period.label}"
+    with transaction.atomic():
+        incident, is_new = open_case(case, origin, by)
+        if not is_new and incident.summary["path"] != case.summary.path:
+            lifecycle.log(incident, Happening.JOINED, by, case.summary.title, walk.node)
+    return incident, is_new
+
+
+@transaction.atomic
+def open_case(case: Case, origin: str, by: str | None = None) -> tuple[Incident, bool]:
+    incident, is_new = lifecycle.begin(origin, case.summary, case.kept(), by)
+    _involve_all(incident, case)
+    return incident, is_new
+
+
+def trace_back(id: int, case: Case) -> None:
+    """Moves an incident to an origin further up."""
+    incident = lifecycle.locked(id)
+    incident.origin = case.origin.key
+    incident.set_summary(case.summary)
+    _set_rebuild(incident, case.reach)
+    incident.save(update_fields=["origin", "summary", "zone", "evidence"])
+    _involve_all(incident, case)
+    lifecycle.log(
+        incident, Happening.JOINED, text=f"It began further up. {case.summary.detail}", node=case.origin.ref
+    )
+
+
+def involve(incident: Incident, part: str, keys: Iterable[str]) -> None:
+    rows = [Involvement(incident=incident, node=key, part=part) for key in keys]
+    Involvement.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+@transaction.atomic
+def note(id: int, by: str, text: str) -> None:
+    if not text.strip():
+        raise BadIncident("A note needs some text.")
+    lifecycle.log(lifecycle.locked(id), Happening.NOTED, by, text)
+
+
+@transaction.atomic
+def rule_out(id: int, by: str, node: str, text: str = "", undo: bool = False) -> None:
+    incident = lifecycle.locked(id)
+    lifecycle.log(
+        incident, Happening.RULED_IN if undo else Happening.RULED_OUT, by, text, _hop(incident, node)
+    )
+
+
+def confirm(id: int, by: str, node: str = "", text: str = "") -> None:
+    """Where the cause is another node than the one suspected, what to rebuild and whom to tell follow it."""
+    if not node and not text.strip():
+        raise BadIncident("Name the node that caused it, or say what the cause was.")
+    graph, reach = StoredGraph(), None
+    if node:
+        node = _hop(lifecycle.stored(id), node)
+        spec = follow_link(lambda ref, period, as_of: find(_at(graph, as_of), ref).spec, node)[0]
+        reach = Reach(graph, spec) if graph.node(spec.key) else None
+    with transaction.atomic():
+        incident = lifecycle.locked(id)
+        summary = incident.as_summary()
+        lead = summary.suspect
+        as_suspected = lead and lead.confident and lead.node == node and incident.cause_node in ("", node)
+        if reach and not as_suspected:
+            _set_rebuild(incident, reach)
+            summary.tiles, summary.tile_count = list(map(brief, reach.tiles[:TILES_LISTED])), len(reach.tiles)
+            summary.owners, summary.owned_downstream = owners_of(spec, reach, summary.node)
+            summary.notify = [owner for owner in reach.owners() if owner not in summary.owners]
+        incident.cause, incident.cause_node = text, node
+        incident.set_summary(summary)
+        incident.save(update_fields=["cause", "cause_node", "summary", "zone", "evidence"])
+        involve(incident, "cause", [spec.key] if node else [])
+        lifecycle.log(incident, Happening.CONFIRMED, by, text, node)
+
+
+def _at(graph: StoredGraph, as_of: str | None) -> StoredGraph:
+    return graph.at(datetime.fromisoformat(as_of)) if as_of else graph
+
+
+def _hop(incident: Incident, ref: str) -> str:
+    """A hop is known as the evidence spells it, also after it has left the graph."""
+    hops = incident.evidence["hops"] if incident.evidence else []
+    return ref if any(hop["node"] == ref for hop in hops) else find(StoredGraph(), ref).spec.ref
+
+
+def _set_rebuild(incident: Incident, reach: Reach) -> None:
+    if incident.evidence:
+        kept = msgspec.convert(incident.evidence, Kept)
+        kept.rebuild_order, kept.selector = reach.rebuild()
+        incident.evidence = msgspec.to_builtins(kept)
+
+
+def _involve_all(incident: Incident, case: Case) -> None:
+    involve(incident, "origin", [case.origin.key])
+    involve(
+        incident, "affected", {case.inquiry.traced.target.spec.key, *(tile.key for tile in case.reach.tiles)}
+    )

@@ -1,0 +1,137 @@
+"""What is failing on one node now, and whether that is news."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import takewhile
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from graph.core.facts import CheckStatus, LoadStatus
+from graph.core.local_time import when
+from graph.core.periods import Period
+from graph.incidents.summaries import in_words
+from graph.models.incidents import Failure
+from graph.project.specs import NodeSpec
+from graph.state.checks import read_checks, series_of
+from graph.state.findings import Signal
+from graph.state.loads import Slot, allowed_lag, missing_periods, read_loads
+from graph.state.records import HISTORY, CheckRecord
+
+# Below this, a check fails so often, or so narrowly, that one more failure says little.
+WORTH_AN_INCIDENT = 0.35
+CHRONIC_SHARE = 1 / 3
+
+
+class Rule(Struct, frozen=True, forbid_unknown_fields=True):
+    """The `incidents` section of walkback.yaml."""
+
+    enabled: bool = True
+    tier: Annotated[int, Meta(ge=0, le=100)] | None = None
+    warnings: bool = False
+    within_hours: Annotated[float, Meta(gt=0, le=24 * 14)] = 48
+    reopen_hours: Annotated[float, Meta(ge=0, le=24 * 14)] = 6
+    most_in_an_hour: Annotated[int, Meta(ge=1)] = 10
+
+    @property
+    def failing(self) -> list[str]:
+        return [CheckStatus.FAIL, *[CheckStatus.WARN] * self.warnings]
+
+
+class Trouble(NamedTuple):
+    spec: NodeSpec
+    name: str
+    """The check's; empty for a load."""
+    column: str
+    signal: Signal
+    headline: str
+    message: str
+    since: datetime
+    start: datetime
+    """With `end`: the latest period in which it shows; for missing loads, the first."""
+    end: datetime
+    is_new: bool
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.spec.key, self.name, self.column
+
+
+def failing_checks(
+    spec: NodeSpec, records: Sequence[CheckRecord], rule: Rule, now: datetime
+) -> Iterator[Trouble]:
+    horizon = now - timedelta(hours=rule.within_hours)
+    for (name, column), series in series_of(records).items():
+        streak = list(takewhile(lambda each: each.status in rule.failing, reversed(series)))
+        if not streak or streak[0].period_end <= horizon:
+            continue
+        last, first = streak[0], streak[-1]
+        for found in read_checks(series, Period("", last.period_start, last.period_end), spec, None)[1]:
+            if found.weight >= WORTH_AN_INCIDENT:
+                yield Trouble(
+                    spec, name, column, found.signal, found.headline, found.message,
+                    first.period_start, last.period_start, last.period_end, first.period_end > horizon,
+                )  # fmt: skip
+
+
+def failed_load(spec: NodeSpec, slots: Sequence[Slot], rule: Rule, now: datetime) -> Iterator[Trouble]:
+    horizon = now - timedelta(hours=rule.within_hours)
+    streak = list(takewhile(lambda slot: not slot.succeeded, reversed(slots)))
+    before = slots[: len(slots) - len(streak)]
+    if not streak or streak[0].end <= horizon or (streak[1:] and not before):
+        return
+    last, first = streak[0], streak[-1]
+    failures = sum(any(load.status == LoadStatus.FAILED for load in slot.final) for slot in before)
+    if failures > max(2, CHRONIC_SHARE * len(before)):
+        return
+    for found in read_loads(slots, Period("", last.start, last.end), spec).findings:
+        if found.signal == Signal.NOT_BUILT:
+            yield Trouble(
+                spec, "", "", found.signal, found.headline, found.message,
+                first.start, last.start, last.end, first.end > horizon,
+            )  # fmt: skip
+
+
+def awaited_load(
+    spec: NodeSpec, slots: Sequence[Slot], rule: Rule, now: datetime
+) -> tuple[Trouble | None, datetime | None]:
+    """The load that is overdue, or else when the next one will be."""
+    good = [slot for slot in slots if slot.succeeded]
+    allowed = allowed_lag(good, spec) if good else None
+    if allowed is None:
+        return None, None
+    if sum(slot.ready_at - slot.end > allowed for slot in good) > max(2, CHRONIC_SHARE * len(good)):
+        # It seldom keeps to its declared time, so only being later than usual is news.
+        allowed = allowed_lag(good, replace(spec, fresh_within_seconds=None)) or allowed
+    last = slots[-1]
+    step = max(good[-1].end - good[-1].start, timedelta(minutes=1))
+    gaps = missing_periods(slots, Period("", last.end, now), good, allowed)
+    if gaps and gaps[0] + step + allowed < now:
+        start, due = gaps[0], gaps[0] + step + allowed
+        message = (
+            f"The load for {in_words(start)} was due by {when(due)}. "
+            f"None is on record since {when(good[-1].last_at)}."
+        )
+        is_new = start + step > now - timedelta(hours=rule.within_hours) - max(allowed, timedelta())
+        return Trouble(
+            spec, "", "", Signal.NOT_BUILT, "load missing", message, start, start, start + step, is_new
+        ), None
+    if now - last.end > HISTORY:
+        return None, None
+    due = last.end + step + allowed
+    if due > now:
+        return None, due
+    # A day on which it does not usually load has gone by, or else the clocks went back an hour.
+    past, hour = (now - due) % step, timedelta(hours=1)
+    return None, now - past + (hour if past < hour < step else step)
+
+
+def has_cleared(failure: Failure, checks: Sequence[CheckRecord], slots: Sequence[Slot], rule: Rule) -> bool:
+    """Only a good result clears a failure. Silence does not."""
+    if not failure.name:
+        return bool(slots) and slots[-1].succeeded and slots[-1].end > failure.period_start
+    series = series_of(checks).get((failure.name, failure.column))
+    if not series or series[-1].period_end <= failure.period_start:
+        return False
+    return series[-1].status not in (*rule.failing, CheckStatus.ERROR)

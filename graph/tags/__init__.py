@@ -1,0 +1,1 @@
+"""Where tagged data goes, and how to erase it."""

@@ -1,0 +1,82 @@
+"""The order in which a deletion request clears a tag's data."""
+
+import re
+from collections.abc import Iterable
+
+import networkx as nx
+from msgspec.structs import replace
+
+from graph.core.names import Kind
+from graph.lookup.graph_view import GraphView
+from graph.lookup.ordering import build_order, flows
+from graph.project.specs import NodeSpec
+from graph.tags.spread import Carrying, Spread, Tagged, flow
+
+_STORE = (Kind.TABLE, Kind.FILE, Kind.TOPIC, Kind.EXTERNAL)
+_CREATES = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*+create\b", re.IGNORECASE | re.DOTALL)
+
+
+def with_erase_order(graph: GraphView, spread: Spread, starts: Iterable[Tagged]) -> Spread:
+    """A table that only filters or joins still decides which rows the next one gets, so every edge counts."""
+    carried = flows(flow(Carrying(graph, spread.tag), list(starts)))
+    depends = _downstream(graph, set(carried))
+    groups = nx.condensation(depends)
+    order: list[str] = []
+    needed: set[int] = set()
+    on_a_cycle = set(nx.nodes_with_selfloops(depends))
+    for group in reversed(list(nx.topological_sort(groups))):
+        members = groups.nodes[group]["members"]
+        if any(key in carried for key in members) or not needed.isdisjoint(groups[group]):
+            needed.add(group)
+        if len(members) > 1:
+            on_a_cycle |= members
+            # No order builds a cycle, so its tables are cleared in the direction of the tagged data.
+            order += reversed([*build_order(carried.subgraph(members)), *sorted(members - set(carried))])
+        else:
+            order += members
+    nodes = graph.nodes(order)
+    stores = [nodes[key] for key in reversed(order) if nodes[key].kind in _STORE]
+    first = {spec.key for spec in stores if groups.graph["mapping"][spec.key] in needed}
+    listed = [spec for spec in stores if spec.key in first or spec.kind == Kind.TABLE]
+    # What the data begins in has no listed input, so running its SQL again would bring the row back.
+    rebuilt = _made_whole(graph, [s for s in listed if depends.in_degree(s.key) and s.key not in on_a_cycle])
+    return replace(
+        spread,
+        erase_order=[spec.ref for spec in listed if spec.key in first],
+        delete_from=[spec.ref for spec in listed if spec.key not in rebuilt],
+        rebuild_after=[spec.ref for spec in listed if spec.key not in first],
+    )
+
+
+def _downstream(graph: GraphView, keys: set[str]) -> "nx.DiGraph[str]":
+    pairs: set[tuple[str, str]] = set()
+    level, seen = keys, set(keys)
+    while level:
+        edges = graph.edges_out_of(dict.fromkeys(level))
+        found = {(key, edge.target) for key in level for edge in edges.get(key, ())}
+        idle = {(key, reader) for key, spec in graph.nodes(level).items() for reader in spec.idle_readers}
+        readers = graph.nodes({reader for _, reader in found | idle})
+        pairs |= {(key, reader) for key, reader in found | idle if reader in readers}
+        level = readers.keys() - seen
+        seen |= level
+    depends: nx.DiGraph[str] = nx.DiGraph()
+    depends.add_nodes_from(sorted(seen))
+    depends.add_edges_from(sorted(pairs))
+    return depends
+
+
+def _made_whole(graph: GraphView, specs: list[NodeSpec]) -> set[str]:
+    """The tables whose one statement makes all of their rows anew."""
+    single = {
+        spec.key: spec.statements[0].id
+        for spec in specs
+        if spec.is_model
+        and len(spec.statements) == 1
+        and dict(spec.properties).get("materialized") not in ("incremental", "snapshot")
+    }
+    statements = graph.statements(single.values())
+    return {
+        key
+        for key, id in single.items()
+        if statements[id].sql.target or _CREATES.match(statements[id].sql.text)
+    }

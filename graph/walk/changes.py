@@ -1,0 +1,278 @@
+"""What changed on a path: which SQL, when, by whom, and whether it bears on this number."""
+
+import difflib
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from graph.core.facts import Code
+from graph.core.names import Kind, kind_of, tail
+from graph.core.results import Change, ChangeKind
+from graph.core.sql_types import ANY, ROWS
+from graph.core.words import listed
+from graph.lookup.paths import LineagePath
+from graph.lookup.stored_graph import Era
+from graph.models import Snapshot
+from graph.project.specs import CodeRef, NodeSpec, Ran, StatementRef
+from graph.walk.authors import Unsigned, add_commits
+from graph.walk.moments import WalkContext
+
+LOOKBACK = timedelta(days=14)
+MAX_DIFF_LINES = 400
+JOB_CODE = "the code of the job"
+_TABLE_FUNCTION = re.compile(r"""\b(?:from|join|apply|lateral|table\s*\()\s*([\w.`"\[\]-]+)\s*\(""", re.I)
+_NOT_MEANING = re.compile(r"""('(?:[^']|'')*')|--[^\n]*|/\*.*?\*/|\s+""", re.DOTALL)
+
+
+class PathChange(NamedTuple):
+    key: str
+    change: Change
+    undone_at: datetime | None
+    """When the logic from before it came back."""
+    is_revert: bool
+    """It brought back logic from earlier."""
+    files: frozenset[str]
+    is_undated: bool
+    """It is only the first reading of a source, so it may be old."""
+
+
+class _Text(NamedTuple):
+    file: str
+    text: str
+
+
+class _Texts:
+    """The SQL and other code of every version in play, fetched at once."""
+
+    def __init__(self, traced: WalkContext, specs: list[NodeSpec]) -> None:
+        statements = traced.graph.statements(
+            [each.id for spec in specs for each in spec.statements]
+            + [each.statement for spec in specs for each in spec.ran]
+        )
+        self._sql = {id: _Text(fact.file, fact.sql.text) for id, fact in statements.items()}
+        self.code: dict[str, Code] = traced.graph.code(each.id for spec in specs for each in spec.code)
+
+    def sql(self, spec: NodeSpec) -> list[_Text]:
+        return [self._sql[each.id] for each in spec.statements]
+
+    def all(self, spec: NodeSpec) -> list[_Text]:
+        code = [_Text(self.code[each.id].file, self.code[each.id].text) for each in spec.code]
+        return self.sql(spec) + self.ran(spec) + code
+
+    def ran(self, spec: NodeSpec) -> list[_Text]:
+        return [self._sql[each.statement] for each in spec.ran]
+
+    def path_text(self, path: LineagePath, key: str) -> str:
+        """The lines of the node's SQL that the path runs through, and the functions that it reads from."""
+        own = path.nodes[key].metric or key
+        lines = {(c.edge.statement, n) for c in path.crossings if c.edge.target == own for n in c.edge.lines}
+        texts = {id: self._sql[id].text.split("\n") for id, _ in lines if id in self._sql}
+        on_path = [texts[id][n - 1] for id, n in lines if n <= len(texts.get(id, ()))]
+        read_from = [
+            call for each in self.sql(path.nodes[key]) for call in _TABLE_FUNCTION.findall(each.text)
+        ]
+        return "\n".join(on_path + read_from).lower()
+
+
+def changes_on(traced: WalkContext) -> list[PathChange]:
+    """The newest first. An edit to a tile's SQL is the tile's, not its metric hop's."""
+    path, graph = traced.path, traced.graph
+    keys = [key for key, spec in path.nodes.items() if spec.tile not in path.nodes]
+    histories = {
+        key: eras for key, eras in graph.eras(keys, traced.period.start - LOOKBACK).items() if len(eras) > 1
+    }
+    texts = _Texts(traced, [era.spec for eras in histories.values() for era in eras])
+    found = [each for key, eras in histories.items() for each in _changes_to(key, eras, traced, texts)]
+    if found:
+        add_commits([Unsigned(each.change, _sources_of(path.nodes[each.key]), each.files) for each in found])
+    return sorted(found, key=lambda each: (each.change.at, each.key), reverse=True)
+
+
+def _changes_to(key: str, eras: list[Era], traced: WalkContext, texts: _Texts) -> Iterator[PathChange]:
+    path = traced.path
+    columns = None if path.any_column(key) else path.columns(key)
+    relevant = texts.path_text(path, key)
+    logics = [_logic(era.spec, columns, relevant, texts) for era in eras]
+    for index, (before, after) in enumerate(pairwise(eras), 1):
+        later = after.start > traced.graph.moment
+        if later and (traced.pinned or not after.spec.acts_on_reading):
+            continue
+        if _is_only_known_better(before.spec, after.spec):
+            continue
+        was, now = _comparable(before.spec, after.spec), _comparable(after.spec, before.spec)
+        old, new = texts.all(was), texts.all(now)
+        if [each.text for each in old] != [each.text for each in new]:
+            own = (_logic(spec, columns, relevant, texts) for spec in (was, now))
+            kind, summary = _code_change(was, now, next(own), next(own), texts)
+            diff = _diff(old, new)
+        elif _is_filled_elsewhere(after.spec) or (_only_reported(after.spec) and not after.spec.is_model):
+            kind, summary, diff = _schema_change(before.spec, after.spec, columns)
+        else:
+            continue
+        if _is_filled_elsewhere(after.spec) and diff:
+            kind, summary, _ = _schema_change(before.spec, after.spec, columns)
+        if diff:
+            changed = next((each.file for each in new if each not in old), "")
+            if undated := _is_first_heard_of(before.spec, after):
+                summary = "A new source also writes it. When that began is not known."
+            undone = (
+                era.start
+                for era, logic in zip(eras[index:], logics[index:], strict=True)
+                if logic == logics[index - 1]
+            )
+            yield PathChange(
+                key,
+                Change(path.nodes[key].ref, after.start, kind, summary, diff, changed, "", "", later),
+                next(undone, None) if kind == ChangeKind.LOGIC else None,
+                kind == ChangeKind.LOGIC and logics[index] in logics[: index - 1],
+                frozenset(each.file for each in set(old) ^ set(new)),
+                undated,
+            )
+
+
+def _is_only_known_better(before: NodeSpec, after: NodeSpec) -> bool:
+    """Such as a dbt model that was first rendered from its Jinja, and then compiled by dbt."""
+    if not before.revision or (before.revision, before.code, before.ran) != (
+        after.revision,
+        after.code,
+        after.ran,
+    ):
+        return False
+    return len({each.source for each in (*before.statements, *after.statements)}) < 2
+
+
+def _is_first_heard_of(before: NodeSpec, after: Era) -> bool:
+    """All that differs is SQL from a source that had not been read before."""
+    if (before.code, before.ran) != (after.spec.code, after.spec.ran):
+        return False
+    added = set(after.spec.statements).difference(before.statements)
+    if not added or not before.statements or not set(before.statements) <= set(after.spec.statements):
+        return False
+    sources = {each.source for each in added}
+    return not Snapshot.objects.filter(source__key__in=sources, effective_at__lt=after.start).exists()
+
+
+def _comparable(spec: NodeSpec, other: NodeSpec) -> NodeSpec:
+    """Without what runs report on this side alone: first hearing of a job is no change to it."""
+    jobs = {each.name for each in other.code}
+    code = tuple(each for each in spec.code if each.name in jobs or kind_of(each.name) != Kind.JOB)
+    reported, other_reported = (any(each.emitted for each in side.statements) for side in (spec, other))
+    if reported != other_reported:
+        return replace(
+            spec, statements=(), ran=(), code=code, columns=(), row_logic="", blind_spots=(), unanalysed=()
+        )
+    return replace(spec, ran=spec.ran if other.ran else (), code=code)
+
+
+def _only_reported(spec: NodeSpec) -> bool:
+    return bool(spec.code) and all(kind_of(each.name) == Kind.JOB for each in spec.code)
+
+
+def _is_filled_elsewhere(spec: NodeSpec) -> bool:
+    return not (spec.is_model or spec.code or spec.acts_on_reading)
+
+
+def _logic(spec: NodeSpec, columns: list[str] | None, relevant: str, texts: _Texts) -> dict[str, str]:
+    """All that bears on the path, under the words for each part."""
+    logic = {
+        f"how {column.name} is computed": column.logic
+        for column in spec.columns
+        if columns is None or column.name in columns
+    }
+    if spec.kind in (Kind.TILE, Kind.METRIC):
+        # Nothing reads a tile's columns by name, so relabelling one changes no number.
+        logic = {"what it computes": " ".join(sorted(column.logic for column in spec.columns))}
+    logic["which rows it keeps"] = spec.row_logic
+    if spec.blind_spots or not all(logic.values()):
+        # Where the SQL was not wholly understood, any edit but to its layout may matter.
+        logic["its SQL"] = _essence(texts.sql(spec))
+    if ran := [
+        how
+        for each in spec.ran
+        for name, how in each.logic
+        if columns is None or name in (*columns, ROWS, ANY)
+    ]:
+        logic["the SQL that ran"] = " ".join(sorted(ran)) if all(ran) else _essence(texts.ran(spec))
+    called = {tail(each.name) for each in spec.code if each.called}
+    on_path = {name for name in called if name in relevant}
+    bodies = " ".join(texts.code[each.id].text.lower() for each in spec.code if tail(each.name) in on_path)
+    for each in spec.code:
+        code = texts.code[each.id]
+        if kind_of(each.name) == Kind.JOB:
+            logic[f"{JOB_CODE} {each.name.partition(':')[2]}"] = code.text
+        elif not each.called:
+            logic["its code"] = "\n".join(line.rstrip() for line in code.text.splitlines() if line.strip())
+        elif tail(each.name) in on_path or tail(each.name) in bodies:
+            logic[f"the function {each.name}"] = _essence([_Text(code.file, code.text)])
+    return logic
+
+
+def _code_change(
+    before: NodeSpec, after: NodeSpec, old: dict[str, str], new: dict[str, str], texts: _Texts
+) -> tuple[ChangeKind, str]:
+    if parts := [part for part in {**old, **new} if old.get(part) != new.get(part)]:
+        specific = [part for part in parts if part != "its SQL"]
+        return ChangeKind.LOGIC, f"Changed {listed(specific or parts, most=3)}."
+    was, now = ({column.name: column.logic for column in spec.columns} for spec in (before, after))
+    if others := [name for name in {**was, **now} if was.get(name) != now.get(name)]:
+        return ChangeKind.OTHER_COLUMN, f"Changed only {listed(others, most=3)}, off this path."
+    if {texts.code[each.id].text for each in before.code} != {
+        texts.code[each.id].text for each in after.code
+    }:
+        return ChangeKind.OTHER_COLUMN, "Changed a function that this path does not use."
+    if [each.logic for each in before.ran] != [each.logic for each in after.ran]:
+        return ChangeKind.OTHER_COLUMN, "The SQL that ran changed, off this path."
+    return ChangeKind.FORMATTING, "Rewritten, with the same logic."
+
+
+def _schema_change(
+    before: NodeSpec, after: NodeSpec, columns: list[str] | None
+) -> tuple[ChangeKind, str, str]:
+    """Columns that are only known from being read come and go with their readers, which is no drift."""
+    if not (before.complete and after.complete):
+        return ChangeKind.FORMATTING, "Its definition was edited.", ""
+    was, now = ({column.name: column.type.lower() for column in spec.columns} for spec in (before, after))
+    drift = {name: f"{name} was dropped" for name in was if name not in now}
+    drift |= {
+        name: f"{name} went from {was[name]} to {now[name]}"
+        for name in was
+        if was[name] and now.get(name, "") not in ("", was[name])
+    }
+    added = {name: f"{name} was added" for name in now if name not in was}
+    if not drift and not added:
+        return ChangeKind.FORMATTING, "Its definition was edited, with the same columns.", ""
+    on_path = columns is None or not drift.keys().isdisjoint(columns)
+    lists = (
+        [_Text("columns", "\n".join(f"{name} {kind}" for name, kind in each.items()))] for each in (was, now)
+    )
+    words = listed([*drift.values(), *added.values()], most=3)
+    return (
+        ChangeKind.SCHEMA if on_path and drift else ChangeKind.OTHER_COLUMN,
+        f"Schema: {words}.",
+        _diff(*lists),
+    )
+
+
+def _essence(texts: list[_Text]) -> str:
+    """Without comments, spacing and the letter case of anything but strings."""
+    pieces = _NOT_MEANING.split("\n".join(each.text for each in texts))
+    return "".join(
+        (piece or "") if index % 2 else piece.lower() for index, piece in enumerate(pieces)
+    ).rstrip(";")
+
+
+def _diff(old: list[_Text], new: list[_Text]) -> str:
+    removed, added = [each for each in old if each not in new], [each for each in new if each not in old]
+    before, after = ("\n".join(each.text for each in side).splitlines() for side in (removed, added))
+    old_name, new_name = (side[0].file if side else "" for side in (removed, added))
+    lines = list(difflib.unified_diff(before, after, old_name, new_name, lineterm="", n=2))
+    return "\n".join(lines[:MAX_DIFF_LINES] + ["..."] * (len(lines) > MAX_DIFF_LINES))
+
+
+def _sources_of(spec: NodeSpec) -> set[str]:
+    refs: list[StatementRef | CodeRef | Ran] = [*spec.statements, *spec.code, *spec.ran]
+    return {ref.source for ref in refs} or set(spec.sources)

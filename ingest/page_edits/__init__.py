@@ -1,0 +1,1 @@
+"""What people set in the page. Each kind is a source like any other."""

@@ -1,0 +1,1 @@
+"""An ingest from end to end, and its summary."""

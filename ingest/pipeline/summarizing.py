@@ -1,0 +1,212 @@
+"""Counts what an ingest traced, and lists what it did not."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from graph.core.dbt_targets import ids_of
+from graph.core.names import Kind, kind_of, tail
+from graph.core.sql_types import Action
+from graph.core.words import counted, listed
+from graph.lookup.references import match_datasets
+from graph.lookup.stored_graph import StoredGraph
+from graph.models import Source
+from graph.project.held import Held
+from graph.project.tables import Table
+from graph.project.tracing import blind_spots
+from ingest.common.cleaning import cleaned
+from ingest.inputs.formats import UNRECOGNISED
+from ingest.inputs.source_keys import source_of
+from ingest.pipeline.summary import SourceSummary, Summary, Untraced
+from ingest.pipeline.tag_problems import lost_tag_notes, misplaced_tags
+from ingest.readers.shared.reading import InputProblem, Reading
+from ingest.sources.holds import Hold
+from ingest.sources.stored import SERVERS_OWN
+from ingest.store.writer import Written
+
+MOST_JOINS_NOTED = 5
+_ONLY_READERS = "Only a token with the scope read is told"
+
+
+def summarize(
+    readings: Sequence[Reading],
+    name: str,
+    written: Written | None,
+    problems: list[InputProblem],
+    notes: list[str],
+) -> Summary:
+    sources: dict[str, SourceSummary] = {}
+    for reading in readings:
+        if reading.format != UNRECOGNISED and (reading.facts or reading.events):
+            key, label = source_of(reading, "" if reading.events else name)
+            source = sources.setdefault(
+                key, SourceSummary(label, [], 0, bool(written and key in written.changed))
+            )
+            source.formats = list(dict.fromkeys([*source.formats, reading.format]))
+            source.files += reading.files
+    summary = Summary(
+        models=0,
+        models_traced=0,
+        tiles=0,
+        tiles_traced=0,
+        checks=sum(len(reading.checks) for reading in readings),
+        loads=sum(len(reading.loads) for reading in readings),
+        sources=list(sources.values()),
+        untraced=[],
+        problems=list(problems),
+        notes=[note for reading in readings for note in reading.notes] + notes + _unmatched_state(readings),
+        ended=[],
+        held=False,
+        hold=None,
+    )
+    if written:
+        _count(written, set(sources), summary)
+        summary.problems += misplaced_tags(written.project, set(sources))
+        summary.notes += lost_tag_notes()
+        summary.notes += _shared_table_notes(written, set(sources))
+        summary.notes += _rival_notes(written, set(sources))
+        summary.notes += _inferred_notes(written, set(sources))
+    ordered = sorted(set(summary.problems), key=lambda each: (each.file, each.line, each.message))
+    summary.problems = list(map(cleaned, ordered))
+    summary.notes = list(dict.fromkeys(map(cleaned, summary.notes)))
+    return summary
+
+
+def held_summary(hold: Hold, ending: list[str], problems: list[InputProblem], discreet: bool) -> Summary:
+    if discreet:
+        why = f"This may replace another input's facts, and would end {counted(len(ending), 'node')}."
+        hold, ending = replace(hold, lost=[], reason=f"{why} {_ONLY_READERS} which."), []
+    problems = sorted(set(map(cleaned, problems)), key=lambda each: (each.file, each.line))
+    return Summary(0, 0, 0, 0, 0, 0, [], [], problems, [], ending, True, hold)
+
+
+def without_the_graph(summary: Summary, readings: Sequence[Reading], own: list[InputProblem]) -> Summary:
+    """The counts, and what the files alone gave rise to. The rest can name others' tables and columns."""
+    known = set(map(cleaned, own))
+    problems = [each for each in summary.problems if each in known]
+    if summary.untraced or problems != summary.problems:
+        why = f"Not all of it could be traced. {_ONLY_READERS} why."
+        problems.append(InputProblem(summary.sources[0].source if summary.sources else "", 1, why))
+    notes = dict.fromkeys(cleaned(note) for reading in readings for note in reading.notes)
+    if summary.ended:
+        notes[f"Ended {counted(len(summary.ended), 'node')}. {_ONLY_READERS} which."] = None
+    return replace(summary, untraced=[], problems=problems, notes=list(notes), ended=[])
+
+
+def _count(written: Written, sources: set[str], summary: Summary) -> None:
+    reported = {problem.file for problem in summary.problems}
+    for key, table in sorted(written.project.tables.items()):
+        stored = written.nodes.get(key)
+        is_tile = kind_of(key) == Kind.TILE
+        if stored is None:
+            summary.notes += _unmatched_notes(table, sources)
+        elif (is_tile or stored.is_model) and _comes_from(table, sources, is_tile):
+            if is_tile:
+                summary.tiles += 1
+                summary.tiles_traced += stored.traced
+            else:
+                summary.models += 1
+                summary.models_traced += stored.traced
+            if not stored.traced:
+                miss = _untraced(table, written)
+                summary.untraced.append(miss)
+                if miss.file not in reported or is_tile:
+                    summary.problems.append(InputProblem(miss.file, miss.line, f"{miss.node}: {miss.reason}"))
+    for step in written.project.steps:
+        if step.held.source in sources and not step.outline.error:
+            summary.problems += [
+                InputProblem(step.statement.file, step.statement.line + each.line - 1, each.message)
+                for each in step.resolution.problems
+            ]
+
+
+def _comes_from(table: Table, sources: set[str], is_tile: bool) -> bool:
+    stating = {source for step in table.steps for source in step.sources}
+    declaring = {held.source for held in table.declarations if is_tile and held.fact.defines}
+    return not sources.isdisjoint(stating | declaring)
+
+
+def _untraced(table: Table, written: Written) -> Untraced:
+    ref = next((held.fact.ref for held in table.declarations if held.fact.ref), table.key)
+    held: list[Held] = [*(step.held for step in table.steps), *table.declarations]
+    if stale := next((each for each in held if each.out_of_date), None):
+        return Untraced(ref, stale.fact.file, stale.fact.line, stale.out_of_date)
+    first, *others = blind_spots(table, written.project)
+    reason = first.message + (f" (and {len(others)} more)" if others else "")
+    return Untraced(ref, first.file or held[0].fact.file, first.line, reason)
+
+
+def _rival_notes(written: Written, sources: set[str]) -> list[str]:
+    def makers(table: Table) -> set[str]:
+        steps = (
+            step for step, writes in table.writes.items() if any(w.action == Action.CREATE for w in writes)
+        )
+        return {step.held.source for step in steps}
+
+    tables = written.project.tables.values()
+    rivals = sorted(
+        each.key for each in tables if each.creators[1:] and len(by := makers(each)) > 1 and by & sources
+    )
+    if not rivals:
+        return []
+    return [
+        f"Another source also defines {listed(rivals)}, so both definitions count. "
+        "For one to replace the other, ingest both under one --source."
+    ]
+
+
+def _shared_table_notes(written: Written, sources: set[str]) -> list[str]:
+    """Tables of one name are one table, which ties unrelated projects together."""
+    project = written.project
+    touched: dict[str, set[str]] = defaultdict(set)
+    for step in project.steps:
+        # That a tile reads another source's table is the point of it.
+        if step.outline.needs and not kind_of(step.statement.sql.target) and not step.emitted:
+            tables = {*map(project.grouping.key, step.writes), *(t.key for t in project.reads[step].values())}
+            for source in step.sources:
+                touched[source] |= tables
+    ours = {key for source in sources & written.changed for key in touched.get(source, ())}
+    # Sources that were given together are meant to join.
+    shared = {source: ours & keys for source, keys in touched.items() if source not in sources}
+    others = Source.objects.filter(key__in=[key for key in shared if shared[key]]).order_by("label")
+    return [
+        f"Joined to the source {other.label} by the names of {listed(sorted(shared[other.key]))}. "
+        "If the two are unrelated, qualify those names or give each its own WALKBACK_HOME."
+        for other in others[:MOST_JOINS_NOTED]
+        if not other.key.startswith(SERVERS_OWN)
+    ]
+
+
+def _inferred_notes(written: Written, sources: set[str]) -> list[str]:
+    project = written.project
+    joined = [alias for alias in project.inferred if _comes_from(project.table(alias.name), sources, False)]
+    if not joined:
+        return []
+    more = f" and {len(joined) - 1} more like it" if len(joined) > 1 else ""
+    return [
+        f"Took the file {joined[0].name} to be {joined[0].means}{more}, from how the files read each other."
+    ]
+
+
+def _unmatched_notes(table: Table, sources: set[str]) -> Iterator[str]:
+    for held in table.declarations:
+        # A BI tool lists every table that it has seen; only a person's note can be misspelt.
+        if held.source in sources and not held.fact.complete:
+            yield f"{held.fact.file}, line {held.fact.line}: no one node is called {held.fact.name} yet."
+
+
+def _unmatched_state(readings: Sequence[Reading]) -> list[str]:
+    # dbt's results that name their relations have had a note of their own.
+    names = {fact.dataset for reading in readings for fact in (*reading.checks, *reading.loads)}
+    names &= ids_of(names)
+    # A dbt test's result finds its node through the manifest's definition of the test.
+    names = {name for name in names if not name.startswith(("test.", "unit_test."))}
+    if connectors := {name for name in names if kind_of(name) == Kind.CONNECTOR}:
+        # A connector's state is on each of its hops.
+        known = {name for name, _ in StoredGraph().named(map(tail, connectors))}
+        names -= {name for name in connectors if name.lower() in known}
+    unmatched = sorted(names - match_datasets(StoredGraph(), names).keys()) if names else []
+    if not unmatched:
+        return []
+    return [f"Checks or loads name {listed(unmatched, most=8)}, matching no node or several so far."]

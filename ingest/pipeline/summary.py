@@ -1,0 +1,41 @@
+"""What an ingest reports."""
+
+from msgspec import Struct
+
+from ingest.readers.shared.reading import InputProblem
+from ingest.sources.holds import Hold
+
+
+class SourceSummary(Struct):
+    source: str
+    formats: list[str]
+    files: int
+    changed: bool
+    """False where the snapshot in force said the same already."""
+
+
+class Untraced(Struct):
+    node: str
+    file: str
+    line: int
+    reason: str
+
+
+class Summary(Struct):
+    """The counts are of this ingest's sources, not of the whole graph."""
+
+    models: int
+    models_traced: int
+    tiles: int
+    tiles_traced: int
+    checks: int
+    loads: int
+    sources: list[SourceSummary]
+    untraced: list[Untraced]
+    problems: list[InputProblem]
+    notes: list[str]
+    ended: list[str]
+    """The nodes that these sources define no more. When it is held: those that would end."""
+    held: bool
+    """Nothing was stored."""
+    hold: Hold | None

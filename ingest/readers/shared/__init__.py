@@ -1,0 +1,1 @@
+"""What readers have in common. Readers do not import one another."""

@@ -1,0 +1,88 @@
+"""Pieces of SQL as text, for BI readers that keep the rest of a query as its author wrote it."""
+
+import re
+from datetime import date
+from functools import lru_cache
+
+import sqlglot
+from sqlglot import ErrorLevel, exp
+
+from graph.core.sql_types import Defaults
+from graph.sql import dialect_named
+from ingest.readers.shared.sql_trees import identifier, parse_query
+
+NOW = "CURRENT_TIMESTAMP"
+UNITS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
+_OPERAND = "walkback_operand"
+_WITHOUT_SCHEMAS = ("mysql", "clickhouse", "hive", "spark", "athena", "doris", "singlestore", "starrocks")
+
+
+def dialect_mentioned(label: str) -> str:
+    """The one dialect that a connection's name or plugin speaks of.
+
+    >>> dialect_mentioned("grafana-postgresql-datasource"), dialect_mentioned("Warehouse")
+    ('postgres', '')
+    """
+    named = {dialect_named(word) or "" for word in re.findall("[A-Za-z]{5,}", label)} - {""}
+    return named.pop() if len(named) == 1 else ""
+
+
+def connected_to(database: str, dialect: str, schema: str = "") -> Defaults:
+    """Some engines call a schema a database."""
+    if dialect in _WITHOUT_SCHEMAS:
+        database, schema = "", database
+    elif dialect in ("", "sqlite", "duckdb", "oracle"):
+        database = ""
+    return Defaults(database.lower(), (schema.lower(),) if schema else ())
+
+
+@lru_cache(maxsize=64)
+def output_names(sql: str, dialect: str) -> tuple[str, ...] | None:
+    """In lower case, with `*` for a star and "" for a column without a name. None unless it is one query."""
+    query = parse_query(sql, dialect)
+    return None if query is None else tuple(each.output_name.lower() for each in query.selects)
+
+
+def name_sql(name: str, dialect: str) -> str:
+    """A name in lower case is left bare where it can be, for the database to fold as it likes."""
+    spellings = (name, name.upper()) if name == name.lower() else ()
+    quoted = all(identifier(each, dialect).quoted for each in spellings)
+    return exp.Identifier(this=name, quoted=quoted).sql(dialect)
+
+
+def value_sql(value: object, dialect: str) -> str:
+    if value is None or isinstance(value, bool | int | float):
+        return exp.convert(value).sql(dialect)
+    return exp.Literal.string(value.isoformat() if isinstance(value, date) else str(value)).sql(dialect)
+
+
+def inert(condition: str) -> str:
+    """A filter that is offered but not set: it names its columns, and keeps every row."""
+    return f"(1 = 1 OR {condition})"
+
+
+def truncated(moment: str, unit: str, dialect: str) -> str:
+    return translated(f"DATE_TRUNC('{unit}', {{}})", moment, dialect)
+
+
+def shifted(moment: str, amount: int, unit: str, dialect: str) -> str:
+    """
+    >>> shifted("t", -1, "quarter", "postgres")
+    "(t - INTERVAL '3 MONTH')"
+    """
+    if unit == "quarter":
+        amount, unit = amount * 3, "month"
+    if dialect in ("tsql", "fabric"):
+        return f"DATEADD({unit}, {amount}, {moment})"
+    return translated(f"({{}} {'-' if amount < 0 else '+'} INTERVAL '{abs(amount)} {unit}')", moment, dialect)
+
+
+def translated(pattern: str, operand: str, dialect: str) -> str:
+    """A PostgreSQL expression in another dialect, with `operand` for `{}` as it is."""
+    return _translated(pattern.replace("{}", _OPERAND), dialect).replace(_OPERAND, operand)
+
+
+@lru_cache(maxsize=1024)
+def _translated(text: str, dialect: str) -> str:
+    tree = sqlglot.parse_one(text, read="postgres")
+    return tree.sql(dialect or "postgres", unsupported_level=ErrorLevel.IGNORE)

@@ -1,0 +1,1 @@
+"""The demo: a simulated shop, ingested like any other project."""

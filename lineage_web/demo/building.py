@@ -1,0 +1,90 @@
+"""Builds the demo in its own home, and ingests it like anyone's project."""
+
+import shutil
+from datetime import date, timedelta
+from pathlib import Path
+
+import msgspec
+from django.conf import settings
+from django.db import connection
+from django.utils import timezone
+
+from graph.core.digests import digest
+from graph.core.results import Case, CaseStep, Symptom
+from ingest.common.errors import UnusableInput
+from ingest.common.progress import Progress
+from ingest.parsing.engine_version import engine_version
+from ingest.pipeline.ingesting import Request, ingest_paths
+from lineage_web.startup import prepare
+
+_MARKER = "walkback-demo.json"
+
+
+class Built(msgspec.Struct):
+    version: str = ""
+    cases: list[Case] = []
+    warehouse: str = ""
+
+
+def demo_cases() -> list[Case]:
+    """None outside the demo's home."""
+    return _built().cases
+
+
+def connect_demo() -> None:
+    """In the demo's home, its warehouse stands in where none is set."""
+    if not settings.WALKBACK_WAREHOUSES and (url := _built().warehouse):
+        settings.WALKBACK_WAREHOUSES = {"default": url}
+
+
+def ensure_demo(progress: Progress) -> None:
+    """Its month ends on the last day whose morning build has run, so it is made again each day."""
+    # DuckDB is slow to import, and a web process has no other use for it.
+    from lineage_web.demo import shop
+
+    home: Path = settings.WALKBACK_HOME
+    last_day: date = (timezone.localtime() - timedelta(hours=36)).date()
+    code = sorted(path for path in Path(shop.__file__).parent.rglob("*.*") if path.suffix != ".pyc")
+    version = digest([last_day, settings.TIME_ZONE, engine_version(), [path.read_bytes() for path in code]])
+    settings.WALKBACK_WAREHOUSES = {"default": f"duckdb:///{home / 'shop' / shop.WAREHOUSE_FILE}"}
+    if _built().version == version:
+        prepare()
+        return
+    _empty(home)
+    prepare()
+    progress("Running the shop in DuckDB", 0, 0)
+    for step in shop.build_demo(home / "shop", last_day):
+        ingest_paths([step.path], Request(source="demo shop", at=step.at), progress)
+    cases = [
+        Case(
+            each.title,
+            each.story,
+            each.tile,
+            str(each.day(last_day)),
+            Symptom(each.symptom),
+            [CaseStep(*step) for step in each.steps],
+        )
+        for each in shop.INCIDENTS
+    ]
+    (home / _MARKER).write_bytes(
+        msgspec.json.encode(Built(version, cases, settings.WALKBACK_WAREHOUSES["default"]))
+    )
+
+
+def _built() -> Built:
+    try:
+        return msgspec.json.decode((settings.WALKBACK_HOME / _MARKER).read_bytes(), type=Built)
+    except (OSError, msgspec.DecodeError):
+        return Built()
+
+
+def _empty(home: Path) -> None:
+    if home.exists() and any(home.iterdir()):
+        if not (home / _MARKER).exists():
+            raise UnusableInput(
+                f"{home} holds files that are not the demo's. Move them, or set WALKBACK_HOME."
+            )
+        connection.close()
+        shutil.rmtree(home)
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (home / _MARKER).write_bytes(msgspec.json.encode(Built()))

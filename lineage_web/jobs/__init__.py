@@ -1,0 +1,1 @@
+"""Work outside a request: uploads, probes and scheduled tasks."""

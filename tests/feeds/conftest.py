@@ -1,2 +1,0 @@
-from tests.feeds.support import site  # noqa: F401
-from tests.system.conftest import postgres_url  # noqa: F401

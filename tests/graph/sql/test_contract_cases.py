@@ -1,0 +1,25 @@
+"""The model-labelled examples of the command contract."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from graph.core.sql_types import ColumnDef, Sql, TableSchema
+from graph.sql.report import direct_and_indirect
+from graph.sql.resolving import resolve
+
+LINES = (Path(__file__).parent / "cases" / "sql-lineage.jsonl").read_text().splitlines()
+CASES = [json.loads(line) for line in LINES]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_direct_and_indirect_lineage_are_exact(case):
+    catalog = {
+        table: TableSchema(tuple(ColumnDef(*column) for column in columns.items()))
+        for table, columns in case["schema"].items()
+    }
+    resolution = resolve(Sql(case["sql"], case["dialect"]), catalog)
+    assert direct_and_indirect(resolution) == (case["direct"], case["indirect"])
+    assert not resolution.problems
+    assert not [spot for write in resolution.writes for spot in write.blind_spots]

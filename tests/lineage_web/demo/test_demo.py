@@ -1,0 +1,150 @@
+import shutil
+from collections import Counter
+from contextlib import closing
+from datetime import UTC, date, timedelta
+from statistics import median
+
+import duckdb
+import pytest
+
+from graph.core.facts import CheckStatus, Placement, Statement
+from ingest.readers import lineage_yaml, plain
+from ingest.readers.shared.reading import Options
+from lineage_web.demo.shop import DAYS, INCIDENTS, WAREHOUSE_FILE, build_demo, state
+from lineage_web.demo.shop.datasets import DATASETS, MODELS, SOURCES
+from lineage_web.demo.shop.incidents import CONNECTOR_GAP, DUPLICATE_KEY, TILE_FILTER
+from lineage_web.demo.shop.warehouse import PROJECT, Warehouse
+from tests.support import folder_set
+
+LAST_DAY = date(2024, 3, 21)
+
+
+class Demo:
+    def __init__(self, folder):
+        self.folder = folder
+        self.steps = build_demo(folder, LAST_DAY)
+        self.first, self.last = (self._read(step) for step in self.steps)
+        self.checks = [check for reading in self.last for check in reading.checks]
+        self.loads = [load for reading in self.last for load in reading.loads]
+
+    def run(self, sql):
+        with closing(Warehouse(self.folder)) as warehouse:
+            return warehouse.run(sql)
+
+    def _read(self, step):
+        files = folder_set(step.path)
+        return [*lineage_yaml.read(files, Options()), *plain.read(files, Options())]
+
+
+def facts(readings, kind):
+    return [fact for reading in readings for fact in reading.facts if isinstance(fact, kind)]
+
+
+def tile_sql(readings):
+    return {statement.sql.target: statement.sql.text for statement in facts(readings, Statement)}
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    return Demo(tmp_path_factory.mktemp("demo") / "it's [new], here")
+
+
+@pytest.fixture(scope="module")
+def true_revenue(demo):
+    rows = demo.run("""
+        select created_at::date, sum(amount_cents - discount_cents) * 0.01
+        from shop.orders where status = 'paid' group by all
+    """)
+    return dict(rows)
+
+
+def test_its_files_read_without_a_problem(demo):
+    assert [problem for reading in demo.first + demo.last for problem in reading.problems] == []
+    tiles = Counter(placement.dashboard for placement in facts(demo.last, Placement))
+    assert sorted(tiles.values()) == [4, 5, 6]
+    assert demo.steps[0].at < demo.steps[1].at
+
+
+def test_every_model_file_is_built():
+    files = {f"{path.parent.name}.{path.stem}" for path in PROJECT.glob("models/*/*.sql")}
+    assert files == {model.name for model in MODELS}
+
+
+def test_every_tile_runs_on_the_warehouse_alone(demo):
+    path, closed_off = demo.folder / WAREHOUSE_FILE, {"enable_external_access": False}
+    with duckdb.connect(path, read_only=True, config=closed_off) as connection:
+        for sql in tile_sql(demo.last).values():
+            assert LAST_DAY in [row[0] for row in connection.execute(sql).fetchall()]
+
+
+def test_net_revenue_matches_production_except_on_the_days_of_its_incidents(demo, true_revenue):
+    shown = dict(demo.run(tile_sql(demo.last)[DUPLICATE_KEY.tile]))
+    ratios = {day: shown[day] / truth for day, truth in true_revenue.items() if shown[day] != truth}
+    assert set(ratios) == {DUPLICATE_KEY.day(LAST_DAY), CONNECTOR_GAP.day(LAST_DAY)}
+    assert ratios[DUPLICATE_KEY.day(LAST_DAY)] > 1.25
+    assert ratios[CONNECTOR_GAP.day(LAST_DAY)] < 0.65
+
+
+def test_trade_itself_is_ordinary_on_every_day(true_revenue):
+    usual = float(median(true_revenue.values()))
+    assert all(0.85 < float(revenue) / usual < 1.15 for revenue in true_revenue.values())
+
+
+def test_the_filter_lowers_its_tile_and_is_the_only_edit(demo):
+    before, after = tile_sql(demo.first), tile_sql(demo.last)
+    assert [tile for tile in after if after[tile] != before[tile]] == [TILE_FILTER.tile]
+    day = TILE_FILTER.day(LAST_DAY)
+    was, now = (dict(demo.run(sql[TILE_FILTER.tile]))[day] for sql in (before, after))
+    assert now < 0.85 * was
+    assert demo.steps[1].at.date() == day
+
+
+def test_checks_fail_only_where_the_incidents_reach(demo):
+    failed = {
+        (each.dataset, each.period_start.date()) for each in demo.checks if each.status is CheckStatus.FAIL
+    }
+    assert failed == {
+        (CONNECTOR_GAP.origin, CONNECTOR_GAP.day(LAST_DAY)),
+        (DUPLICATE_KEY.origin, LAST_DAY),
+        ("core.fct_orders", LAST_DAY),
+    }
+    warned = Counter(check.check for check in demo.checks if check.status is CheckStatus.WARN)
+    assert warned == {"not_null(referrer)": DAYS}
+    assert len({incident.day_offset for incident in INCIDENTS}) == 3
+
+
+def test_a_checks_own_sql_gives_its_value(demo):
+    for check in demo.checks:
+        if check.status is CheckStatus.FAIL:
+            assert demo.run(check.sql) == [(int(check.value),)]
+
+
+def test_every_dataset_is_loaded_early_each_morning(demo):
+    assert Counter(load.dataset for load in demo.loads) == dict.fromkeys(DATASETS, DAYS)
+    assert all(timedelta() < load.loaded_at - load.period_end < timedelta(hours=5) for load in demo.loads)
+    assert all(load.rows for load in demo.loads)
+
+
+def test_a_days_figures_are_those_of_the_warehouse_as_it_stood_that_day(demo, tmp_path):
+    day = CONNECTOR_GAP.day(LAST_DAY)
+    folder = shutil.copytree(demo.folder, tmp_path / "then")
+    for path in folder.glob("raw/*/*.json"):
+        if date.fromisoformat(path.stem) > day:
+            path.unlink()
+    with closing(Warehouse(folder)) as warehouse:
+        for source in SOURCES:
+            warehouse.run(f"delete from {source.name} where created_at::date > '{day}'")
+        warehouse.build_models()
+        rows_then = [load["rows"] for load in state.loads(warehouse, [day])]
+        values_then = [str(check["value"]) for check in state.checks(warehouse, [day])]
+
+    def of_the_day(states):
+        return [each for each in states if each.period_start.astimezone(UTC).date() == day]
+
+    assert rows_then == [load.rows for load in of_the_day(demo.loads)]
+    assert values_then == [check.value for check in of_the_day(demo.checks)]
+
+
+def test_building_again_gives_the_same_figures(demo):
+    again = Demo(demo.folder)
+    assert (again.checks, again.loads) == (demo.checks, demo.loads)

@@ -1,1 +1,0 @@
-from tests.probes.warehouses import duck, postgres, postgres_url, warehouse  # noqa: F401
