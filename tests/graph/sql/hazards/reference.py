@@ -1,4 +1,4 @@
-"""Builds docs/guide/hazards.md from the rules: `python -m tests.hazards.reference`."""
+"""Builds docs/guide/hazards.md from the rules: `python -m tests.graph.sql.hazards.reference`."""
 
 import os
 import textwrap
