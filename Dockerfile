@@ -13,7 +13,8 @@ FROM python:3.12-slim-bookworm
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends git openssh-client \
     && rm -rf /var/lib/apt/lists/*
-RUN --mount=from=wheel,source=/wheels,target=/wheels pip install --no-cache-dir /wheels/*.whl
+RUN --mount=from=wheel,source=/wheels,target=/wheels --mount=source=constraints.txt,target=/constraints.txt \
+    pip install --no-cache-dir --constraint /constraints.txt /wheels/*.whl
 RUN useradd --create-home --uid 1000 walkback && install -d -o walkback -m 700 /data
 USER walkback
 ENV WALKBACK_HOME=/data PYTHONUNBUFFERED=1

@@ -4,19 +4,19 @@ TEST_PROCESSES ?= 3
 BIN := .venv/bin
 PAGE_SOURCES := $(shell find frontend -type f -not -path '*/node_modules/*')
 
-.PHONY: setup demo test lint wheel api-types
+.PHONY: setup demo test lint lock wheel api-types
 
 setup: .venv/installed static/app/built
 
-.venv/installed: pyproject.toml requirements.txt
+.venv/installed: pyproject.toml requirements.txt constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Walkback needs Python 3.11+: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.txt
 	touch $@
 
-.venv-dbt/installed: tests/ingest/dbt/requirements.txt
+.venv-dbt/installed: tests/ingest/dbt/requirements.txt tests/ingest/dbt/constraints.txt
 	$(PYTHON) -m venv .venv-dbt
-	.venv-dbt/bin/pip install --quiet -r $<
+	.venv-dbt/bin/pip install --quiet -r $< -c $(word 2,$^)
 	touch $@
 
 frontend/node_modules/installed: frontend/package-lock.json
@@ -39,7 +39,20 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry .
 	cd frontend && npm run lint && npm run typecheck
+
+# Pins the newest versions that pyproject.toml allows. Run it after changing a dependency.
+lock:
+	$(call pin,-e .[dev],constraints.txt)
+	$(call pin,-r tests/ingest/dbt/requirements.txt,tests/ingest/dbt/constraints.txt)
+
+define pin
+	$(PYTHON) -m venv --clear .venv-lock
+	.venv-lock/bin/pip install --quiet $(1)
+	.venv-lock/bin/pip list --format freeze --exclude-editable --exclude pip --exclude setuptools > $(2)
+	rm -r .venv-lock
+endef
 
 wheel: setup
 	$(BIN)/python -m build --wheel
