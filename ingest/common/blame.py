@@ -15,7 +15,7 @@ _RAW = ("--raw", "-m", "-z", "--relative", "--no-abbrev", "--no-renames", "--no-
 
 
 def recent_edits(path: Path) -> tuple[Edit, ...]:
-    """The newest first. A file that differs from its last commit is in none: anyone may have edited it."""
+    """The path's last commits, newest first. A file with uncommitted edits is in none of them."""
     folder, inside = (path, ".") if path.is_dir() else (path.parent, path.name)
     log = git(folder, "log", "--first-parent", f"-{MOST_COMMITS}", "--format=%H %an", *_RAW, "--", inside)
     edits: list[Edit] = []
@@ -30,7 +30,7 @@ def recent_edits(path: Path) -> tuple[Edit, ...]:
 
 
 def _commits(log: str) -> list[tuple[str, str, dict[str, str]]]:
-    """Each with its author, and the blob that it left in each file."""
+    """The log's commits, each with its author and the blob that it left in each file."""
     found: list[tuple[str, str, dict[str, str]]] = []
     fields = iter(log.split("\0"))
     for field in fields:
@@ -43,7 +43,7 @@ def _commits(log: str) -> list[tuple[str, str, dict[str, str]]]:
 
 
 def _holds(file: Path, blob: str) -> bool:
-    """Hashed here, because git would run the repository's filters to compare them."""
+    """Whether the file has this blob's content. It is hashed here: git would run the repository's filters."""
     try:
         if not blob.strip("0"):
             return not os.path.lexists(file)

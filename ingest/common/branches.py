@@ -30,7 +30,7 @@ def _branch(top: Path) -> tuple[str, bool]:
     return (_said(top, "rev-parse", "--short", "HEAD"), True) if main & every else ("", False)
 
 
-def strays(new: Provenance, old: Provenance) -> bool:
+def is_on_another_branch(new: Provenance, old: Provenance) -> bool:
     """Whether a checkout is on another branch than the main one, and than the one that was read before."""
     if not new.branch or new.branch in (old.branch, *MAIN_BRANCHES):
         return False

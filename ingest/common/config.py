@@ -27,7 +27,7 @@ _last_read: dict[tuple[Callable[[], object], Path], Any] = {}
 
 
 class BadConfig(Exception):
-    """Its message never holds a secret."""
+    """A mistake in walkback.yaml. The message never holds a secret."""
 
 
 class Secret(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -49,7 +49,7 @@ class Secret(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def _path(self) -> Path:
-        """Beside walkback.yaml, since each process has its own working folder."""
+        """A relative path starts at walkback.yaml's folder, since each process has its own working folder."""
         folder: Path = settings.WALKBACK_CONFIG.parent
         return folder / os.path.expanduser(self.file)
 
@@ -66,7 +66,7 @@ class Secret(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Entries(NamedTuple, Generic[T]):
     good: dict[str, T]
     bad: dict[str, str]
-    """Why each of the others cannot be used."""
+    """By name, why an entry cannot be used."""
 
 
 def section(name: str, kind: Any) -> Any:
@@ -126,7 +126,7 @@ def _section(name: str) -> dict[Any, Any]:
 
 
 def _check_layout(document: yaml.Node, name: str) -> None:
-    """Of one section. An unknown one is a misspelling, or else an entry of the last that lost its indent."""
+    """Refuses an unknown section: a misspelling, or an entry of the section above that lost its indent."""
     within, seen = name, False
     for key, value in document.value if isinstance(document, yaml.MappingNode) else ():
         within = next(iter(get_close_matches(str(key.value).lower(), SECTIONS, cutoff=0.7)), within)
@@ -141,7 +141,7 @@ def _check_layout(document: yaml.Node, name: str) -> None:
 
 
 def _refuse_repeats(node: yaml.Node) -> None:
-    """YAML would silently keep only the last."""
+    """Refuses a repeated key, of which YAML would silently keep the last value."""
     seen = set()
     for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
         if key.value in seen:

@@ -28,7 +28,7 @@ def describe_bare(path: Path) -> Checkout | None:
 
 
 def git(folder: Path, *arguments: str) -> bytes | None:
-    """The output, or None where git is absent or fails."""
+    """A git command's output, or None where git is absent or fails."""
     try:
         done = subprocess.run(
             _command(folder, *arguments),
@@ -40,7 +40,7 @@ def git(folder: Path, *arguments: str) -> bytes | None:
 
 
 def start_git(folder: Path, *arguments: str) -> subprocess.Popen[bytes]:
-    """For a command that answers line by line."""
+    """Starts a git command that answers line by line."""
     return subprocess.Popen(
         _command(folder, *arguments),
         stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=_environment(),

@@ -42,6 +42,6 @@ def config() -> dict[str, Any]:
 
 
 def configure_without_django() -> None:
-    """For the processes of the parsing pool, which never load the settings."""
+    """Sets up logging in the parsing pool's processes, which never load the settings."""
     if level() in LEVELS and not logging.root.handlers:
         logging.config.dictConfig(config())

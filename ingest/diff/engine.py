@@ -21,7 +21,7 @@ POOL_FROM_CHARACTERS = 300_000
 
 class MemoryEngine:
     interrupted = False
-    """It stores nothing, so there is nothing to make up."""
+    """Always False: this engine stores nothing, so a later build has nothing to redo."""
 
     def __init__(self, start_pool: Callable[[], Runner] = LocalPool) -> None:
         self._start_pool = start_pool
@@ -57,7 +57,7 @@ class MemoryEngine:
         return keys, missing
 
     def _pooled(self, missing: dict[str, Item], result: Any, failure: Callable[[Item], object]) -> list[Any]:
-        """Nothing where the work is too little for a pool."""
+        """Results from a process pool; empty where there is too little SQL to be worth starting one."""
         items = list(missing.values())
         size = sum(len(item.text if isinstance(item, Sql) else item.sql.text) for item in items)
         if not self._pool and size < POOL_FROM_CHARACTERS:

@@ -19,7 +19,7 @@ from ingest.sources.snapshots import snapshots_from
 
 
 @dataclass
-class Said:
+class FactSet:
     facts: list[Held]
     labels: dict[str, str]
     """By source."""
@@ -29,7 +29,7 @@ class Said:
         return all(isinstance(held.fact, Unreadable) for held in self.facts)
 
 
-def read(files: list[InputFile], problems: list[InputProblem], options: Options, engine: Engine) -> Said:
+def read(files: list[InputFile], problems: list[InputProblem], options: Options, engine: Engine) -> FactSet:
     readings = read_all(files, options)
     problems = [*problems, *(problem for reading in readings for problem in reading.problems)]
     for reading in readings:
@@ -37,29 +37,29 @@ def read(files: list[InputFile], problems: list[InputProblem], options: Options,
             reading.facts += untraced_code(reading.facts, files)
     snapshots = [each for each in snapshots_from(readings, "", engine, problems) if each.facts]
     facts = [hold(fact, each.source) for each in snapshots for fact in dict.fromkeys(each.facts)]
-    return Said(
+    return FactSet(
         facts, {each.source: each.label for each in snapshots}, list(dict.fromkeys(map(cleaned, problems)))
     )
 
 
-def refusal(what: str, said: Said) -> UnusableInput:
+def refusal(what: str, said: FactSet) -> UnusableInput:
     causes = [f"{each.file}, line {each.line}: {each.message}" for each in said.problems[:20]]
     return UnusableInput("\n".join([what, *(causes or ["No table, model or tile was found."])]))
 
 
-def usual_dialect(said: Said) -> str | None:
+def usual_dialect(said: FactSet) -> str | None:
     dialects = Counter(held.fact.sql.dialect for held in said.facts if isinstance(held.fact, Statement))
     return dialects.most_common(1)[0][0] if dialects else None
 
 
-def without_new_unreadable(head: Said, base_files: list[InputFile]) -> Said:
+def without_new_unreadable(head: FactSet, base_files: list[InputFile]) -> FactSet:
     """A broken file that BASE did not have cannot be why something of BASE is gone."""
     paths = {file.path for file in base_files}
     facts = [each for each in head.facts if not isinstance(each.fact, Unreadable) or each.fact.file in paths]
     return replace(head, facts=facts)
 
 
-def in_base_targets(head: Said, base: Said) -> tuple[Said, list[Alias], list[str]]:
+def in_base_targets(head: FactSet, base: FactSet) -> tuple[FactSet, list[Alias], list[str]]:
     """HEAD's dbt projects as if built where BASE's are, with aliases for their own names, and notes."""
     homes, aways = builds_in(base.facts), builds_in(head.facts)
     facts, labels, aliases, notes = head.facts, dict(head.labels), [], []
@@ -89,7 +89,7 @@ def in_base_targets(head: Said, base: Said) -> tuple[Said, list[Alias], list[str
             f"{home.project} builds into {there} in BASE and {here} in HEAD. "
             "Its tables are matched by unique id and named as in BASE."
         )
-    return Said(facts, labels, head.problems), aliases, notes
+    return FactSet(facts, labels, head.problems), aliases, notes
 
 
 def _database(fact: Fact) -> str:

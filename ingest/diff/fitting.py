@@ -40,7 +40,7 @@ class Compared:
         self._projects = set(filter(None, map(project_of, self._sources)))
 
     def around(self, outside: Sequence[Held]) -> tuple[list[Held], list[str]]:
-        """The facts that it does not supersede, and the sources that are copies of it."""
+        """The outside facts that the project does not supersede, and the sources that are its copies."""
         by_source = defaultdict(list)
         for held in outside:
             by_source[held.source].append(held)
@@ -52,7 +52,7 @@ class Compared:
             creates = {} if is_same_project else _creates(facts, self._engine)
             if is_same_project or self._is_copy(source, _tables(creates), namesakes):
                 copies.append(source)
-                # Its consumers read the tables where that copy was built.
+                # A copy's consumers read the tables under the names that the copy built.
                 moved = {there: here for there, here in namesakes.items() if not may_be_one(there, here)}
                 kept += [hold(alias, MATCHING) for alias in aliases_for(moved, self._declared)]
                 facts = [] if is_same_project else [held for held in facts if self._outlives_copy(held.fact)]
@@ -61,7 +61,7 @@ class Compared:
         return kept, copies
 
     def _is_copy(self, source: str, tables: set[str], namesakes: dict[str, str]) -> bool:
-        """Another dbt project is none, whatever packages it shares."""
+        """Whether a source is a copy of the project. Sharing dbt packages does not make it one."""
         shared = sum(name in self._built or name in namesakes for name in tables)
         mostly_shared = shared > 0 and 2 * shared >= min(len(tables), self._built.count)
         return not project_of(source) and (source in self._sources or mostly_shared)
@@ -74,12 +74,12 @@ class Compared:
 
     def _supersedes(self, fact: Fact, creates: Iterable[str]) -> bool:
         same_consumer = _consumer(fact) in self._consumers and _defines(fact)
-        # What ran is BASE at best, and would keep alive an input that HEAD drops.
+        # Lineage from past runs describes BASE, and would keep alive an input that HEAD drops.
         ran = [fact.target] if isinstance(fact, DeclaredEdge) and fact.origin == Origin.EMITTED else []
         return same_consumer or any(name in self._built for name in (*creates, *ran))
 
     def _fitted(self, held: Held) -> Held:
-        """A column list from the warehouse is of BASE at best, and would keep alive what HEAD drops."""
+        """Keeps only a column list's tags: it describes BASE, and would keep alive what HEAD drops."""
         fact = held.fact
         if not isinstance(fact, Declaration) or fact.name not in self._built:
             return held

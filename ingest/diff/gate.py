@@ -16,14 +16,14 @@ from graph.impact.results import Effect
 from graph.project.engine import Engine
 from ingest.common.progress import Progress, silent
 from ingest.diff.engine import MemoryEngine
-from ingest.diff.facts import Said, in_base_targets, read, refusal, usual_dialect, without_new_unreadable
+from ingest.diff.facts import FactSet, in_base_targets, read, refusal, usual_dialect, without_new_unreadable
 from ingest.diff.outside import Outside, last_saved
 from ingest.diff.references import dangling, removed_macros
 from ingest.diff.results import Report, Via
 from ingest.diff.rules import Rules, failures
 from ingest.diff.stored import Stored
 from ingest.diff.versions import Version, find_versions
-from ingest.diff.visibility import Origin, own_tables, sight_of
+from ingest.diff.visibility import Origin, own_tables, visibility_of
 from ingest.readers.shared.reading import InputProblem, Options
 
 
@@ -74,7 +74,7 @@ def run_gate(request: Request, progress: Progress = silent) -> Report:
             **asdict(differences),
             base=old.taken,
             head=new.taken,
-            seen=sight_of(pair, own, origins | outside.origins),
+            seen=visibility_of(pair, own, origins | outside.origins),
             problems=[*problems, *outside.problems],
             notes=[*notes, *matched, *outside.notes],
             failures=[],
@@ -84,11 +84,11 @@ def run_gate(request: Request, progress: Progress = silent) -> Report:
     return report
 
 
-def _read_both(old: Version, new: Version, options: Options, engine: Engine) -> tuple[Said, Said]:
+def _read_both(old: Version, new: Version, options: Options, engine: Engine) -> tuple[FactSet, FactSet]:
     base, head = (read(version.files, version.problems, options, engine) for version in (old, new))
     was, now = usual_dialect(base), usual_dialect(head)
     if not options.dialect and was is not None and now is not None and was != now:
-        # An edit can tip the detection, and then every model would seem to have changed.
+        # An edit can change the detected dialect, and then every model would seem to have changed.
         options = replace(options, dialect=was or now)
         base, head = (read(version.files, version.problems, options, engine) for version in (old, new))
     lost_project = _projects(base) - _projects(head)
@@ -99,7 +99,7 @@ def _read_both(old: Version, new: Version, options: Options, engine: Engine) -> 
     return base, without_new_unreadable(head, old.files)
 
 
-def _projects(said: Said) -> set[str]:
+def _projects(said: FactSet) -> set[str]:
     return set(map(project_of, said.labels)) - {""}
 
 
@@ -107,7 +107,7 @@ def _about_dbt(problems: list[InputProblem]) -> bool:
     return any(each.file.endswith(("dbt_project.yml", "manifest.json")) for each in problems)
 
 
-def _age(version: Version, said: Said, source: str) -> datetime | None:
+def _age(version: Version, said: FactSet, source: str) -> datetime | None:
     if (folder := version.folder) is None:
         return version.committed
     places = [(file.path, folder / file.path if folder.is_dir() else folder) for file in version.files]
@@ -122,7 +122,7 @@ def _add_causes(report: Report) -> None:
 
 
 def _new_problems(before: list[InputProblem], after: list[InputProblem]) -> list[InputProblem]:
-    """An old one may have moved to another line or folder."""
+    """The problems that HEAD adds. One that only moved to another line or folder is not new."""
     old = Counter((each.file.rpartition("/")[2], each.message) for each in before)
     new = []
     for each in after:

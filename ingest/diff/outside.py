@@ -13,7 +13,7 @@ from graph.project.engine import Engine
 from graph.project.held import Held
 from ingest.common.cleaning import cleaned
 from ingest.common.errors import UnusableInput
-from ingest.diff.facts import Said, read, refusal
+from ingest.diff.facts import FactSet, read, refusal
 from ingest.diff.fitting import Compared
 from ingest.diff.results import Via
 from ingest.diff.stored import Stored, read_stored
@@ -32,7 +32,7 @@ class Outside:
         self.notes: list[str] = []
 
     def add_paths(self, paths: Sequence[Path], options: Options) -> None:
-        """They are read together, since one export can explain another."""
+        """Reads the `--with` paths together, since one export can explain another."""
         gathered = {path: gather([path]) for path in paths}
         files = [file for found, _ in gathered.values() for file in found]
         said = read(files, [each for _, found in gathered.values() for each in found], options, self._engine)
@@ -50,14 +50,14 @@ class Outside:
         try:
             stored = elsewhere or read_stored(self._engine)
         except DatabaseError as error:
-            # Carrying on would pass a change that the stored tiles might have failed.
+            # Without the database, the gate could pass a change that breaks stored tiles.
             why = f"The stored graph cannot be read ({error}). --no-stored leaves it out."
             raise UnusableInput(cleaned(why)) from error
         if stored:
             said, ages = stored
             self._add(said, Via.STORED, dict(ages))
 
-    def _add(self, said: Said, via: Via, ages: dict[str, datetime | None]) -> None:
+    def _add(self, said: FactSet, via: Via, ages: dict[str, datetime | None]) -> None:
         facts, copies = Compared(self._known, self._engine).around(said.facts)
         self._known += facts
         # A source can have the same key here as in the project.
@@ -68,8 +68,8 @@ class Outside:
             self.notes.append(f"The {where} of {listed(said.labels[key] for key in copies)} is left out.")
 
 
-def last_saved(said: Said, source: str, places: Sequence[tuple[str, Path]]) -> datetime | None:
-    """`places` say where each file lies. BI exports go stale, so they date any source that has them."""
+def last_saved(said: FactSet, source: str, places: Sequence[tuple[str, Path]]) -> datetime | None:
+    """When a source's files were last saved. BI exports go stale, so they date any source that has them."""
     facts = [held.fact for held in said.facts if held.source == source]
     exports = {fact.file for fact in facts if isinstance(fact, Statement) and kind_of(fact.sql.target)}
     files = exports or {fact.file for fact in facts}

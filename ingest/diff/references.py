@@ -7,7 +7,7 @@ from contextlib import suppress
 from graph.core.facts import Statement
 from graph.diff.pairing import Refused
 from graph.diff.targets import builds_in
-from ingest.diff.facts import Said
+from ingest.diff.facts import FactSet
 from ingest.readers.shared.files import BadInput, InputFile
 from ingest.readers.shared.reading import InputProblem
 
@@ -16,8 +16,8 @@ _NO_MACRO = re.compile(r"the macro (\w+) is not in the project")
 _MACRO = re.compile(r"\{%[-+\s]*macro\s+(\w+)")
 
 
-def removed_macros(base_files: Sequence[InputFile], base: Said, head: Said) -> list[Refused]:
-    """Only those that BASE rendered: any other may be dbt's own, or of a package that is not installed."""
+def removed_macros(base_files: Sequence[InputFile], base: FactSet, head: FactSet) -> list[Refused]:
+    """The macros that BASE defines and HEAD lacks. Any other may be dbt's own, or of an absent package."""
     unknown = {match[1] for _, match in _unknown_calls(base)}
     calls = [(each, match) for each, match in _unknown_calls(head) if match[1] not in unknown]
     had: set[str] = set()
@@ -31,13 +31,13 @@ def removed_macros(base_files: Sequence[InputFile], base: Said, head: Said) -> l
     ]
 
 
-def _unknown_calls(said: Said) -> list[tuple[Statement, re.Match[str]]]:
+def _unknown_calls(said: FactSet) -> list[tuple[Statement, re.Match[str]]]:
     statements = (held.fact for held in said.facts if isinstance(held.fact, Statement))
     return [(each, match) for each in statements for match in _NO_MACRO.finditer(each.sql.text + each.gap)]
 
 
-def dangling(base: Said, new_problems: Sequence[InputProblem]) -> list[Refused]:
-    """A name may belong to a package that is not installed, so it takes more than its absence."""
+def dangling(base: FactSet, new_problems: Sequence[InputProblem]) -> list[Refused]:
+    """The models that HEAD leaves with a broken reference. An absent package does not count."""
     had = {id.split(".", 2)[-1] for build in builds_in(base.facts).values() for id in build.tables}
     all_resolved = not any(_DANGLING.match(each.message) for each in base.problems)
     found = []

@@ -9,7 +9,7 @@ from graph.diff.results import Differences
 from ingest.readers.shared.reading import InputProblem
 
 
-class Taken(Struct):
+class ComparedVersion(Struct):
     """What BASE or HEAD was taken to mean."""
 
     given: str
@@ -25,7 +25,7 @@ class Via(StrEnum):
     STORED = "stored"
 
 
-class Seen(Struct):
+class SeenConsumers(Struct):
     """The consumers of the project that one source told of."""
 
     source: str
@@ -37,24 +37,24 @@ class Seen(Struct):
     """When it was committed, saved or ingested."""
 
 
-class Sight(Struct):
+class Visibility(Struct):
     """Whom the gate could see. Anyone else may break unannounced."""
 
-    sources: list[Seen]
+    sources: list[SeenConsumers]
     tiles_checked: int
-    """Those that read the project, however far downstream."""
+    """The tiles that read the project, however far downstream."""
     tiles_untraced: int
-    """Those of them whose columns are not all known."""
+    """The checked tiles whose columns are not all known."""
     tiles_unconnected: int
     """Tiles that read nothing of the project, or spell it in a way that was not matched."""
 
 
 class Report(Differences):
-    base: Taken
-    head: Taken
-    seen: Sight
+    base: ComparedVersion
+    head: ComparedVersion
+    seen: Visibility
     problems: list[InputProblem]
-    """Those that HEAD or a `--with` input has, and BASE does not."""
+    """The problems that HEAD or a `--with` input has, and BASE does not."""
     notes: list[str]
     failures: list[str]
     """Why the gate fails; empty where it passes or was given no rule."""

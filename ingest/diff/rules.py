@@ -47,7 +47,7 @@ def _by_effect(report: Report, level: Effect, has_ceiling: bool) -> Iterator[str
     altered = {each.node: None for each in report.changes if each.effect == Effect.SILENT}
     if altered and level != Effect.LOUD:
         yield f"The values or rows of {listed(altered)} can change."
-    # Most often this is a syntax error. A ceiling says how much of it the team will put up with.
+    # Lost lineage is most often a syntax error. The ceiling is how much of it the team allows.
     broken = [each for each in report.changes if each.kind == DifferenceKind.LOST_LINEAGE and each.effect]
     if broken and not has_ceiling:
         yield f"{listed(dict.fromkeys(each.file for each in broken))} can no longer be read."

@@ -13,11 +13,11 @@ from graph.lookup.stored_graph import StoredGraph
 from graph.models import Snapshot
 from graph.project.engine import Engine
 from graph.tags.page_tags import PAGE_TAGS, renamed_declarations
-from ingest.diff.facts import Said
+from ingest.diff.facts import FactSet
 from ingest.store.facts import FactStore
 from ingest.store.timeline import Timeline
 
-Stored = tuple[Said, dict[str, datetime]]
+Stored = tuple[FactSet, dict[str, datetime]]
 
 
 def read_stored(engine: Engine) -> Stored | None:
@@ -35,7 +35,7 @@ def read_stored(engine: Engine) -> Stored | None:
             each for source in {held.source for held in facts} if (each := timeline.in_force(source, now))
         ]
     labels = {each.source.key: each.source.label for each in snapshots}
-    return Said(facts, labels, []), {each.source.key: each.effective_at for each in snapshots}
+    return FactSet(facts, labels, []), {each.source.key: each.effective_at for each in snapshots}
 
 
 def _file_exists() -> bool:

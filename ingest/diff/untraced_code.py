@@ -20,7 +20,7 @@ Parts = Callable[[str], dict[str, str]]
 
 
 def untraced_code(facts: Sequence[Fact], files: Sequence[InputFile]) -> list[Code]:
-    """For seeds, and models with a macro that could not be rendered."""
+    """Facts that stand for seeds, and for models with a macro that could not be rendered."""
     covered = {fact.target for fact in facts if isinstance(fact, Code)}
     by_name = defaultdict(list)
     for each in sorted(files, key=lambda each: len(each.path)):
@@ -49,7 +49,7 @@ def _template(text: str) -> dict[str, str]:
 
 
 def _seed(text: str) -> dict[str, str]:
-    """The order of its rows does not matter. Each value goes with the first column's, as the likely key."""
+    """A seed's values by column, in any row order. Each is paired with the first column, the likely key."""
     delimiter = max(",;|\t", key=text.partition("\n")[0].count)
     header, *rows = [row for row in csv.reader(io.StringIO(text), delimiter=delimiter) if row] or [[]]
     columns = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ingest.common.errors import UnusableInput
 from ingest.common.git import Checkout, describe, describe_bare, git
-from ingest.diff.results import Taken
+from ingest.diff.results import ComparedVersion
 from ingest.inputs.commits import is_shallow
 from ingest.inputs.folders import gather, root_of
 from ingest.inputs.trees import Trees
@@ -21,7 +21,7 @@ _PROJECT_FILE = "dbt_project.yml"
 
 @dataclass
 class Version:
-    taken: Taken
+    taken: ComparedVersion
     files: list[InputFile]
     problems: list[InputProblem] = field(default_factory=list)
     folder: Path | None = None
@@ -31,7 +31,7 @@ class Version:
 def find_versions(
     base: str, head: str, inside: Path | None, apart: list[Path], stack: ExitStack
 ) -> tuple[Version, Version, list[str]]:
-    """With notes. `apart` are paths that belong to neither, and `stack` ends the readers of git's objects."""
+    """BASE, HEAD and notes. `apart` are paths that belong to neither; `stack` closes the git processes."""
     folders = {given: _folder(given, inside) for given in (base, head) if os.path.exists(given)}
     versions = {
         given: _from_folder(given, folder, [*apart, *folders.values()]) for given, folder in folders.items()
@@ -63,7 +63,7 @@ def _folder(given: str, inside: Path | None) -> Path:
 
 def _from_folder(given: str, folder: Path, apart: list[Path]) -> Version:
     files, problems = gather([folder]) if folder.exists() else ([], [])
-    taken = Taken(given, "file" if folder.is_file() else "folder", str(folder))
+    taken = ComparedVersion(given, "file" if folder.is_file() else "folder", str(folder))
     return Version(taken, _without(files, folder, apart), problems, folder)
 
 
@@ -107,11 +107,13 @@ def _from_commit(
         raise UnusableInput(f"{ref}: {error.message}") from error
     time = (git(checkout.top, "log", "-1", "--format=%ct", commit, "--") or b"").strip()
     committed = datetime.fromtimestamp(int(time), UTC) if time.isdigit() else None
-    return Version(Taken(ref, "git ref", inside, commit), _without(files, place, apart), committed=committed)
+    return Version(
+        ComparedVersion(ref, "git ref", inside, commit), _without(files, place, apart), committed=committed
+    )
 
 
 def _even_out(refs: list[Version], folders: list[Version], place: Path) -> list[str]:
-    """A commit lacks what dbt installs and builds. That must not pass for a change."""
+    """Gives both versions the same dbt packages and output, which a commit lacks. That is no change."""
     notes = []
     for version in refs:
         paths = {file.path for file in version.files}

@@ -11,7 +11,7 @@ from graph.diff.reach import readers_beyond
 from graph.project.nodes import refusals
 from graph.project.tables import Table
 from graph.project.tracing import blind_spots, is_model
-from ingest.diff.results import Seen, Sight, Via
+from ingest.diff.results import SeenConsumers, Via, Visibility
 
 
 class Origin(NamedTuple):
@@ -34,8 +34,8 @@ def own_tables(pair: Pair, sources: Collection[str]) -> set[str]:
     }
 
 
-def sight_of(pair: Pair, own: Collection[str], origins: Mapping[str, Origin]) -> Sight:
-    """`own` are the tables of the project; `origins` is by source."""
+def visibility_of(pair: Pair, own: Collection[str], origins: Mapping[str, Origin]) -> Visibility:
+    """Which consumers the gate could see. `own` are the project's tables; `origins` is by source."""
     after = pair.after.project
     reached = {*own, *readers_beyond(pair.before, own), *readers_beyond(pair.after, own)}
     counts: Counter[tuple[str, str]] = Counter()
@@ -52,11 +52,13 @@ def sight_of(pair: Pair, own: Collection[str], origins: Mapping[str, Origin]) ->
         elif table.edges:
             counts[table.edges[0].source, "declared"] += 1
     sources = [
-        Seen(label, via, counts[source, "models"], counts[source, "tiles"], counts[source, "declared"], as_of)
+        SeenConsumers(
+            label, via, counts[source, "models"], counts[source, "tiles"], counts[source, "declared"], as_of
+        )
         for source, (label, via, as_of) in origins.items()
     ]
     shown = [each for each in sources if each.models or each.tiles or each.declared or each.via == Via.WITH]
-    return Sight(shown, sum(each.tiles for each in sources), untraced, unconnected)
+    return Visibility(shown, sum(each.tiles for each in sources), untraced, unconnected)
 
 
 def _source(table: Table) -> str:

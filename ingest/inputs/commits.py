@@ -27,7 +27,7 @@ class Chosen(NamedTuple):
     """The oldest first. That one is the baseline, if any commit precedes SINCE."""
     has_baseline: bool
     too_new: int
-    """How many are dated after the work tree's own snapshot, which they would override."""
+    """How many commits are dated after the work tree's snapshot, and are left out lest they override it."""
 
 
 def choose(top: Path, inside: str, since: str, until: datetime) -> Chosen:
@@ -51,7 +51,7 @@ def is_shallow(top: Path) -> bool:
 
 
 def _touching(top: Path, inside: str) -> list[tuple[str, str, int]]:
-    """All of them, so that a commit's moment is the same whatever SINCE is."""
+    """Every commit that touches the path, so that a commit's moment does not depend on SINCE."""
     options = ("--first-parent", "--reverse", "--encoding=UTF-8", "--format=%H %ct %an")
     output = git(top, "rev-list", *options, "HEAD", "--", inside)
     if output is None:

@@ -14,7 +14,7 @@ from ingest.readers import grafana, kafka_connect, looker, metabase, plain, powe
 from ingest.readers.dbt import artifacts
 from ingest.readers.shared.files import LARGE_JSON_BYTES, BadInput, InputFile
 
-# Each is given a file that holds the sample.
+# The readers' own tests of format. Each is given a file that holds the sample.
 RECOGNISERS: tuple[Callable[[InputFile], object], ...] = (
     artifacts.identify,
     results.recognises,

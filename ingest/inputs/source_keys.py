@@ -5,7 +5,7 @@ from ingest.readers.shared.reading import Reading
 
 
 def source_of(reading: Reading, name: str) -> tuple[str, str]:
-    """Its key and label: by the user's name for it, else by content, else by where it lay."""
+    """The source's key and label: by the user's name for it, else by content, else by where it lay."""
     if reading.stored_as:
         return reading.stored_as
     if name:

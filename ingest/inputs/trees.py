@@ -23,7 +23,7 @@ class Trees:
         self._read_small = lru_cache(_CACHED_BLOBS)(self._read)
 
     def files(self, commit: str, root: Root) -> list[InputFile]:
-        """Those that a checkout's folder would give, but for links and submodules."""
+        """A commit's files, as a checkout's folder would give them, but for links and submodules."""
         tree = ("-r", "-z", "--full-tree", commit, "--", self._inside)
         listing = git(self._top, "ls-tree", "-l", *tree)
         if listing is None:
@@ -48,13 +48,13 @@ class Trees:
     def close(self) -> None:
         if process := self._process:
             self._process = None
-            # Leaving the block closes its input, which ends it.
+            # Leaving the block closes git's input, which ends the process.
             with suppress(OSError), process:
                 pass
 
     @cached_property
     def _sizes(self) -> dict[str, str]:
-        """Of all the objects that this clone has."""
+        """The size of every object that this clone has."""
         listing = git(self._top, "cat-file", "--batch-check", "--batch-all-objects", "--unordered") or b""
         return {id: size for id, _, size in map(str.split, listing.decode().splitlines())}
 

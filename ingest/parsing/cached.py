@@ -59,7 +59,7 @@ class CachedEngine:
             self._progress("Tracing columns", self._resolved, 0)
 
         for task in tasks if self._unfinished else ():
-            # What could not be split would only keep a worker for as long again.
+            # SQL that timed out while being split would only time out again here.
             if _key(task.sql) in self._unfinished:
                 self._give_up(_key(task), work.unresolved(task))
         keys, _ = self._fetch(tasks, _decode_resolution, work.unresolved, advance)

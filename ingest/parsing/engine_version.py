@@ -29,7 +29,7 @@ def interrupted_version() -> str:
 
 
 def without_comments(source: str) -> str:
-    """Nor docstrings, nor blank lines."""
+    """Python source without its comments, docstrings and blank lines."""
     depth = 0
 
     def kept(token: re.Match[str]) -> str:

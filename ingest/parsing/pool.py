@@ -57,7 +57,7 @@ def _context() -> multiprocessing.context.BaseContext:
         return multiprocessing.get_context("spawn")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__])
-    # It imports the parser while the files are still being read.
+    # The fork server imports the parser while the files are still being read.
     import_module("multiprocessing.forkserver").ensure_running()
     return context
 

@@ -22,7 +22,7 @@ _decode = msgspec.msgpack.Decoder(tuple[Sql | None, Task | None]).decode
 
 
 def pack(item: Sql | Task) -> bytes:
-    """A script is to be split, and a task resolved."""
+    """One item for a worker: a script to split, or a task to resolve."""
     return msgspec.msgpack.encode((item, None) if isinstance(item, Sql) else (None, item))
 
 

@@ -99,7 +99,7 @@ class CeleryWorkers:
                 self._give_up("Redis could not be reached")
 
     def _offer_again(self) -> bool:
-        """Its worker is slow or dead. If slow, the first result counts and only some work is wasted."""
+        """Requeues a batch whose worker is slow or dead. If it is only slow, the first result counts."""
         once = Batch.objects.filter(id__in=self._running.keys() - self._offered_again, result=None)
         late = list(once.filter(claimed_at__lt=timezone.now() - OFFER_AGAIN).values_list("id", flat=True))
         for id in late:

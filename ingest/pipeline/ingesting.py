@@ -48,7 +48,7 @@ class Request:
     lag: timedelta = Options.lag
     time_zone: tzinfo | None = None
     discreet: bool = False
-    """Its sender may not read the graph, so the summary may not quote it."""
+    """The sender may not read the graph, so the summary may not quote the graph."""
     accept: str = ""
     """The id of a hold to let through, or `ANY_HOLD`."""
 

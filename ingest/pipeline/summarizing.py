@@ -161,7 +161,7 @@ def _shared_table_notes(written: Written, sources: set[str]) -> list[str]:
     project = written.project
     touched: dict[str, set[str]] = defaultdict(set)
     for step in project.steps:
-        # That a tile reads another source's table is the point of it.
+        # Tiles are left out: they are meant to read other sources' tables.
         if step.outline.needs and not kind_of(step.statement.sql.target) and not step.emitted:
             tables = {*map(project.grouping.key, step.writes), *(t.key for t in project.reads[step].values())}
             for source in step.sources:

@@ -13,7 +13,7 @@ MOST_NOTES = 10
 
 
 def misplaced_tags(project: Project, sources: set[str]) -> Iterator[InputProblem]:
-    """Those that these sources wrote, and those of other sources on a table that these define."""
+    """Tags on missing columns: those that these sources wrote, and others' on a table that these define."""
     for table in project.tables.values():
         tagged = [
             (held, column)

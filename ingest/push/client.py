@@ -14,7 +14,7 @@ import msgspec
 from graph.project.held import Held
 from ingest.common.errors import UnusableInput
 from ingest.common.progress import Progress, silent
-from ingest.diff.facts import Said
+from ingest.diff.facts import FactSet
 from ingest.diff.stored import Stored
 from ingest.feeds.feed import FeedError
 from ingest.feeds.http import Limits, Refused, Service
@@ -106,7 +106,7 @@ class Server:
         sources = unpack(self._call("GET", "/api/facts", bytes), list[StoredSource])
         facts = [Held(id, fact, each.key, why) for each in sources for id, fact, why in each.facts]
         labels = {each.key: each.label for each in sources}
-        return Said(facts, labels, []), {each.key: each.as_of for each in sources}
+        return FactSet(facts, labels, []), {each.key: each.as_of for each in sources}
 
     def _deliver(self, parcel: Parcel, progress: Progress) -> Summary:
         data, limit = parcel.packed(), self.terms().max_bytes

@@ -15,7 +15,7 @@ _SAID_OF_A_NODE = (
 )  # fmt: skip
 
 
-class Sort(Enum):
+class DefinitionKind(Enum):
     MODEL = auto()
     """A table that SQL computes."""
     INSERT = auto()
@@ -28,7 +28,7 @@ class Sort(Enum):
 
 
 class Subject(NamedTuple):
-    sort: Sort
+    sort: DefinitionKind
     name: str
 
 
@@ -48,38 +48,42 @@ def definitions_in(facts: Iterable[Fact], engine: Engine) -> Definitions:
     facts = list(facts)
     found: Definitions = {}
 
-    def add(sort: Sort, name: str, fact: Fact) -> Definition:
-        subject = Subject(Sort.TILE if kind_of(name) == Kind.TILE and sort != Sort.NOTE else sort, name)
+    def add(sort: DefinitionKind, name: str, fact: Fact) -> Definition:
+        subject = Subject(
+            DefinitionKind.TILE if kind_of(name) == Kind.TILE and sort != DefinitionKind.NOTE else sort, name
+        )
         return found.setdefault(subject, Definition(name, fact.file))
 
     statements = [fact for fact in facts if isinstance(fact, Statement)]
     for statement, units in zip(statements, engine.split([each.sql for each in statements]), strict=True):
         if not units and statement.sql.target and not statement.sql.text.strip():
-            add(Sort.MODEL, statement.sql.target, statement)
+            add(DefinitionKind.MODEL, statement.sql.target, statement)
         for unit in units:
             sql = " ".join(unit.sql.text.split())
             computes = unit.outline.needs or unit.outline.error
             for name in unit.outline.creates:
-                add(Sort.MODEL if computes else Sort.DECLARED, name, statement).body.add(sql)
+                add(DefinitionKind.MODEL if computes else DefinitionKind.DECLARED, name, statement).body.add(
+                    sql
+                )
             for name in unit.outline.modifies:
-                add(Sort.INSERT, name, statement).body.add(sql)
+                add(DefinitionKind.INSERT, name, statement).body.add(sql)
     for fact in facts:
         if isinstance(fact, Declaration) and not (fact.defines and kind_of(fact.name)):
             for name, value in _annotations(fact):
-                note = add(Sort.NOTE, name, fact)
+                note = add(DefinitionKind.NOTE, name, fact)
                 note.ref = fact.name
                 note.body.add(value)
         match fact:
             case Declaration(defines=True):
-                definition = found.get(Subject(Sort.MODEL, fact.name))
+                definition = found.get(Subject(DefinitionKind.MODEL, fact.name))
                 if definition is None:
-                    definition = add(Sort.DECLARED, fact.name, fact)
+                    definition = add(DefinitionKind.DECLARED, fact.name, fact)
                     definition.body.update(column.name for column in fact.columns)
                 definition.ref, definition.title = fact.ref or fact.name, fact.title
             case DeclaredEdge():
-                add(Sort.NOTE, f"the edge from {fact.source} to {fact.target}", fact)
+                add(DefinitionKind.NOTE, f"the edge from {fact.source} to {fact.target}", fact)
             case Alias():
-                add(Sort.NOTE, f"the alias {fact.name}", fact).body.add(fact.means)
+                add(DefinitionKind.NOTE, f"the alias {fact.name}", fact).body.add(fact.means)
     return found
 
 

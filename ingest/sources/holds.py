@@ -11,7 +11,7 @@ from graph.core.facts import Unreadable
 from graph.core.names import tail
 from graph.project.carrying import carry_over
 from graph.project.engine import Engine
-from ingest.sources.definitions import Definitions, Sort, definitions_in
+from ingest.sources.definitions import DefinitionKind, Definitions, definitions_in
 from ingest.sources.stored import EMPTY, StoredSource
 from ingest.store.writer import NewSnapshot
 
@@ -74,9 +74,9 @@ class Loss:
     def __init__(self, before: Definitions, after: Definitions) -> None:
         self.before, self.after = before, after
         # Notes count only for a source that holds nothing else.
-        only_notes = all(each.sort == Sort.NOTE for each in before)
+        only_notes = all(each.sort == DefinitionKind.NOTE for each in before)
         self._was, self._is = (
-            {each.name: side[each] for each in side if only_notes or each.sort != Sort.NOTE}
+            {each.name: side[each] for each in side if only_notes or each.sort != DefinitionKind.NOTE}
             for side in (before, after)
         )
         self.lost = sorted(self._was.keys() - self._is.keys())
@@ -88,14 +88,16 @@ class Loss:
 
     @property
     def ended_nodes(self) -> list[str]:
-        gone = (each for each in self.before if each.sort != Sort.NOTE and each.name not in self._is)
+        gone = (
+            each for each in self.before if each.sort != DefinitionKind.NOTE and each.name not in self._is
+        )
         return sorted({self.before[each].ref for each in gone})
 
     @property
     def ended_notes(self) -> list[str]:
         """Those of a node that ended go without saying."""
-        lost = set(self.lost) & {each.name for each in self.before if each.sort != Sort.NOTE}
-        gone = (each for each in self.before.keys() - self.after.keys() if each.sort == Sort.NOTE)
+        lost = set(self.lost) & {each.name for each in self.before if each.sort != DefinitionKind.NOTE}
+        gone = (each for each in self.before.keys() - self.after.keys() if each.sort == DefinitionKind.NOTE)
         return sorted(each.name for each in gone if self.before[each].ref not in lost)
 
     def is_sharp(self, accepted: Collection[str] = ()) -> bool:
@@ -115,7 +117,9 @@ class Loss:
         bodies = {frozenset(each.body) for each in added.values() if each.body}
         tails = set(map(tail, added))
         models = {
-            each.file for key, each in self.after.items() if key.sort == Sort.MODEL and key.name in added
+            each.file
+            for key, each in self.after.items()
+            if key.sort == DefinitionKind.MODEL and key.name in added
         }
         return {
             name

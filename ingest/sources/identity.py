@@ -12,7 +12,7 @@ from msgspec.structs import replace as changed
 
 from graph.core.facts import Fact, Provenance, Unreadable
 from graph.project.engine import Engine
-from ingest.common.branches import strays
+from ingest.common.branches import is_on_another_branch
 from ingest.common.cleaning import cleaned
 from ingest.common.errors import UnusableInput
 from ingest.inputs.folders import is_read_inside
@@ -206,7 +206,7 @@ class _Matcher:
             if inside and not source.key.startswith(NAMED) and source not in self._parted:
                 overlap = new.overlap(source)
                 likeness = overlap.of_strangers() if named else overlap.of_one_name()
-                if likeness == Likeness.SAME and not strays(new.provenance, there):
+                if likeness == Likeness.SAME and not is_on_another_branch(new.provenance, there):
                     self._free.remove(source)
                     new.absorbed.append(source)
 

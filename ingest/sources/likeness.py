@@ -4,9 +4,9 @@ from collections.abc import Collection
 from enum import IntEnum, auto
 
 from ingest.readers.shared.file_series import series_name
-from ingest.sources.definitions import Definition, Definitions, Sort, Subject
+from ingest.sources.definitions import Definition, DefinitionKind, Definitions, Subject
 
-_LINEAGE = {Sort.MODEL, Sort.INSERT, Sort.TILE}
+_LINEAGE = {DefinitionKind.MODEL, DefinitionKind.INSERT, DefinitionKind.TILE}
 _SURELY_KEPT = 3 / 4
 
 
@@ -30,14 +30,14 @@ class Overlap:
         self.shared = self._identical | {
             each for each in self._namesakes if new[each].title == old[each].title
         }
-        self._tiles = {each for each in self.shared if each.sort == Sort.TILE}
+        self._tiles = {each for each in self.shared if each.sort == DefinitionKind.TILE}
         self._reexported = {each for each in self._tiles if _file_name(new[each]) == _file_name(old[each])}
 
     def of_other_origins(self) -> Likeness:
         """They come from two repositories or two people, so only a copy is the same."""
         if not self._ending and _most(self._identical, self._old):
             return Likeness.SAME
-        collides = any(each.sort == Sort.TILE for each in self._namesakes)
+        collides = any(each.sort == DefinitionKind.TILE for each in self._namesakes)
         return Likeness.UNCLEAR if collides or self._mostly(self.shared) else Likeness.DIFFERENT
 
     def of_one_name(self) -> Likeness:
@@ -50,7 +50,7 @@ class Overlap:
 
     def of_a_series(self) -> Likeness:
         """Their file names differ only in a number. That says much of exports, and nothing of projects."""
-        if self._mostly(self.shared) and all(each.sort != Sort.MODEL for each in self._old):
+        if self._mostly(self.shared) and all(each.sort != DefinitionKind.MODEL for each in self._old):
             return self.of_one_name()
         return self.of_strangers()
 
@@ -62,7 +62,7 @@ class Overlap:
         copied = _most(self._identical, self._old) and _most(self._identical, self._new)
         if copied and self._identical - self._tiles and not self._loses_a_sort:
             return Likeness.SAME
-        rivals = {each for each in self.shared if each.sort in (Sort.MODEL, Sort.TILE)}
+        rivals = {each for each in self.shared if each.sort in (DefinitionKind.MODEL, DefinitionKind.TILE)}
         return Likeness.UNCLEAR if self._mostly(rivals) else Likeness.DIFFERENT
 
     def is_contained(self) -> bool:

@@ -9,7 +9,7 @@ from graph.core.facts import Fact, Provenance, Unreadable
 from graph.core.words import counted, listed
 from graph.diff.targets import project_of
 from graph.project.engine import Engine
-from ingest.common.branches import strays
+from ingest.common.branches import is_on_another_branch
 from ingest.common.cleaning import cleaned
 from ingest.dbt import reconcile_dbt
 from ingest.readers.shared.file_series import comes_before, numbers_in, series_name
@@ -135,7 +135,7 @@ class Review:
                     "they define some of the same things. Accepting replaces that source; "
                     "a source name of its own keeps both."
                 )
-            elif strays(new.provenance, old.provenance):
+            elif is_on_another_branch(new.provenance, old.provenance):
                 reasons.append(
                     f"{place} is on the unmerged branch {branch}, and {old.label} was not read from it. "
                     "Accept it if that branch is what runs; `walkback diff` reviews a branch."

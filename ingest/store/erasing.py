@@ -81,7 +81,7 @@ def _outdate_the_graph() -> None:
 
 
 def _in_use() -> set[str]:
-    """What a snapshot carries is among the contents of an earlier one."""
+    """The ids of the facts that snapshots hold. A carried fact is in an earlier snapshot too."""
     return _said(models.Snapshot.objects.all(), FactStore())
 
 

@@ -26,7 +26,7 @@ from ingest.store.state_rows import MODELS, Observed, Row, columns, result_of, s
 
 # A longer transaction would keep SQLite's other writers waiting until they fail.
 MOST_AT_ONCE_ON_SQLITE = 200_000
-# Or every daily export of a long history, under a name of its own, would rewrite all of that history.
+# Without a limit, each newly named daily export of a long history would rewrite all of that history.
 MOST_MARKS_OF_AN_ONLY_RESULT = 8
 TABLES_AT_ONCE = 100
 
@@ -37,13 +37,13 @@ def stage_state(checks: Sequence[CheckFact], loads: Sequence[LoadFact]) -> Calla
         _save(checks)
         _save(loads)
         return lambda: None
-    # Named beforehand, so that the long transaction holds no row that a fold of events waits for.
+    # Datasets are stored first, so that the long transaction locks no row that OpenLineage events wait for.
     dataset_ids(fact.dataset for facts in (checks, loads) for fact in facts)
 
     def store() -> None:
         if checks or loads:
             with transaction.atomic():
-                # What is appended depends on what is stored.
+                # One writer at a time, since what is appended depends on what is stored.
                 take_turns("state")
                 _save(checks)
                 _save(loads)
@@ -52,7 +52,7 @@ def stage_state(checks: Sequence[CheckFact], loads: Sequence[LoadFact]) -> Calla
 
 
 def save_run_state(observed: Sequence[tuple[Run, Observed]]) -> None:
-    """Each with the run that reported it. A run with no id is not stored, though its checks are."""
+    """Stores checks and loads, each with the run that reported it. A run with no id is not stored itself."""
     datasets = dataset_ids(fact.dataset for _, fact in observed)
     rows = []
     for run, fact in observed:
@@ -95,7 +95,7 @@ def _save(facts: Sequence[Observed]) -> None:
 def _add(sent: list[Observed], stored: list[Row], files: Mapping[str, str]) -> list[Row]:
     """The rows to insert for one check or load in one period. Moves each file's mark to its last result."""
     if len(sent) == 1 and len(stored) < 2:
-        # Nearly all are new, or are the only result sent again.
+        # The quick path: nearly every result is new, or is the only one and is sent again.
         (result,), mark = report_of(files[sent[0].file], [result_of(sent[0])])
         if not stored:
             return [Row(0, sent[0], mark.split())]
@@ -130,7 +130,7 @@ def _add(sent: list[Observed], stored: list[Row], files: Mapping[str, str]) -> l
 
 
 def _tables_meant(sent: Iterable[str]) -> dict[str, str]:
-    """For these names and their other spellings: a result under one supersedes a result under another."""
+    """The table that each name means. A result supersedes those under the table's other spellings."""
     alike: dict[str, set[str]] = defaultdict(set)
     for tails in chunks(in_either_form(map(tail, sent))):
         for ending, name in models.Dataset.objects.filter(tail__in=tails).values_list("tail", "name"):
@@ -141,7 +141,7 @@ def _tables_meant(sent: Iterable[str]) -> dict[str, str]:
 
 
 def _short_names(paths: set[str]) -> dict[str, str]:
-    """Without its folders where that is clear, so that a file is the same whether sent alone or with them."""
+    """Each path without its folders where that is unique, so that a file is the same when sent alone."""
     alike = defaultdict(list)
     for path in paths:
         alike[PurePosixPath(path).name].append(path)
@@ -149,7 +149,7 @@ def _short_names(paths: set[str]) -> dict[str, str]:
 
 
 def _insert(rows: Sequence[tuple[Observed, dict[str, Any]]], datasets: Mapping[str, int]) -> None:
-    # Few periods, in many rows.
+    # Cached, since many rows share few periods.
     adapted = lru_cache(maxsize=4096, typed=True)(_adapted)
     for kind, model in MODELS.items():
         own = [

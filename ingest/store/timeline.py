@@ -46,7 +46,7 @@ class Timeline:
         return _in_force(self.of(source), moment)
 
     def shown_at(self, moment: datetime) -> list[Snapshot]:
-        """Of each source, leaving out the runs of a dbt target that only stood in for production."""
+        """Each source's snapshot at a moment, leaving out a dbt target that only stood in for production."""
         return [
             each for source in sorted(self._by_source) if (each := _in_force(self._shown(source), moment))
         ]
@@ -119,7 +119,7 @@ class Timeline:
         return self.of(source)
 
     def _displace(self, snapshot: Snapshot) -> bool:
-        """Says whether it hides snapshots that were shown."""
+        """Hides the snapshots of a stand-in dbt target. Returns whether any had been shown."""
         if not snapshot.source.key.startswith(MAY_HOLD_DBT):
             return False
         facts = self._store.load(self._store.ids(snapshot.contents_id)).values()
@@ -162,7 +162,7 @@ class Timeline:
         return self._defined[snapshot.contents_id]
 
     def _since(self, snapshot: Snapshot) -> datetime:
-        """When its source began to say this, so that a repeated snapshot changes nothing."""
+        """When the source began to say what this snapshot says, so that repeating one changes nothing."""
         snapshots = self._by_source[snapshot.source.key]
         index = next(index for index, each in enumerate(snapshots) if each is snapshot)
         while index and _said(snapshots[index - 1]) == _said(snapshot):
@@ -176,7 +176,7 @@ class Timeline:
         return dict(sorted(facts.items(), key=lambda item: (item[1].file, item[1].line, item[0])))
 
     def _carry_into(self, snapshot: Snapshot, before: Snapshot | None) -> bool:
-        """Works out what it inherits, and says whether that is news."""
+        """Works out which facts a snapshot inherits for its broken files. Returns whether they changed."""
         was = _said(snapshot)
         if before is None:
             snapshot.carried, snapshot.hidden = {}, []

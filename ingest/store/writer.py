@@ -137,7 +137,7 @@ def _derive(
     last = Build.objects.order_by("-number").values_list("engine", flat=True).first()
     making_up = last == interrupted_version()
     if making_up:
-        # Only once today's SQL gets through, or SQL that never does would cost all history each time.
+        # History is redone only once today's SQL parses, or SQL that never does would redo it each time.
         Project(timeline.facts_at(timezone.now()), engine)
         making_up = not engine.interrupted
     if making_up or last not in (None, engine_version(), interrupted_version()):

@@ -157,7 +157,7 @@ def _attach_test(id: str, entry: dict[str, Any], project: Project) -> None:
     test = data_test(name, text(entry.get("column_name")), arguments, mapping(entry.get("config")))
     given = text(entry.get("name"))
     default = "_".join(
-        texts(metadata.get("namespace"), "source" * ("source(" in text(arguments.get("model"))), name)
+        texts(metadata.get("namespace"), "source" if "source(" in text(arguments.get("model")) else "", name)
     )
     sql = entry.get("compiled_code") or entry.get("compiled_sql")
     if not sql and not metadata:

@@ -11,7 +11,7 @@ from graph.core.words import counted, duration, listed
 from graph.diff.results import Difference, DifferenceKind, TagFlow
 from graph.impact.results import Effect
 from graph.tags.spread import Protection
-from ingest.diff.results import Report, Seen, Taken, Via
+from ingest.diff.results import ComparedVersion, Report, SeenConsumers, Via
 
 _FATES = {
     DifferenceKind.LOGIC: "are computed differently",
@@ -21,7 +21,7 @@ _FATES = {
 _AGES = {Via.PROJECT: "in HEAD, from", Via.WITH: "given with --with, saved", Via.STORED: "stored, as of"}
 
 
-def version(taken: Taken) -> str:
+def version(taken: ComparedVersion) -> str:
     if not taken.commit:
         return f"{taken.kind} {taken.given}" + (
             "" if taken.path.endswith(taken.given) else f" ({taken.path})"
@@ -85,7 +85,7 @@ def flow(each: TagFlow) -> str:
     return f"{each.tag} {how}{where}{origin}{'' if each.certain else ', if it is among the columns read'}."
 
 
-def _seen(seen: Seen) -> str:
+def _seen(seen: SeenConsumers) -> str:
     counts = ((seen.models, "model"), (seen.tiles, "tile"), (seen.declared, "declared consumer"))
     what = listed(counted(count, noun) for count, noun in counts if count) or "nothing that reads the project"
     if seen.as_of is None:

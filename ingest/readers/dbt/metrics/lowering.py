@@ -224,7 +224,7 @@ class Lowering:
                 earlier = self._back(wanted, span) if span else self._start(wanted, grain)
                 sources.append(f"LEFT JOIN {cte} ON {own} = {earlier}")
             keys += [] if _is_offset(each) else [own]
-        value = expression.strip() + "\n" * ("--" in expression)
+        value = expression.strip() + ("\n" if "--" in expression else "")
         outputs = f"  {_first_of(keys)} AS {self._name(asked.by)},\n  {value} AS {self._name(asked.column)}"
         return "\n".join(["SELECT", outputs, *sources])
 
