@@ -12,7 +12,7 @@ from graph.core.digests import digest
 from ingest.common.config import Secret
 from ingest.feeds.feed import Cursor, FeedError, Pull, downloaded, length_of
 from ingest.feeds.http import HttpFeed, Json, Service, encoded, pages, place_of, records
-from ingest.readers.shared.loose_json import mapping
+from ingest.readers.shared.loose_json import json_object
 
 NAME = "dbt Cloud"
 _PAGE = 100
@@ -122,7 +122,7 @@ class _Runs:
         """By path, with the run's commit."""
         reply = self._service.get(f"{self._path}{id}/", dict, include_related="run_steps,trigger")
         run = _run(reply.get("data"))
-        if any(map(mapping(run.trigger).get, _TRIALS)):
+        if any(map(json_object(run.trigger).get, _TRIALS)):
             # It built into another schema.
             return {}, ""
         if run.run_steps is None:

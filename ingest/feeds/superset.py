@@ -15,7 +15,7 @@ from ingest.feeds.http import BiFeed, Headers, Json, Service, pages, place_of, r
 from ingest.pipeline.ingesting import Request
 from ingest.readers.shared.archives import files_in_zip
 from ingest.readers.shared.files import BadInput, InputFile, Root
-from ingest.readers.shared.loose_json import at, listed, mapping, mappings, text, whole
+from ingest.readers.shared.loose_json import at, bounded_int, json_object, mappings, non_blank, trimmed
 from ingest.readers.shared.reading import InputProblem
 from ingest.readers.shared.yaml_files import load_yaml
 from ingest.readers.superset.library import TOOL, URL_VARIABLE
@@ -76,18 +76,18 @@ def _settled(file: InputFile) -> bytes:
     if not file.path.startswith("dashboards/") or not _MADE_UP.search(data.decode(errors="replace")):
         return data
     try:
-        dashboard = mapping(load_yaml(file))
+        dashboard = json_object(load_yaml(file))
     except BadInput:
         return data  # The reader reports it.
-    nodes = mapping(dashboard.get("position"))
+    nodes = json_object(dashboard.get("position"))
     added = [id for id, node in nodes.items() if _MADE_UP.fullmatch(str(id)) and _has_default_size(node)]
-    steady = {id: f"CHART-{whole(at(nodes, id, 'meta').get('chartId'), 10**12)}" for id in added}
+    steady = {id: f"CHART-{bounded_int(at(nodes, id, 'meta').get('chartId'), 10**12)}" for id in added}
     for id in sorted(added, key=steady.__getitem__):
         nodes[steady[id]] = nodes.pop(id)
     for node in mappings(list(nodes.values())):
-        if children := listed(node.get("children")):
-            renamed = [steady.get(text(each), each) for each in children]
-            node["children"] = sorted(renamed) if set(map(text, children)) <= steady.keys() else renamed
+        if children := non_blank(node.get("children")):
+            renamed = [steady.get(trimmed(each), each) for each in children]
+            node["children"] = sorted(renamed) if set(map(trimmed, children)) <= steady.keys() else renamed
     return yaml.safe_dump(dashboard, sort_keys=False).encode()
 
 
@@ -117,6 +117,6 @@ def _listed(service: Service, kind: str, filters: str) -> Iterator[Json]:
 
 def _name(person: Json) -> str:
     return (
-        text(person.get("email"))
-        or f"{text(person.get('first_name'))} {text(person.get('last_name'))}".strip()
+        trimmed(person.get("email"))
+        or f"{trimmed(person.get('first_name'))} {trimmed(person.get('last_name'))}".strip()
     )

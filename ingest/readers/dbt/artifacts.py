@@ -10,7 +10,7 @@ from graph.core.facts import DeclaredColumn
 from graph.core.names import join_name
 from ingest.readers.dbt.nodes import Project
 from ingest.readers.shared.files import BadInput, InputFile
-from ingest.readers.shared.loose_values import mapping, records, text
+from ingest.readers.shared.loose_json import mapping, records, text
 
 MANIFEST, CATALOG, SEMANTIC_MANIFEST = "manifest", "catalog", "semantic-manifest"
 _SCHEMA_URL = re.compile(r"/dbt/([a-z_-]+)/v\d+")

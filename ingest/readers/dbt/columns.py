@@ -8,7 +8,7 @@ from graph.sql import resolve
 from ingest.readers.dbt.data_tests import column_name
 from ingest.readers.dbt.facts import statements_of
 from ingest.readers.dbt.nodes import SEED, Node, Project
-from ingest.readers.shared.loose_values import mapping, records, text, truthy
+from ingest.readers.shared.loose_json import mapping, records, text, truthy
 
 _UNKNOWN = TableSchema(complete=False)
 

@@ -8,7 +8,7 @@ from graph.core.digests import digest
 from graph.core.facts import DeclaredCheck
 from ingest.readers.dbt.nodes import DataTest, Node
 from ingest.readers.shared.check_names import check_name, kind_of_check, told_apart
-from ingest.readers.shared.loose_values import listed, mapping, records, text, texts
+from ingest.readers.shared.loose_json import listed, mapping, records, text, texts
 
 _UNIQUE_TESTS = {
     "unique",

@@ -10,7 +10,7 @@ from graph.core.names import Kind, prefixed
 from ingest.readers.dbt.data_tests import column_name, describe_tests, keys_of, never_null
 from ingest.readers.dbt.nodes import SEED, SNAPSHOT, SOURCE, Exposure, Node, Project
 from ingest.readers.dbt.snapshots import snapshot_key
-from ingest.readers.shared.loose_values import listed, mapping, records, text, texts, truthy
+from ingest.readers.shared.loose_json import listed, mapping, records, text, texts, truthy
 
 _LAYER_BY_FOLDER = {
     **dict.fromkeys(("staging", "stage", "stg", "base"), Layer.STAGING),

@@ -20,7 +20,7 @@ from ingest.readers.shared.env_secrets import is_secret
 from ingest.readers.shared.jinja.sandbox import Sandbox
 from ingest.readers.shared.jinja.templates import Script
 from ingest.readers.shared.jinja.unknown import Unknown, is_marked
-from ingest.readers.shared.loose_values import mapping, text
+from ingest.readers.shared.loose_json import mapping, text
 from ingest.readers.shared.reading import Options
 
 

@@ -23,7 +23,7 @@ from ingest.readers.dbt.nodes import (
 )
 from ingest.readers.dbt.warehouses import Target, dialect_of
 from ingest.readers.shared.files import BadInput
-from ingest.readers.shared.loose_values import mapping, records, text, texts
+from ingest.readers.shared.loose_json import mapping, records, text, texts
 
 _QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
 

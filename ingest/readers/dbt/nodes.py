@@ -9,7 +9,7 @@ from graph.core.dbt_builds import SqlFrom
 from graph.core.facts import DeclaredColumn
 from graph.core.names import join_name
 from ingest.readers.dbt.warehouses import Target
-from ingest.readers.shared.loose_values import mapping, text
+from ingest.readers.shared.loose_json import mapping, text
 
 MODEL, SNAPSHOT, SEED, SOURCE = "model", "snapshot", "seed", "source"
 

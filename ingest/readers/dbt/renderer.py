@@ -20,7 +20,7 @@ from ingest.readers.shared.jinja.lines import align, unmarked
 from ingest.readers.shared.jinja.placeholders import place_unknowns
 from ingest.readers.shared.jinja.templates import Script
 from ingest.readers.shared.jinja.unknown import is_marked
-from ingest.readers.shared.loose_values import text
+from ingest.readers.shared.loose_json import text
 from ingest.readers.shared.reading import InputProblem, Options
 
 _NO_SQL = re.compile(r"(?:\s|--[^\n]*+|/\*.*?\*/)*+", re.DOTALL)

@@ -3,7 +3,7 @@
 import re
 
 from ingest.readers.dbt.nodes import Node
-from ingest.readers.shared.loose_values import mapping, text, texts
+from ingest.readers.shared.loose_json import mapping, text, texts
 
 _ALIAS = "snapshotted"
 

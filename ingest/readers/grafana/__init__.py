@@ -6,7 +6,7 @@ from graph.core.words import listed
 from ingest.readers.grafana.exports import find_export
 from ingest.readers.grafana.panels import TOOL, Dashboard
 from ingest.readers.shared.files import FileSet, InputFile
-from ingest.readers.shared.loose_json import whole
+from ingest.readers.shared.loose_json import bounded_int
 from ingest.readers.shared.reading import Options, Reading
 
 
@@ -23,7 +23,7 @@ def read(files: FileSet, options: Options) -> Iterable[Reading]:
     readings: dict[str, Reading] = {}
     without_sql = []
     unsaved: set[str] = set()
-    for saved in sorted(export.dashboards, key=lambda each: whole(each.version)):
+    for saved in sorted(export.dashboards, key=lambda each: bounded_int(each.version)):
         board = Dashboard(saved, export, options)
         reading = Reading(TOOL, saved.file.root, f"grafana:{board.id}", f"{TOOL}: {board.title}", files=1)
         if board.may_hold_sql:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graph.core.sql_types import Defaults
-from ingest.readers.shared.loose_json import Json, at, mapping, text
+from ingest.readers.shared.loose_json import Json, at, json_object, trimmed
 from ingest.readers.shared.sql_text import connected_to, dialect_mentioned
 
 EXPRESSION, OTHER_PANEL = "__expr__", "-- Dashboard --"
@@ -39,17 +39,17 @@ class DataSource:
 class DataSources:
     def __init__(self, given: Sequence[Json], variables: Sequence[Json], inputs: Sequence[Json]) -> None:
         self._given = given
-        self._variables = {text(each.get("name")): each for each in variables}
-        self._inputs = {text(each.get("name")): text(each.get("pluginId")) for each in inputs}
+        self._variables = {trimmed(each.get("name")): each for each in variables}
+        self._inputs = {trimmed(each.get("name")): trimmed(each.get("pluginId")) for each in inputs}
 
     def of(self, target: Json, panel: Json) -> DataSource:
         reference: Any = target.get("datasource") or panel.get("datasource")
-        plugin = text(mapping(reference).get("type"))
-        name = text(reference) or text(mapping(reference).get("uid"))
+        plugin = trimmed(json_object(reference).get("type"))
+        name = trimmed(reference) or trimmed(json_object(reference).get("uid"))
         if named := _VARIABLE.fullmatch(name):
             variable = self._variables.get(named[1], {})
-            plugin = plugin or self._inputs.get(named[1]) or text(variable.get("query"))
-            name = text(at(variable, "current").get("value")) or name
+            plugin = plugin or self._inputs.get(named[1]) or trimmed(variable.get("query"))
+            name = trimmed(at(variable, "current").get("value")) or name
         for each in self._given:
             if name in (each.get("uid"), each["name"]) or (not reference and each.get("isDefault")):
                 return _described(each)
@@ -60,9 +60,9 @@ def _described(source: Json) -> DataSource:
     settings = at(source, "jsonData")
     names = (settings.get(key) for key in ("database", "defaultDatabase", "defaultProject"))
     database, schema = (
-        next(filter(None, map(text, (*names, source.get("database")))), ""),
+        next(filter(None, map(trimmed, (*names, source.get("database")))), ""),
         settings.get("schema"),
     )
     # A provisioning file can take these from the server's environment.
-    known = ("" if "$" in each else each for each in (database, text(schema)))
-    return DataSource(text(source["name"]), text(source["type"]), *known)
+    known = ("" if "$" in each else each for each in (database, trimmed(schema)))
+    return DataSource(trimmed(source["name"]), trimmed(source["type"]), *known)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ingest.readers.shared.files import BadInput, FileSet, InputFile
-from ingest.readers.shared.loose_json import Json, at, mapping, mappings, text
+from ingest.readers.shared.loose_json import Json, at, json_object, mappings, trimmed
 from ingest.readers.shared.yaml_files import YAML_SUFFIXES, load_yaml
 
 _YAML_MARK = re.compile(r"^(?:apiVersion: *\W?dashboard\.grafana\.|datasources:)", re.MULTILINE)
@@ -52,7 +52,7 @@ def find_export(files: FileSet) -> Export:
 def library_panels(elements: Any) -> dict[str, Json]:
     found = mappings(list(elements.values()) if isinstance(elements, dict) else elements)
     return {
-        text(each.get("uid")): at(each, "model") for each in found if each.get("uid") and at(each, "model")
+        trimmed(each.get("uid")): at(each, "model") for each in found if each.get("uid") and at(each, "model")
     }
 
 
@@ -67,7 +67,7 @@ def _add(document: Json, file: InputFile, export: Export) -> bool:
         export.dashboards.append(saved)
         return True
     result = document.get("result", document)
-    panels = library_panels(mappings(mapping(result).get("elements", result)))
+    panels = library_panels(mappings(json_object(result).get("elements", result)))
     export.library |= panels
     candidates = mappings(document.get("datasources", document))
     sources = [
@@ -88,4 +88,4 @@ def _dashboard(document: Json, file: InputFile) -> Saved | None:
         return None
     notes = at(document, "metadata", "annotations")
     meta = at(document, "meta") or {str(key).removeprefix(_ANNOTATION): note for key, note in notes.items()}
-    return Saved(file, data, text(data.get("uid")) or text(at(document, "metadata").get("name")), meta)
+    return Saved(file, data, trimmed(data.get("uid")) or trimmed(at(document, "metadata").get("name")), meta)

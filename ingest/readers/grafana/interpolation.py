@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from graph.core.sql_types import UNKNOWN_FUNCTION
 from ingest.readers.grafana.macros import TimeMacros
 from ingest.readers.grafana.variables import Variable
-from ingest.readers.shared.loose_json import Json, text
+from ingest.readers.shared.loose_json import Json, trimmed
 from ingest.readers.shared.sql_text import inert, value_sql
 from ingest.readers.shared.tiles import CannotLower
 
@@ -94,8 +94,12 @@ class Interpolation:
                 arguments, position = _arguments(written, position) if found["bare"] else ([], position)
                 pieces.append(self._macro(name[2:], found["form"] or "", arguments, depth))
             elif name in _ALTINITY and "dateTimeColDataType" in self._target:
-                table = ".".join(filter(None, (text(self._target.get(key)) for key in ("database", "table"))))
-                spelled = _ALTINITY[name].format(time=text(self._target["dateTimeColDataType"]), table=table)
+                table = ".".join(
+                    filter(None, (trimmed(self._target.get(key)) for key in ("database", "table")))
+                )
+                spelled = _ALTINITY[name].format(
+                    time=trimmed(self._target["dateTimeColDataType"]), table=table
+                )
                 pieces.append(self._filled(spelled, depth + 1))
             else:
                 pieces.append(found[0])
@@ -123,8 +127,8 @@ class Interpolation:
         arguments = [self._filled(each, depth + 1) for each in written]
         if name in ("from", "to") and form == "date:seconds":
             name, form = f"unixEpoch{name}", ""
-        if name in ("table", "column") and text(self._target.get(name)):
-            return text(self._target[name])
+        if name in ("table", "column") and trimmed(self._target.get(name)):
+            return trimmed(self._target[name])
         if name in _OPEN_VALUES or name.startswith(("user.", "org", "dashboard", "timezone")) or form:
             self.unread.append(f"$__{name} is only known when the panel is shown.")
             return _OPEN_VALUES.get(name, f"${{__{name}}}")

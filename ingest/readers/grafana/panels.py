@@ -13,7 +13,7 @@ from ingest.readers.grafana.interpolation import Interpolation, titled
 from ingest.readers.grafana.macros import TimeMacros
 from ingest.readers.grafana.schemas import Cell, board_of
 from ingest.readers.grafana.variables import variables_of
-from ingest.readers.shared.loose_json import Json, at, mappings, text, whole
+from ingest.readers.shared.loose_json import Json, at, bounded_int, mappings, trimmed
 from ingest.readers.shared.reading import Options
 from ingest.readers.shared.sql_text import output_names
 from ingest.readers.shared.tiles import declare, lowered, statement_of
@@ -38,14 +38,14 @@ class Dashboard:
         self._inputs = mappings(saved.data.get("__inputs"))
         self._library = library_panels(saved.data.get("__elements")) | export.library
         self._sources = DataSources(export.data_sources, self._board.variables, self._inputs)
-        self.title = text(saved.data.get("title"))
+        self.title = trimmed(saved.data.get("title"))
         self.id = saved.uid or self.title or saved.file.name
         self.notes: list[str] = []
         self.unsaved: set[str] = set()
         """Variables that its SQL uses, and for which it holds no value."""
         self._cells: dict[str, Cell] = {}
         for position, cell in enumerate(self._board.cells, 1):
-            id = text(cell.panel.get("id"))
+            id = trimmed(cell.panel.get("id"))
             self._cells[id if id and id not in self._cells else f"{id}-at-{position}"] = cell
 
     @property
@@ -60,9 +60,9 @@ class Dashboard:
             TOOL,
             self.id,
             self.title,
-            properties={"refresh": self._board.refresh, "folder": text(saved.meta.get("folderTitle"))},
+            properties={"refresh": self._board.refresh, "folder": trimmed(saved.meta.get("folderTitle"))},
             file=saved.file.path,
-            description=text(saved.data.get("description")),
+            description=trimmed(saved.data.get("description")),
             owners=self._owners,
             url=self._url(path),
             addresses=(path,) if saved.uid else (),
@@ -79,7 +79,7 @@ class Dashboard:
 
     @property
     def _owners(self) -> tuple[str, ...]:
-        creator = text(self._saved.meta.get("createdBy"))
+        creator = trimmed(self._saved.meta.get("createdBy"))
         return (creator,) if creator not in ("", "Anonymous") else ()
 
     def _url(self, path: str) -> str:
@@ -87,17 +87,17 @@ class Dashboard:
         return server + path if server and self._saved.uid else ""
 
     def _panel(self, cell: Cell) -> Json:
-        return cell.panel | self._library.get(text(at(cell.panel, "libraryPanel").get("uid")), {})
+        return cell.panel | self._library.get(trimmed(at(cell.panel, "libraryPanel").get("uid")), {})
 
     def _lacking(self, panel: Json) -> str:
-        uid = text(at(panel, "libraryPanel").get("uid"))
+        uid = trimmed(at(panel, "libraryPanel").get("uid"))
         return uid if uid not in self._library and not panel.get("targets") else ""
 
     def _queries(self, panel: Json, borrowing: bool = True) -> list[Query]:
         queries = []
         for target in mappings(panel.get("targets")):
             source = self._sources.of(target, panel)
-            lender = self._cells.get(text(target.get("panelId")))
+            lender = self._cells.get(trimmed(target.get("panelId")))
             if source.name == OTHER_PANEL and lender and borrowing:
                 queries += self._queries(self._panel(lender), borrowing=False)
             else:
@@ -143,13 +143,13 @@ class Dashboard:
             self.unsaved |= filling.unsaved
             if "time" in sql.lower() and "time" in (output_names(sql, dialect) or ()):
                 period_column = "time"
-        title = titled(text(panel.get("title")), variables)
+        title = titled(trimmed(panel.get("title")), variables)
         tile = self._declare(id, title, panel, queries, unread, period_column)
         if not queries:
             uid = self._lacking(panel)
             lacking = f"its library panel was not given; add the reply of /api/library-elements/{uid}"
             return [tile, statement_of(tile, "", "", gap=lacking if uid else "it has only expressions")]
-        labels = [f"query {text(each.target.get('refId')) or n}" for n, each in enumerate(queries, 1)]
+        labels = [f"query {trimmed(each.target.get('refId')) or n}" for n, each in enumerate(queries, 1)]
         return [
             tile,
             *(
@@ -162,10 +162,10 @@ class Dashboard:
 
     def _time(self, panel: Json, dialect: str) -> TimeMacros:
         since, until = (
-            text(self._board.time.get("from")) or "now-6h",
-            text(self._board.time.get("to")) or "now",
+            trimmed(self._board.time.get("from")) or "now-6h",
+            trimmed(self._board.time.get("to")) or "now",
         )
-        if (own := text(panel.get("timeFrom"))) and since.startswith("now") and "$" not in own:
+        if (own := trimmed(panel.get("timeFrom"))) and since.startswith("now") and "$" not in own:
             since, until = own if own.startswith("now") else f"now-{own}", "now"
         return TimeMacros(since, until, dialect)
 
@@ -179,15 +179,15 @@ class Dashboard:
             Kind.TILE,
             TOOL,
             f"{self.id}/{id}",
-            title or text(at(panel, "libraryPanel").get("name")) or f"Panel {id}",
+            title or trimmed(at(panel, "libraryPanel").get("name")) or f"Panel {id}",
             properties={
-                "display": text(panel.get("type")),
+                "display": trimmed(panel.get("type")),
                 "data_source": ", ".join(sorted({each.source.name for each in queries} - {""})),
-                "cache_seconds": whole(panel.get("queryCachingTTL"), 10**12) // 1000 or None,
-                "repeated_by": text(panel.get("repeat")),
+                "cache_seconds": bounded_int(panel.get("queryCachingTTL"), 10**12) // 1000 or None,
+                "repeated_by": trimmed(panel.get("repeat")),
             },
             file=self._saved.file.path,
-            description=text(panel.get("description")),
+            description=trimmed(panel.get("description")),
             owners=self._owners,
             url=self._url(paths[0]),
             addresses=tuple(paths) if uid else (),
@@ -203,11 +203,11 @@ def _is_expression(query: Query) -> bool:
 def _steps_after_the_query(panel: Json, queries: list[Query], variables: list[Json]) -> Iterator[str]:
     for each in mappings(panel.get("transformations")):
         if not each.get("disabled"):
-            yield f"Grafana then applies the transformation {text(each.get('id'))} to the result."
+            yield f"Grafana then applies the transformation {trimmed(each.get('id'))} to the result."
     for query in filter(_is_expression, queries):
-        yield f"Grafana then computes the expression {text(query.target.get('expression'))}."
-    if shift := text(panel.get("timeShift")):
+        yield f"Grafana then computes the expression {trimmed(query.target.get('expression'))}."
+    if shift := trimmed(panel.get("timeShift")):
         yield f"Grafana shifts the panel's time range by {shift}."
     for each in variables:
         if each.get("type") == "adhoc" and each.get("filters"):
-            yield f"The ad hoc filters of {text(each.get('name'))} are not read."
+            yield f"The ad hoc filters of {trimmed(each.get('name'))} are not read."

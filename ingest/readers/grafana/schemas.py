@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ingest.readers.shared.loose_json import Json, at, mapping, mappings, text, whole
+from ingest.readers.shared.loose_json import Json, at, bounded_int, json_object, mappings, trimmed
 from ingest.readers.shared.tiles import GRID_WIDTH
 
 _HEIGHT = 8
@@ -33,22 +33,24 @@ class Board:
     def add_section(self, panels: list[tuple[Json, Json]], tab: str = "", own: tuple[Json, ...] = ()) -> None:
         """Panels with their grid positions, below all that the tab holds so far."""
         top = max((cell.row + cell.height for cell in self.cells if cell.tab == tab), default=0)
-        first = min((whole(place.get("y")) for _, place in panels), default=0)
+        first = min((bounded_int(place.get("y")) for _, place in panels), default=0)
         for panel, place in panels:
-            width = whole(place.get("w"), GRID_WIDTH) or GRID_WIDTH
-            column = whole(place.get("x"), GRID_WIDTH - width)
-            row = top + whole(place.get("y")) - first
-            self.cells.append(Cell(panel, row, column, width, whole(place.get("h")) or _HEIGHT, tab, own))
+            width = bounded_int(place.get("w"), GRID_WIDTH) or GRID_WIDTH
+            column = bounded_int(place.get("x"), GRID_WIDTH - width)
+            row = top + bounded_int(place.get("y")) - first
+            self.cells.append(
+                Cell(panel, row, column, width, bounded_int(place.get("h")) or _HEIGHT, tab, own)
+            )
 
 
 def board_of(data: Json) -> Board:
     if "elements" in data and "layout" in data:
         time = at(data, "timeSettings")
-        board = Board(_variables(data), time, text(time.get("autoRefresh")))
+        board = Board(_variables(data), time, trimmed(time.get("autoRefresh")))
         _add_layout(board, at(data, "layout"), at(data, "elements"), "", (), 0)
         return board
     variables = mappings(at(data, "templating").get("list"))
-    board = Board(variables, at(data, "time"), text(data.get("refresh") or ""))
+    board = Board(variables, at(data, "time"), trimmed(data.get("refresh") or ""))
     for section in _classic_sections(data):
         board.add_section(section)
     return board
@@ -57,7 +59,9 @@ def board_of(data: Json) -> Board:
 def _classic_sections(data: Json) -> Iterator[list[tuple[Json, Json]]]:
     for row in mappings(data.get("rows")):
         panels = mappings(row.get("panels"))
-        spans = [whole(each.get("span", 4), _OLD_COLUMNS) * GRID_WIDTH // _OLD_COLUMNS for each in panels]
+        spans = [
+            bounded_int(each.get("span", 4), _OLD_COLUMNS) * GRID_WIDTH // _OLD_COLUMNS for each in panels
+        ]
         yield list(zip(panels, _flowed(spans), strict=True))
     section: list[Json] = []
     # A collapsed row holds its panels, with the positions that they have once it is opened.
@@ -89,7 +93,7 @@ def _add_layout(
     spec = at(layout, "spec")
     for key in ("rows", "tabs"):
         for part in (at(each, "spec") for each in mappings(spec.get(key))):
-            inner = " / ".join(filter(None, (tab, text(part.get("title"))))) if key == "tabs" else tab
+            inner = " / ".join(filter(None, (tab, trimmed(part.get("title"))))) if key == "tabs" else tab
             _add_layout(board, at(part, "layout"), elements, inner, (*own, *_variables(part)), depth + 1)
     items = [at(each, "spec") for each in mappings(spec.get("items"))]
     # Early versions of the schema kept rows among a grid's items.
@@ -97,8 +101,10 @@ def _add_layout(
     items = [item for item in items if "element" in item]
     places = [{**item, "w": item.get("width"), "h": item.get("height")} for item in items]
     if layout.get("kind") == "AutoGridLayout":
-        places = list(_flowed([GRID_WIDTH // (whole(spec.get("maxColumnCount"), 10) or 3)] * len(items)))
-    panels = [_panel(at(elements, text(at(item, "element").get("name")), "spec")) for item in items]
+        places = list(
+            _flowed([GRID_WIDTH // (bounded_int(spec.get("maxColumnCount"), 10) or 3)] * len(items))
+        )
+    panels = [_panel(at(elements, trimmed(at(item, "element").get("name")), "spec")) for item in items]
     board.add_section(list(zip(panels, places, strict=True)), tab, own)
 
 
@@ -118,7 +124,7 @@ def _panel(spec: Json) -> Json:
 
 def _target(spec: Json) -> Json:
     query = at(spec, "query")
-    source = mapping(spec.get("datasource")) or {
+    source = json_object(spec.get("datasource")) or {
         "type": query.get("group") or query.get("kind"),
         "uid": at(query, "datasource").get("name"),
     }
@@ -130,7 +136,7 @@ def _variables(holder: Json) -> list[Json]:
         {
             "query": at(each, "spec").get("pluginId"),
             **at(each, "spec"),
-            "type": text(each.get("kind")).lower().removesuffix("variable"),
+            "type": trimmed(each.get("kind")).lower().removesuffix("variable"),
         }
         for each in mappings(holder.get("variables"))
     ]

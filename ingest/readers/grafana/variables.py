@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ingest.readers.shared.loose_json import Json, at, listed, mappings, text
+from ingest.readers.shared.loose_json import Json, at, mappings, non_blank, trimmed
 
 _ALL = "$__all"
 _JOINED = {"csv": ",", "raw": ",", "text": " + ", "pipe": "|", "regex": "|"}
@@ -33,12 +33,12 @@ def variables_of(
 ) -> dict[str, Variable]:
     """The user's values go before the saved ones."""
     variables = {
-        text(each.get("name")): Variable((text(each.get("value")),), verbatim=True)
+        trimmed(each.get("name")): Variable((trimmed(each.get("value")),), verbatim=True)
         for each in inputs
         if each.get("type") == "constant"
     }
     for each in declared:
-        name, several = text(each.get("name")), bool(each.get("multi") or each.get("includeAll"))
+        name, several = trimmed(each.get("name")), bool(each.get("multi") or each.get("includeAll"))
         if name in given:
             variables[name] = Variable(tuple(given[name].split(",") if several else [given[name]]), several)
         else:
@@ -48,13 +48,13 @@ def variables_of(
 
 def _saved(variable: Json, several: bool) -> Variable:
     kind = variable.get("type")
-    chosen = tuple(map(text, listed(at(variable, "current").get("value"))))
+    chosen = tuple(map(trimmed, non_blank(at(variable, "current").get("value"))))
     options = _options(variable)
     if kind in ("constant", "textbox", "text"):
-        written = (text(variable.get("query")),)
+        written = (trimmed(variable.get("query")),)
         return Variable(written if kind == "constant" and written[0] else chosen or written)
     if _ALL in chosen or (not chosen and variable.get("includeAll")):
-        if custom := text(variable.get("allValue")):
+        if custom := trimmed(variable.get("allValue")):
             return Variable((custom,), is_all=True, verbatim=True)
         return Variable(options, several, is_all=True)
     if kind == "interval" and "auto" in "".join(chosen):
@@ -66,8 +66,8 @@ def _options(variable: Json) -> tuple[str, ...]:
     """What a query returned when the dashboard was saved is no guide to what it returns now."""
     if variable.get("type") not in ("custom", "interval"):
         return ()
-    saved = [text(each.get("value")) for each in mappings(variable.get("options"))]
+    saved = [trimmed(each.get("value")) for each in mappings(variable.get("options"))]
     written = [
-        each.rpartition(" : ")[2].strip() for each in re.split(r"(?<!\\),", text(variable.get("query")))
+        each.rpartition(" : ")[2].strip() for each in re.split(r"(?<!\\),", trimmed(variable.get("query")))
     ]
     return tuple(each.replace("\\,", ",") for each in saved or written if each not in (_ALL, ""))

@@ -10,7 +10,7 @@ from yaml import MappingNode, Node, SequenceNode
 
 from ingest.readers.kafka_connect.connectors import Connector
 from ingest.readers.shared.files import BadInput, InputFile
-from ingest.readers.shared.loose_values import mapping, records
+from ingest.readers.shared.loose_json import mapping, records
 from ingest.readers.shared.yaml_files import YAML_SUFFIXES, compose_yaml
 
 MAX_BYTES = 16 * 2**20

@@ -8,7 +8,7 @@ from typing import Any
 from graph.core.facts import CheckFact, CheckStatus
 from graph.core.names import Kind, prefixed
 from graph.core.periods import day_period
-from ingest.readers.shared.loose_values import mapping, records, text
+from ingest.readers.shared.loose_json import mapping, records, text
 from ingest.readers.shared.reading import Options
 
 CHECK = "connector state"

@@ -11,7 +11,7 @@ from ingest.readers.looker.scope import Scope
 from ingest.readers.looker.selects import Select, table_of
 from ingest.readers.looker.snippets import offered
 from ingest.readers.looker.syntax import Block
-from ingest.readers.shared.loose_json import Json, at, listed, mapping, mappings, text, whole
+from ingest.readers.shared.loose_json import Json, at, bounded_int, json_object, mappings, non_blank, trimmed
 from ingest.readers.shared.sql_text import value_sql
 from ingest.readers.shared.tiles import CannotLower
 
@@ -27,9 +27,9 @@ class Chart:
         self._hidden = [
             key
             for key, each in at(said, "chartConfig", "config", "columns").items()
-            if mapping(each).get("visible") is False
+            if json_object(each).get("visible") is False
         ]
-        name = text(self._query.get("exploreName") or said.get("tableName"))
+        name = trimmed(self._query.get("exploreName") or said.get("tableName"))
         base = models.get(name) or next(
             (m for m in models.values() if name in at(meta_of(m), "explores")), None
         )
@@ -55,7 +55,9 @@ class Chart:
         query, explore = self._query, self._explore
         calculations = self._add_own_fields()
         filters = at(query, "filters")
-        rules = [each for each in dashboard_rules if text(at(each, "target").get("fieldId")) in self._fields]
+        rules = [
+            each for each in dashboard_rules if trimmed(at(each, "target").get("fieldId")) in self._fields
+        ]
         where = [explore.get("sql_always_where"), *map(self._condition, [at(filters, "dimensions"), *rules])]
         explore.values["sql_always_where"] = " AND ".join(f"({each})" for each in where if each)
         explore.values["sql_always_having"] = self._condition(at(filters, "metrics"))
@@ -65,10 +67,14 @@ class Chart:
         sorts = [
             self._fields[id] + " desc" * bool(each.get("descending"))
             for each in mappings(query.get("sorts"))
-            if (id := text(each.get("fieldId"))) in ids and id in self._fields
+            if (id := trimmed(each.get("fieldId"))) in ids and id in self._fields
         ]
         asked = Query(
-            "", explore.name, [*map(self._field, ids)], sorts=tuple(sorts), limit=whole(query.get("limit"))
+            "",
+            explore.name,
+            [*map(self._field, ids)],
+            sorts=tuple(sorts),
+            limit=bounded_int(query.get("limit")),
         )
         for view in self._views.values():
             self._lowering.model.add(view)
@@ -95,18 +101,20 @@ class Chart:
     def _add_own_fields(self) -> list[str]:
         """Gives the ids of the table calculations."""
         for each in mappings(self._query.get("customDimensions")):
-            id, sql = text(each.get("id")), text(each.get("sql"))
+            id, sql = trimmed(each.get("id")), trimmed(each.get("sql"))
             if not sql:
-                sql = f"lightdash_bin(${{{self._field(text(each.get('dimensionId')))}}})"
+                sql = f"lightdash_bin(${{{self._field(trimmed(each.get('dimensionId')))}}})"
                 self._lowering.unread.append(f"{id}: of its bins, only the field was read.")
-            self._add(id, text(each.get("table")), next(dimensions(f"custom_{id}", {"sql": sql})))
+            self._add(id, trimmed(each.get("table")), next(dimensions(f"custom_{id}", {"sql": sql})))
         for each in mappings(self._query.get("additionalMetrics")):
-            name, table = text(each.get("name")), text(each.get("table"))
+            name, table = trimmed(each.get("name")), trimmed(each.get("table"))
             test = self._condition({"and": each.get("filters")})
-            sql = f"CASE WHEN {test} THEN {text(each.get('sql'))} END" if test else text(each.get("sql"))
+            sql = (
+                f"CASE WHEN {test} THEN {trimmed(each.get('sql'))} END" if test else trimmed(each.get("sql"))
+            )
             self._add(f"{table}_{name}", table, metric(name, each | {"sql": sql, "filters": []}))
         calculations = {
-            text(each.get("name")): each for each in mappings(self._query.get("tableCalculations"))
+            trimmed(each.get("name")): each for each in mappings(self._query.get("tableCalculations"))
         }
         for name, each in calculations.items():
             sql = self._calculation(name, each)
@@ -114,13 +122,13 @@ class Chart:
         return list(calculations)
 
     def _calculation(self, name: str, said: Json) -> str:
-        sql = text(said.get("sql"))
+        sql = trimmed(said.get("sql"))
         if not sql or _NOT_SQL.search(sql):
             self._lowering.unread.append(f"{name}: only the fields of this table calculation were read.")
         if sql:
             sql = re.sub(r"\$\{(\w+)\}", lambda found: f"${{{self._fields.get(found[1], found[1])}}}", sql)
             return _NOT_SQL.sub(r"lightdash_\1(", sql)
-        source = text(said.get("formula")) or text(at(said, "template").get("fieldId"))
+        source = trimmed(said.get("formula")) or trimmed(at(said, "template").get("fieldId"))
         self._lowering.formulas.append(Formula(name, source))
         fields = [f"${{{self._fields[word]}}}" for word in re.findall(r"\w+", source) if word in self._fields]
         return f"lightdash_calculation({', '.join(fields)})"
@@ -133,12 +141,12 @@ class Chart:
                 return f"({f' {joiner.upper()} '.join(parts)})" if parts[1:] else "".join(parts)
         if not (target := at(said, "target")):
             return ""
-        field = text(target.get("fieldRef")) or self._field(text(target.get("fieldId")))
+        field = trimmed(target.get("fieldRef")) or self._field(trimmed(target.get("fieldId")))
         return self._rule(f"${{{field}}}", said)
 
     def _rule(self, sql: str, said: Json) -> str:
-        operator, dialect = text(said.get("operator")), self._lowering.dialect
-        given = listed(said.get("values"))
+        operator, dialect = trimmed(said.get("operator")), self._lowering.dialect
+        given = non_blank(said.get("values"))
         values = [value_sql(each, dialect) for each in given]
         if said.get("disabled") or (not values and operator not in ("isNull", "notNull", "inTheCurrent")):
             return offered(sql)

@@ -5,8 +5,7 @@ from typing import Any
 
 from ingest.readers.looker.content import texts, typed
 from ingest.readers.looker.syntax import Block
-from ingest.readers.shared.loose_json import Json, at, listed, mapping, mappings, text
-from ingest.readers.shared.loose_values import records
+from ingest.readers.shared.loose_json import Json, at, json_object, mappings, non_blank, records, trimmed
 
 _SAME_INTERVALS = ("raw", "second", "minute", "hour", "week", "month", "quarter", "month_num", "month_name")
 _INTERVALS = {
@@ -34,21 +33,21 @@ def meta_of(said: Json) -> Json:
 
 
 def view_of(model: Json) -> Block:
-    meta, name = meta_of(model), text(model.get("name"))
+    meta, name = meta_of(model), trimmed(model.get("name"))
     table = meta.get("sql_from") or model.get("relation_name") or at(model, "config").get("alias") or name
-    view = Block("view", name, values={"sql_table_name": text(table)})
+    view = Block("view", name, values={"sql_table_name": trimmed(table)})
     columns = [(each, meta_of(each)) for each in records(model.get("columns"))]
     columns += [(each, each | {"dimension": each}) for each in mappings(model.get("dimensions"))]
     for column, about in columns:
         said = at(about, "dimension")
-        own = text(said.get("name") or column.get("name"))
-        sql = text(said.get("sql")) or f"${{TABLE}}.{text(column.get('name'))}"
+        own = trimmed(said.get("name") or column.get("name"))
+        sql = trimmed(said.get("sql")) or f"${{TABLE}}.{trimmed(column.get('name'))}"
         view.blocks += dimensions(own, said | {"sql": sql})
         view.blocks += _additional(about)
         view.blocks += [
-            metric(key, {"sql": sql} | mapping(each)) for key, each in at(about, "metrics").items()
+            metric(key, {"sql": sql} | json_object(each)) for key, each in at(about, "metrics").items()
         ]
-    view.blocks += [metric(key, mapping(each)) for key, each in at(meta, "metrics").items()]
+    view.blocks += [metric(key, json_object(each)) for key, each in at(meta, "metrics").items()]
     for explore in mappings(list(at(meta, "explores").values())):
         view.blocks += _additional(explore)
     if key := texts(meta.get("primary_key")):
@@ -59,14 +58,14 @@ def view_of(model: Json) -> Block:
 
 def _additional(said: Json) -> Iterator[Block]:
     for name, each in at(said, "additional_dimensions").items():
-        yield from dimensions(name, mapping(each))
+        yield from dimensions(name, json_object(each))
 
 
 def dimensions(name: str, said: Json) -> Iterator[Block]:
     """With one for each interval, unless it is known not to be a time."""
-    type = text(said.get("type"))
+    type = trimmed(said.get("type"))
     yield Block(
-        "dimension", name, values={"sql": text(said.get("sql")), "type": _DIMENSION_TYPES.get(type, "")}
+        "dimension", name, values={"sql": trimmed(said.get("sql")), "type": _DIMENSION_TYPES.get(type, "")}
     )
     if type in ("", "date", "timestamp"):
         custom = {each: each for each in texts(said.get("time_intervals")) if each.lower() not in _INTERVALS}
@@ -77,12 +76,12 @@ def dimensions(name: str, said: Json) -> Iterator[Block]:
 
 
 def metric(name: str, said: Json) -> Block:
-    type = text(said.get("type"))
-    values = {key: text(said.get(key)) for key in ("sql", "label", "percentile")}
+    type = trimmed(said.get("type"))
+    values = {key: trimmed(said.get(key)) for key in ("sql", "label", "percentile")}
     values["type"] = {"count": "count_values", "boolean": "yesno"}.get(type, type)
     values["sql_distinct_key"] = " || ".join(f"${{{key}}}" for key in texts(said.get("distinct_keys")))
     filters = [
-        (str(field), ",".join(map(_filter_term, listed(value))))
+        (str(field), ",".join(map(_filter_term, non_blank(value))))
         for each in mappings(said.get("filters"))
         for field, value in each.items()
     ]
@@ -100,16 +99,18 @@ def explore_of(model: Json, name: str) -> Block:
     """A model is an explore, and may list more that vary it."""
     meta = meta_of(model)
     said = meta | at(meta, "explores", name)
-    where = text(said.get("sql_filter") or said.get("sql_where"))
-    explore = Block("explore", name, values={"view_name": text(model.get("name")), "sql_always_where": where})
+    where = trimmed(said.get("sql_filter") or said.get("sql_where"))
+    explore = Block(
+        "explore", name, values={"view_name": trimmed(model.get("name")), "sql_always_where": where}
+    )
     explore.lists["always_join"] = []
     for join in mappings(said.get("joins")):
-        alias = text(join.get("alias") or join.get("join"))
+        alias = trimmed(join.get("alias") or join.get("join"))
         values = {
-            "from": text(join.get("join")),
-            "sql_on": text(join.get("sql_on")),
-            "type": _JOIN_TYPES.get(text(join.get("type")), ""),
-            "relationship": text(join.get("relationship")).replace("-", "_") or "one_to_one",
+            "from": trimmed(join.get("join")),
+            "sql_on": trimmed(join.get("sql_on")),
+            "type": _JOIN_TYPES.get(trimmed(join.get("type")), ""),
+            "relationship": trimmed(join.get("relationship")).replace("-", "_") or "one_to_one",
         }
         explore.blocks.append(Block("join", alias, values=values))
         explore.lists["always_join"] += [alias] * bool(join.get("always"))

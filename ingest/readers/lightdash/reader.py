@@ -12,8 +12,7 @@ from ingest.readers.lightdash.charts import Chart
 from ingest.readers.looker.lowering import Lowering
 from ingest.readers.looker.projects import Model, Project
 from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
-from ingest.readers.shared.loose_json import Json, at, mapping, mappings, text, whole
-from ingest.readers.shared.loose_values import records
+from ingest.readers.shared.loose_json import Json, at, bounded_int, json_object, mappings, records, trimmed
 from ingest.readers.shared.reading import Options, Reading
 from ingest.readers.shared.tiles import GRID_WIDTH, CannotLower, declare
 from ingest.readers.shared.yaml_files import MAX_YAML_BYTES, YAML_SUFFIXES, load_yaml
@@ -41,7 +40,7 @@ def read(files: FileSet, options: Options) -> Iterable[Reading]:
     for file in content:
         readings[file.root].files += 1
         try:
-            said = mapping(load_yaml(file))
+            said = json_object(load_yaml(file))
         except BadInput as error:
             readings[file.root].unreadable(file, error)
             continue
@@ -69,10 +68,10 @@ class _Site:
         """dbt's files are left for its reader, which also reports their faults."""
         try:
             may_define = file.suffix in YAML_SUFFIXES and _MODELS.search(file.text(MAX_YAML_BYTES))
-            said = mapping(load_yaml(file) if may_define else file.json_or_none())
+            said = json_object(load_yaml(file) if may_define else file.json_or_none())
         except BadInput:
             return
-        if adapter := text(at(said, "metadata").get("adapter_type")):
+        if adapter := trimmed(at(said, "metadata").get("adapter_type")):
             self.dialect = dialect_named(adapter) or self.dialect
         built = [
             each for each in records(said.get("nodes")) if each.get("resource_type") in ("model", "seed")
@@ -84,38 +83,38 @@ class _Site:
         ]
         for model in (*built, *written):
             # The YAML may be newer than a manifest, and only the manifest knows the table's full name.
-            known = self.models.get(name := text(model.get("name")), {})
+            known = self.models.get(name := trimmed(model.get("name")), {})
             self.models[name] = model | known if built else known | model
 
     def dashboard(self, said: Json, file: InputFile) -> Iterator[Fact]:
         slug = _slug(said, file)
-        about: Json = {"description": text(said.get("description")), "addresses": (f"/dashboards/{slug}",)}
+        about: Json = {"description": trimmed(said.get("description")), "addresses": (f"/dashboards/{slug}",)}
         node = declare(Kind.DASHBOARD, TOOL, slug, said.get("name"), file=file.path, **about)
         yield node
-        tabs = {text(each.get("uuid")): text(each.get("name")) for each in mappings(said.get("tabs"))}
+        tabs = {trimmed(each.get("uuid")): trimmed(each.get("name")) for each in mappings(said.get("tabs"))}
         seen: dict[str, int] = defaultdict(int)
         for place in mappings(said.get("tiles")):
-            if not (chart := text(at(place, "properties").get("chartSlug"))):
+            if not (chart := trimmed(at(place, "properties").get("chartSlug"))):
                 continue
             self.placed.add(chart)
             seen[chart] += 1
             id = f"{slug}/{chart}" + f"-{seen[chart]}" * (seen[chart] > 1)
-            rules = _rules_for(said, text(place.get("tileSlug")) or chart)
+            rules = _rules_for(said, trimmed(place.get("tileSlug")) or chart)
             definition, source = self.charts.get(chart, ({"name": chart, "slug": chart}, file))
             facts = self.tile(id, definition, source, rules)
             yield from facts
             left, width = (
-                whole(place.get(key), _OWN_GRID_WIDTH) * GRID_WIDTH // _OWN_GRID_WIDTH for key in "xw"
+                bounded_int(place.get(key), _OWN_GRID_WIDTH) * GRID_WIDTH // _OWN_GRID_WIDTH for key in "xw"
             )
             yield Placement(
                 file=file.path,
                 dashboard=node.name,
                 tile=facts[0].name,
-                row=whole(place.get("y")),
+                row=bounded_int(place.get("y")),
                 column=left,
                 width=width,
-                height=whole(place.get("h")),
-                tab=tabs.get(text(place.get("tabUuid")), ""),
+                height=bounded_int(place.get("h")),
+                tab=tabs.get(trimmed(place.get("tabUuid")), ""),
             )
 
     def tile(self, id: str, said: Json, file: InputFile, rules: list[Json]) -> tuple[Declaration, Fact]:
@@ -126,11 +125,11 @@ class _Site:
             id,
             said.get("name"),
             file=file.path,
-            description=text(said.get("description")),
+            description=trimmed(said.get("description")),
             addresses=(f"/saved/{slug}", f"/sql-runner/{slug}"),
             properties={
-                "display": text(at(said, "chartConfig").get("type")),
-                "space": text(said.get("spaceSlug")),
+                "display": trimmed(at(said, "chartConfig").get("type")),
+                "space": trimmed(said.get("spaceSlug")),
             },
         )
         model = Model(TOOL, Project(self.root, ""))
@@ -142,13 +141,13 @@ class _Site:
                 return Chart(said, self.models, lowering).sql(rules)
             if "sql" not in said:
                 raise CannotLower("its chart was not given; run `lightdash download` for it")
-            return text(said["sql"])
+            return trimmed(said["sql"])
 
         return lowering.facts(node, lower)
 
 
 def _slug(said: Json, file: InputFile) -> str:
-    return text(said.get("slug")) or file.name.partition(".")[0]
+    return trimmed(said.get("slug")) or file.name.partition(".")[0]
 
 
 def _rules_for(dashboard: Json, tile: str) -> list[Json]:

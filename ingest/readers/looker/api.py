@@ -15,14 +15,14 @@ from ingest.readers.looker.content import (
     typed,
 )
 from ingest.readers.shared.files import InputFile
-from ingest.readers.shared.loose_json import Json, mapping, mappings, text, whole
+from ingest.readers.shared.loose_json import Json, bounded_int, json_object, mappings, trimmed
 from ingest.readers.shared.tiles import MALFORMED, CannotLower
 
 FORMAT = "Looker API"
 
 
 def _kind(item: Json) -> str:
-    query = mapping(item.get("query"))
+    query = json_object(item.get("query"))
     if "dashboard_elements" in item:
         return "dashboard"
     if "title" in item and "model" in query and "view" in query:
@@ -50,9 +50,9 @@ class Replies:
         for kind, item in items:
             id = item["name"] if kind == "connection" else item.get("id") or item.get("title")
             if not item.get("deleted"):
-                self._items[kind][text(id)] = item, file.path
+                self._items[kind][trimmed(id)] = item, file.path
             for holder in (item, *mappings(item.get("dashboard_elements"))):
-                self._note_host(text(query_in(holder).get("share_url")))
+                self._note_host(trimmed(query_in(holder).get("share_url")))
         self.files += [file] * bool(items)
         return bool(items)
 
@@ -78,45 +78,45 @@ class Replies:
                 for top in ("dashboards", "dashboards-next")
                 for key in texts(id, said.get("slug"))
             ]
-            dashboard = Dashboard(id, text(said.get("title")), file, said=self._about(said, paths))
+            dashboard = Dashboard(id, trimmed(said.get("title")), file, said=self._about(said, paths))
             dashboard.properties = _properties(said)
             filters = mappings(said.get("dashboard_filters"))
-            defaults = {text(each.get("name")): typed(each.get("default_value")) for each in filters}
+            defaults = {trimmed(each.get("name")): typed(each.get("default_value")) for each in filters}
             places = dict(_places(said))
             for position, element in enumerate(mappings(said["dashboard_elements"])):
                 if element.get("type") in ("vis", "data", None):
-                    key = text(element.get("id")) or str(position)
-                    title = text(element.get("title") or mapping(element.get("look")).get("title"))
+                    key = trimmed(element.get("id")) or str(position)
+                    title = trimmed(element.get("title") or json_object(element.get("look")).get("title"))
                     tile = self._tile(Tile(f"{id}/{key}", title, file), element, defaults)
                     tile.place, tile.tab = places.get(key, ((position, 0, 0, 0), ""))
                     tile.said = dashboard.said | {
                         "addresses": (),
-                        "description": text(element.get("note_text")),
+                        "description": trimmed(element.get("note_text")),
                     }
                     dashboard.tiles.append(tile)
             yield dashboard
 
     def looks(self) -> Iterator[Tile]:
         for id, (said, file) in self._items["look"].items():
-            tile = self._tile(Tile(f"look/{id}", text(said.get("title")), file), said, {})
+            tile = self._tile(Tile(f"look/{id}", trimmed(said.get("title")), file), said, {})
             tile.said = self._about(said, [f"/looks/{id}"])
             tile.properties |= _properties(said)
             yield tile
 
     def _about(self, said: Json, paths: list[str]) -> Json:
         return {
-            "description": text(said.get("description")),
+            "description": trimmed(said.get("description")),
             "owners": texts(said.get("user_name")),
             "url": self.site and self.site + paths[0] if paths else "",
             "addresses": tuple(paths),
         }
 
     def _tile(self, tile: Tile, element: Json, defaults: dict[str, str]) -> Tile:
-        maker = mapping(element.get("result_maker"))
-        display = mapping(maker.get("vis_config") or query_in(element).get("vis_config"))
-        tile.properties = {"display": text(display.get("type"))}
+        maker = json_object(element.get("result_maker"))
+        display = json_object(maker.get("vis_config") or query_in(element).get("vis_config"))
+        tile.properties = {"display": trimmed(display.get("type"))}
         try:
-            if merge_id := text(element.get("merge_result_id") or maker.get("merge_result_id")):
+            if merge_id := trimmed(element.get("merge_result_id") or maker.get("merge_result_id")):
                 self._merge(tile, merge_id)
             elif maker.get("sql_query_id"):
                 raise CannotLower("it is a SQL Runner query, which a dashboard's JSON does not hold")
@@ -125,8 +125,8 @@ class Replies:
                 tile.queries = [query_of(said, display)]
             for query, filterable in zip(tile.queries, mappings(maker.get("filterables")), strict=False):
                 for each in mappings(filterable.get("listen")):
-                    if (name := text(each.get("dashboard_filter_name"))) in defaults:
-                        query.filters[text(each.get("field"))] = defaults[name]
+                    if (name := trimmed(each.get("dashboard_filter_name"))) in defaults:
+                        query.filters[trimmed(each.get("field"))] = defaults[name]
         except CannotLower as reason:
             tile.gap = str(reason)
         except MALFORMED as error:
@@ -136,29 +136,29 @@ class Replies:
     def _merge(self, tile: Tile, id: str) -> None:
         merge = self._given("merge", "merge_queries", id)
         for source in mappings(merge.get("source_queries")):
-            said = mapping(source.get("query")) or self._given("query", "queries", source.get("query_id"))
+            said = json_object(source.get("query")) or self._given("query", "queries", source.get("query_id"))
             tile.queries.append(query_of(said, {}))
             tile.queries[-1].merged_on = merge_fields(source.get("merge_fields"))
         tile.calculations = custom_fields(merge.get("dynamic_fields"))
 
     def _given(self, kind: str, route: str, id: Any) -> Json:
-        if text(id) not in self._items[kind]:
+        if trimmed(id) not in self._items[kind]:
             raise CannotLower(
-                f"its query was not given; add the reply of /api/4.0/{route}/{text(id) or 'ID'}"
+                f"its query was not given; add the reply of /api/4.0/{route}/{trimmed(id) or 'ID'}"
             )
-        return self._items[kind][text(id)][0]
+        return self._items[kind][trimmed(id)][0]
 
 
 def query_in(holder: Json) -> Json:
-    places = (mapping(holder.get("result_maker")), holder, mapping(holder.get("look")))
-    return next((query for place in places if (query := mapping(place.get("query")))), {})
+    places = (json_object(holder.get("result_maker")), holder, json_object(holder.get("look")))
+    return next((query for place in places if (query := json_object(place.get("query")))), {})
 
 
 def _properties(said: Json) -> Json:
     return {
-        "folder": text(mapping(said.get("folder")).get("name")),
-        "views": text(said.get("view_count")),
-        "refresh": text(said.get("refresh_interval")),
+        "folder": trimmed(json_object(said.get("folder")).get("name")),
+        "views": trimmed(said.get("view_count")),
+        "refresh": trimmed(said.get("refresh_interval")),
     }
 
 
@@ -169,9 +169,9 @@ def _places(dashboard: Json) -> Iterator[tuple[str, tuple[tuple[int, int, int, i
     ):
         for part in mappings(layout.get("dashboard_layout_components")):
             row, column, width, height = (
-                whole(part.get(key)) for key in ("row", "column", "width", "height")
+                bounded_int(part.get(key)) for key in ("row", "column", "width", "height")
             )
             yield (
-                text(part.get("dashboard_element_id")),
-                ((row, column, width, height), text(layout.get("label"))),
+                trimmed(part.get("dashboard_element_id")),
+                ((row, column, width, height), trimmed(layout.get("label"))),
             )

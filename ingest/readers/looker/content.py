@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from ingest.readers.shared.loose_json import Json, listed, mapping, mappings, text, whole
+from ingest.readers.shared.loose_json import Json, bounded_int, json_object, mappings, non_blank, trimmed
 
 
 @dataclass
@@ -63,18 +63,20 @@ def query_of(said: Json, display: Json) -> Query:
     deciding = texts(display.get("hidden_points_if_no"))
     is_single = display.get("type") == "single_value" and not (display.get("column_order") or deciding)
     return Query(
-        model=text(said.get("model")),
-        explore=text(said.get("explore") or said.get("view") or said.get("base_view")),
+        model=trimmed(said.get("model")),
+        explore=trimmed(said.get("explore") or said.get("view") or said.get("base_view")),
         fields=list(fields),
         filters={
-            str(name): value for name, each in mapping(said.get("filters")).items() if (value := typed(each))
+            str(name): value
+            for name, each in json_object(said.get("filters")).items()
+            if (value := typed(each))
         },
-        filter_expression=text(said.get("filter_expression")),
+        filter_expression=trimmed(said.get("filter_expression")),
         custom=custom_fields(said.get("dynamic_fields")),
         hidden=tuple(name for name in texts(display.get("hidden_fields")) if name not in deciding),
         measures_shown=1 + bool(display.get("show_comparison")) if is_single else None,
         sorts=texts(said.get("sorts")),
-        limit=whole(said.get("limit")),
+        limit=bounded_int(said.get("limit")),
         pivoted=bool(said.get("pivots")),
     )
 
@@ -83,7 +85,7 @@ def custom_fields(said: Any) -> dict[str, Json]:
     """The API gives them as JSON inside a string."""
     items = mappings(json.loads(said) if isinstance(said, str) and said.strip() else said)
     return {
-        text(each.get("table_calculation") or each.get("dimension") or each.get("measure")): each
+        trimmed(each.get("table_calculation") or each.get("dimension") or each.get("measure")): each
         for each in items
     }
 
@@ -99,8 +101,12 @@ def typed(value: Any) -> str:
 
 def texts(*values: Any) -> tuple[str, ...]:
     """The distinct strings in some lists, in order."""
-    return tuple(dict.fromkeys(filter(None, (text(each) for value in values for each in listed(value)))))
+    return tuple(
+        dict.fromkeys(filter(None, (trimmed(each) for value in values for each in non_blank(value))))
+    )
 
 
 def merge_fields(said: Any) -> list[tuple[str, str]]:
-    return [(text(each.get("field_name")), text(each.get("source_field_name"))) for each in mappings(said)]
+    return [
+        (trimmed(each.get("field_name")), trimmed(each.get("source_field_name"))) for each in mappings(said)
+    ]

@@ -17,7 +17,7 @@ from ingest.readers.looker.content import (
     typed,
 )
 from ingest.readers.shared.files import BadInput, InputFile
-from ingest.readers.shared.loose_json import Json, listed, mapping, mappings, text, whole
+from ingest.readers.shared.loose_json import Json, bounded_int, json_object, mappings, non_blank, trimmed
 from ingest.readers.shared.tiles import GRID_WIDTH, MALFORMED
 from ingest.readers.shared.yaml_files import MAX_YAML_BYTES, load_yaml
 
@@ -37,13 +37,13 @@ class Written:
 
     @property
     def name(self) -> str:
-        return text(self.said.get("dashboard"))
+        return trimmed(self.said.get("dashboard"))
 
 
 def written_in(file: InputFile) -> list[Written]:
     source = _RUBY_TAG.sub("", file.text(MAX_YAML_BYTES))
     document = load_yaml(replace(file, load=source.encode))
-    entries = [each for each in mappings(document) if text(each.get("dashboard"))]
+    entries = [each for each in mappings(document) if trimmed(each.get("dashboard"))]
     if not entries and re.search(r"^[ \t]*[^#\s-]", source, re.MULTILINE):
         raise BadInput("no `- dashboard:` entry; LookML in the old YAML form is not read")
     lines: dict[str, dict[str, int]] = {}
@@ -53,7 +53,7 @@ def written_in(file: InputFile) -> list[Written]:
             current = lines.setdefault(found[2], {"": number})
         elif found:
             current.setdefault(found[2], number)
-    places = [lines.get(text(each["dashboard"]), {}) for each in entries]
+    places = [lines.get(trimmed(each["dashboard"]), {}) for each in entries]
     return [Written(each, file.path, at.get("", 1), at) for each, at in zip(entries, places, strict=True)]
 
 
@@ -65,24 +65,27 @@ def dashboard_of(written: Written, others: dict[str, Written], project: str, mod
     models = texts(model, *(each.get("model") for each in elements))
     addresses = [f"/dashboards/{each}::{written.name}" for each in models]
     addresses += [f"/dashboards/{slug}" for slug in texts(said.get("preferred_slug"))]
-    dashboard = Dashboard(id, text(said.get("title")) or written.name, written.file, written.line)
-    dashboard.said = {"description": text(said.get("description")), "addresses": tuple(addresses)}
-    dashboard.properties = {"refresh": text(said.get("refresh"))}
+    dashboard = Dashboard(id, trimmed(said.get("title")) or written.name, written.file, written.line)
+    dashboard.said = {"description": trimmed(said.get("description")), "addresses": tuple(addresses)}
+    dashboard.properties = {"refresh": trimmed(said.get("refresh"))}
     defaults = {
-        text(each.get("name")): typed(each.get("default_value")) for each in mappings(said.get("filters"))
+        trimmed(each.get("name")): typed(each.get("default_value")) for each in mappings(said.get("filters"))
     }
     places = dict(_grid_places(said))
     seen: Counter[str] = Counter()
     for position, element in enumerate(elements):
-        name = text(element.get("name") or element.get("title")) or f"element {position + 1}"
+        name = trimmed(element.get("name") or element.get("title")) or f"element {position + 1}"
         seen[name] += 1
         unique = name if seen[name] == 1 else f"{name} ({seen[name]})"
-        title = text(element.get("title")) or name
+        title = trimmed(element.get("title")) or name
         tile = Tile(f"{id}/{unique}", title, written.file, written.lines.get(name, written.line))
-        tile.place = places.get(name) or _place(element, text(said.get("layout")), position)
-        tile.tab = text(element.get("tab_name"))
-        tile.said = {"description": text(element.get("note_text"))}
-        tile.properties = {"display": text(element.get("type")), "refresh": text(element.get("refresh"))}
+        tile.place = places.get(name) or _place(element, trimmed(said.get("layout")), position)
+        tile.tab = trimmed(element.get("tab_name"))
+        tile.said = {"description": trimmed(element.get("note_text"))}
+        tile.properties = {
+            "display": trimmed(element.get("type")),
+            "refresh": trimmed(element.get("refresh")),
+        }
         try:
             _read_queries(tile, element, defaults, model)
         except MALFORMED as error:
@@ -103,9 +106,9 @@ def _extended(written: Written, others: dict[str, Written], seen: set[str]) -> J
 
 def _by_name(inherited: Any, own: Any) -> list[Json]:
     merged = mappings(inherited)
-    positions = {text(each.get("name")): at for at, each in enumerate(merged) if each.get("name")}
+    positions = {trimmed(each.get("name")): at for at, each in enumerate(merged) if each.get("name")}
     for each in mappings(own):
-        if (at := positions.get(text(each.get("name")))) is None:
+        if (at := positions.get(trimmed(each.get("name")))) is None:
             merged.append(each)
         else:
             merged[at] = merged[at] | each
@@ -114,13 +117,13 @@ def _by_name(inherited: Any, own: Any) -> list[Json]:
 
 def _read_queries(tile: Tile, element: Json, defaults: dict[str, str], model: str) -> None:
     merged = mappings(element.get("merged_queries"))
-    listeners = listed(element.get("listen"))
+    listeners = non_blank(element.get("listen"))
     for position, said in enumerate(merged or [element]):
         query = query_of(said, {} if merged else element)
         query.model = query.model or model
         query.merged_on = merge_fields(said.get("join_fields"))
         for listener in (said.get("listen"), *listeners[position : position + 1]):
-            _listen(query, mapping(listener), defaults)
+            _listen(query, json_object(listener), defaults)
         tile.queries.append(query)
     if merged:
         tile.calculations = custom_fields(element.get("dynamic_fields"))
@@ -135,7 +138,7 @@ def _listen(query: Query, listener: Json, defaults: dict[str, str]) -> None:
 def _place(element: Json, layout: str, position: int) -> tuple[int, int, int, int]:
     if layout != "newspaper" and "row" not in element:
         return position, 0, 0, 0
-    row, column, width, height = (whole(element.get(key)) for key in ("row", "col", "width", "height"))
+    row, column, width, height = (bounded_int(element.get(key)) for key in ("row", "col", "width", "height"))
     return row if "row" in element else position, column, width * ("row" in element), height or 6
 
 
@@ -143,7 +146,7 @@ def _grid_places(said: Json) -> Iterator[tuple[str, tuple[int, int, int, int]]]:
     """The grid layout shares each row out evenly, and gives heights in pixels."""
     top = 0
     for row in mappings(said.get("rows")):
-        names, height = texts(row.get("elements")), max(whole(row.get("height")) // 50, 2)
+        names, height = texts(row.get("elements")), max(bounded_int(row.get("height")) // 50, 2)
         for position, name in enumerate(names):
             width = max(GRID_WIDTH // len(names), 1)
             yield name, (top, position * width, width, height)

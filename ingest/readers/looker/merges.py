@@ -8,7 +8,7 @@ from ingest.readers.looker.expressions import translate
 from ingest.readers.looker.lowering import Lowering
 from ingest.readers.looker.projects import Model
 from ingest.readers.looker.selects import column_name, select
-from ingest.readers.shared.loose_json import text
+from ingest.readers.shared.loose_json import trimmed
 from ingest.readers.shared.tiles import CannotLower
 
 
@@ -37,9 +37,9 @@ def merged(tile: Tile, lowering: Lowering, model_named: Callable[[str], Model]) 
         if name not in tile.calculations or name in within:
             raise CannotLower(f"a calculation uses {name}, which none of its queries gives")
         said = tile.calculations[name]
-        source = text(said.get("expression")) or f"calculation(${{{text(said.get('based_on'))}}})"
+        source = trimmed(said.get("expression")) or f"calculation(${{{trimmed(said.get('based_on'))}}})"
         sql, understood = translate(source, lambda other: value(other, (*within, name)), lowering.dialect)
-        lowering.formulas.append(Formula(label := text(said.get("label")) or name, source))
+        lowering.formulas.append(Formula(label := trimmed(said.get("label")) or name, source))
         if not understood:
             lowering.unread.append(f"{label}: only the fields of its Looker expression were read.")
         return lowering.bounded(sql)

@@ -13,7 +13,7 @@ from ingest.readers.looker.facts import Instance
 from ingest.readers.looker.projects import Model, Project, group_into_projects, model_name
 from ingest.readers.looker.syntax import Block, parse_lookml
 from ingest.readers.shared.files import BadInput, FileSet, InputFile
-from ingest.readers.shared.loose_json import text
+from ingest.readers.shared.loose_json import trimmed
 from ingest.readers.shared.reading import Options, Reading
 from ingest.readers.shared.yaml_files import YAML_SUFFIXES
 
@@ -86,11 +86,11 @@ def _models(project: Project, reading: Reading, replies: Replies, options: Optio
     usual = None
     for model in models:
         connection = replies.connection(_connection(model))
-        dialect = dialect_named(text(connection.get("dialect_name"))) or options.dialect
+        dialect = dialect_named(trimmed(connection.get("dialect_name"))) or options.dialect
         if not dialect and usual is None:
             usual = _detected(project, models, reading)
         model.dialect = dialect or usual or ""
-        if schema := text(connection.get("schema")).lower():
+        if schema := trimmed(connection.get("schema")).lower():
             model.defaults = Defaults(schemas=(schema,))
     for name in sorted({name for model in models for name in model.absent_projects}):
         reading.notes.append(f"The LookML imports the project {name}; ingest both together to trace it all.")

@@ -14,7 +14,7 @@ from ingest.readers.looker.measures import measure_sql
 from ingest.readers.looker.snippets import literal, portable, without_comments, wrapped
 from ingest.readers.looker.syntax import Block
 from ingest.readers.looker.templating import Templating
-from ingest.readers.shared.loose_json import Json, mapping, text
+from ingest.readers.shared.loose_json import Json, json_object, trimmed
 from ingest.readers.shared.tiles import CannotLower
 
 _REFERENCE = re.compile(r"\$\{\s*([^{}\s]*)\s*\}")
@@ -189,13 +189,13 @@ def _tiers(sql: str, bounds: list[str]) -> str:
 def _custom_field(name: str, said: Json) -> Field:
     """A table calculation is of a kind of its own: it is neither grouped by nor aggregated."""
     kind = "calculation" if "table_calculation" in said else "measure" if "measure" in said else "dimension"
-    values = {key: text(said.get(key)) for key in ("expression", "label", "based_on", "filter_expression")}
-    values["type"] = text(said.get("type") or said.get("_type_hint"))
+    values = {key: trimmed(said.get(key)) for key in ("expression", "label", "based_on", "filter_expression")}
+    values["type"] = trimmed(said.get("type") or said.get("_type_hint"))
     if not values["expression"] and kind != "measure":
         # Groups, bins and shortcut calculations name their field and no expression.
         arguments = said.get("args") if isinstance(said.get("args"), list) else []
         fields = ", ".join(f"${{{each}}}" for each in texts(said.get("based_on") or (arguments or [])[:1]))
-        values["expression"] = f"{text(said.get('calculation_type')) or 'calculation'}({fields})"
-    filters = [(str(field), typed(value)) for field, value in mapping(said.get("filters")).items()]
+        values["expression"] = f"{trimmed(said.get('calculation_type')) or 'calculation'}({fields})"
+    filters = [(str(field), typed(value)) for field, value in json_object(said.get("filters")).items()]
     frame = "date" if values["type"] == "date" else ""
     return Field(Block(kind, name, values=values, lists={"filters": filters}), name, frame)

@@ -16,7 +16,7 @@ from ingest.readers.openlineage.names import name_in, platform
 from ingest.readers.openlineage.quality import assertions, measures
 from ingest.readers.shared.events import Dataset, Event, Facets, JobType, Name, Parent, Query, Type
 from ingest.readers.shared.files import BadInput
-from ingest.readers.shared.loose_values import mapping, number, records, text, texts
+from ingest.readers.shared.loose_json import mapping, number, records, text, texts
 from ingest.readers.shared.reading import Options
 
 T = TypeVar("T")

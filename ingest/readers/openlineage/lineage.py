@@ -7,7 +7,7 @@ from graph.core.names import composed
 from graph.core.sql_types import ANY, ROWS, Role
 from ingest.readers.openlineage.names import name_in
 from ingest.readers.shared.events import Feed
-from ingest.readers.shared.loose_values import mapping, records, text
+from ingest.readers.shared.loose_json import mapping, records, text
 
 _DIRECT = {"IDENTITY": Role.COPIED, "AGGREGATION": Role.AGGREGATED}
 _ON_ROWS = {"JOIN": Role.JOIN, "FILTER": Role.FILTER, "GROUP_BY": Role.GROUP, "SORT": Role.ORDER}

@@ -8,7 +8,7 @@ from graph.core.names import Kind, join_name, prefixed, split_name
 from graph.sql import dialect_named
 from ingest.readers.shared.events import Name
 from ingest.readers.shared.files import BadInput
-from ingest.readers.shared.loose_values import mapping, text
+from ingest.readers.shared.loose_json import mapping, text
 
 MAX_NAME_BYTES = 1000
 """PostgreSQL cannot index much more than two of these together."""

@@ -7,7 +7,7 @@ from graph.core.facts import CheckStatus
 from ingest.readers.openlineage.lineage import column_named
 from ingest.readers.shared.check_names import check_name, kind_of_check, told_apart
 from ingest.readers.shared.events import Assertion, Measure
-from ingest.readers.shared.loose_values import figure, mapping, records, text, truthy
+from ingest.readers.shared.loose_json import figure, mapping, records, text, truthy
 
 _COLUMN_METRICS = {
     "nullCount": "null_count",

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ingest.readers.redash.exports import find_export
 from ingest.readers.redash.tiles import TOOL, Tiles
 from ingest.readers.shared.files import FileSet, InputFile
-from ingest.readers.shared.loose_json import text
+from ingest.readers.shared.loose_json import trimmed
 from ingest.readers.shared.reading import Options, Reading
 
 
@@ -26,7 +26,7 @@ def read(files: FileSet, options: Options) -> Iterable[Reading]:
         ("query", export.listed, tiles.of_query),
     ):
         for id, item in items.items():
-            label = f"{TOOL}: {text(item.data.get('name')) or id}"
+            label = f"{TOOL}: {trimmed(item.data.get('name')) or id}"
             reading = Reading(TOOL, item.file.root, f"redash:{kind}:{id}", label, files=1)
             if item.data.get("is_archived"):
                 reading.notes.append(f"Passed over Redash's archived {kind} {id}.")

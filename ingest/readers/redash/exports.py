@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ingest.readers.shared.files import FileSet, InputFile
-from ingest.readers.shared.loose_json import Json, at, mapping, mappings, text
+from ingest.readers.shared.loose_json import Json, at, json_object, mappings, trimmed
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,14 @@ def find_export(files: FileSet) -> Export:
     export = Export()
     for file in files:
         content = file.json_or_none()
-        documents = mappings(mapping(content).get("results", content))
-        if sum(_add(Item(each, file), export) for each in documents if text(each.get("id"))):
+        documents = mappings(json_object(content).get("results", content))
+        if sum(_add(Item(each, file), export) for each in documents if trimmed(each.get("id"))):
             export.files.append(file)
     return export
 
 
 def _add(item: Item, export: Export) -> bool:
-    data, id = item.data, text(item.data["id"])
+    data, id = item.data, trimmed(item.data["id"])
     if isinstance(data.get("widgets"), list) and data.keys() & {"slug", "dashboard_filters_enabled"}:
         _keep_newest(export.dashboards, item)
         for widget in mappings(data["widgets"]):
@@ -54,10 +54,10 @@ def _add(item: Item, export: Export) -> bool:
 
 
 def _is_query(data: Json) -> bool:
-    return isinstance(data.get("query"), str) and bool(text(data.get("id")))
+    return isinstance(data.get("query"), str) and bool(trimmed(data.get("id")))
 
 
 def _keep_newest(items: dict[str, Item], item: Item) -> None:
-    id = text(item.data["id"])
-    if text(item.data.get("updated_at")) >= text(items.get(id, item).data.get("updated_at")):
+    id = trimmed(item.data["id"])
+    if trimmed(item.data.get("updated_at")) >= trimmed(items.get(id, item).data.get("updated_at")):
         items[id] = item

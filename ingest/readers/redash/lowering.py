@@ -11,7 +11,7 @@ from graph.sql import detect_dialect, dialect_named
 from ingest.readers.redash.exports import Export
 from ingest.readers.redash.parameters import MAX_CHARACTERS, filled
 from ingest.readers.redash.visualizations import subquery
-from ingest.readers.shared.loose_json import Json, at, text
+from ingest.readers.shared.loose_json import Json, at, trimmed
 from ingest.readers.shared.reading import Options
 from ingest.readers.shared.sql_text import connected_to, dialect_mentioned
 from ingest.readers.shared.tiles import CannotLower
@@ -35,7 +35,7 @@ class Queries:
         self.notes: list[str] = []
 
     def data_source(self, query: Json) -> Json:
-        return self._export.data_sources.get(text(query.get("data_source_id")), {})
+        return self._export.data_sources.get(trimmed(query.get("data_source_id")), {})
 
     def lower(self, query: Json, chosen: Mapping[str, Any], unread: list[str]) -> Lowered:
         earlier: dict[str, Lowered] = {}
@@ -63,7 +63,7 @@ class Queries:
     ) -> Lowered:
         source = self.data_source(query)
         if source.get("syntax", "sql") != "sql":
-            raise CannotLower(f"its query to {text(source['type'])} is not SQL")
+            raise CannotLower(f"its query to {trimmed(source['type'])} is not SQL")
         if depth > MAX_DEPTH:
             raise CannotLower(f"it reads queries' results over {MAX_DEPTH} deep, or its own")
         sql = filled(query, {**chosen, **self._options.variables}, unread)
@@ -80,7 +80,7 @@ class Queries:
             return Lowered(sql, home.dialect, home.defaults)
         dialect = _dialect_of(source) or self._usual_dialect
         settings = at(source, "options")
-        names = (text(settings.get(key)) for key in ("dbname", "db", "database", "catalog", "projectId"))
+        names = (trimmed(settings.get(key)) for key in ("dbname", "db", "database", "catalog", "projectId"))
         return Lowered(sql, dialect, connected_to(next(filter(None, names), ""), dialect))
 
     @cached_property
@@ -97,5 +97,5 @@ class Queries:
 
 
 def _dialect_of(source: Json) -> str:
-    kind = text(source.get("type"))
+    kind = trimmed(source.get("type"))
     return dialect_named(kind) or dialect_mentioned(kind)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ingest.readers.shared.loose_json import Json, at, mapping, mappings, text
+from ingest.readers.shared.loose_json import Json, at, json_object, mappings, trimmed
 from ingest.readers.shared.tiles import CannotLower
 
 MAX_CHARACTERS = 1_000_000
@@ -14,12 +14,14 @@ _MOVING_DATE = "d_"
 
 def chosen_on(widget: Json, dashboard: Json) -> Json:
     """The values that a dashboard gives a widget's parameters, in place of the query's own."""
-    shared = {text(each.get("name")): each for each in mappings(at(dashboard, "options").get("parameters"))}
+    shared = {
+        trimmed(each.get("name")): each for each in mappings(at(dashboard, "options").get("parameters"))
+    }
     chosen = {}
     for name, link in at(widget, "options", "parameterMappings").items():
-        kind, target = mapping(link).get("type"), text(mapping(link).get("mapTo"))
+        kind, target = json_object(link).get("type"), trimmed(json_object(link).get("mapTo"))
         if kind == "static-value":
-            chosen[name] = mapping(link).get("value")
+            chosen[name] = json_object(link).get("value")
         elif kind == "dashboard-level" and target in shared:
             chosen[name] = shared[target].get("value")
     return chosen
@@ -27,7 +29,7 @@ def chosen_on(widget: Json, dashboard: Json) -> Json:
 
 def filled(query: Json, chosen: Mapping[str, Any], unread: list[str]) -> str:
     """A parameter with no fixed value stays a placeholder, which the parser takes for a value if it can."""
-    declared = {text(each.get("name")): each for each in mappings(at(query, "options").get("parameters"))}
+    declared = {trimmed(each.get("name")): each for each in mappings(at(query, "options").get("parameters"))}
     size = len(query["query"])
 
     def fill(tag: re.Match[str]) -> str:
@@ -36,7 +38,7 @@ def filled(query: Json, chosen: Mapping[str, Any], unread: list[str]) -> str:
         name, _, part = (written, "", "") if written in declared else written.partition(".")
         parameter = declared.get(name, {})
         value = chosen.get(written, chosen.get(name, parameter.get("value")))
-        if text(parameter.get("type")).startswith("date") and text(value).startswith(_MOVING_DATE):
+        if trimmed(parameter.get("type")).startswith("date") and trimmed(value).startswith(_MOVING_DATE):
             unread.append(f"The parameter {name} moves with the clock: {value[2:].replace('_', ' ')}.")
         elif result := _written(value.get(part) if isinstance(value, dict) else value, parameter):
             size += len(result)
@@ -52,7 +54,7 @@ def filled(query: Json, chosen: Mapping[str, Any], unread: list[str]) -> str:
 
 def _written(value: Any, parameter: Json) -> str:
     if not isinstance(value, list):
-        return text(value)
+        return trimmed(value)
     form = at(parameter, "multiValuesOptions")
-    prefix, suffix = text(form.get("prefix")), text(form.get("suffix"))
-    return (text(form.get("separator")) or ",").join(prefix + text(each) + suffix for each in value)
+    prefix, suffix = trimmed(form.get("prefix")), trimmed(form.get("suffix"))
+    return (trimmed(form.get("separator")) or ",").join(prefix + trimmed(each) + suffix for each in value)

@@ -2,7 +2,7 @@
 
 import re
 
-from ingest.readers.shared.loose_json import Json, at, listed, mappings, text
+from ingest.readers.shared.loose_json import Json, at, mappings, non_blank, trimmed
 from ingest.readers.shared.sql_text import inert, name_sql, output_names
 from ingest.readers.shared.sql_trees import without_terminator
 
@@ -21,7 +21,7 @@ def narrowed(sql: str, visualization: Json, dialect: str) -> str:
     """The whole query where its result is shown whole, or where a chosen column cannot be found in it."""
     options = at(visualization, "options")
     counts_rows = visualization.get("type") == "COUNTER" and options.get("countRow")
-    shown = {name.lower(): name for name in _columns(text(visualization.get("type")), options)}
+    shown = {name.lower(): name for name in _columns(trimmed(visualization.get("type")), options)}
     names = output_names(sql, dialect) if shown or counts_rows else None
     if names is None:
         return sql
@@ -44,10 +44,12 @@ def _columns(kind: str, options: Json) -> list[str]:
         return [name for name, role in roles.items() if role and role != "unused"]
     if kind in ("TABLE", "DETAILS"):
         columns = mappings(options.get("columns"))
-        visible = [text(each.get("name")) for each in columns if each.get("visible", True)]
+        visible = [trimmed(each.get("name")) for each in columns if each.get("visible", True)]
         return visible if len(visible) < len(columns) else []
     if kind == "FUNNEL":
-        return listed(
-            [text(at(options, key).get("colName")) for key in ("stepCol", "valueCol", "sortKeyCol")]
+        return non_blank(
+            [trimmed(at(options, key).get("colName")) for key in ("stepCol", "valueCol", "sortKeyCol")]
         )
-    return listed([text(each) for key in _COLUMN_OPTIONS.get(kind, ()) for each in listed(options.get(key))])
+    return non_blank(
+        [trimmed(each) for key in _COLUMN_OPTIONS.get(kind, ()) for each in non_blank(options.get(key))]
+    )

@@ -7,7 +7,7 @@ from graph.core.facts import CheckFact, CheckStatus
 from graph.core.words import duration
 from ingest.readers.results.dbt_runs import is_artifact, results_in, run_of
 from ingest.readers.results.report import Report, status_word
-from ingest.readers.shared.loose_values import figure, mapping, number, text
+from ingest.readers.shared.loose_json import figure, mapping, number, text
 
 FORMAT = "dbt source freshness results"
 

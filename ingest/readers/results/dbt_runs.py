@@ -14,7 +14,7 @@ from graph.core.periods import Period
 from ingest.readers.results.report import Report, status_word
 from ingest.readers.shared.env_secrets import without_secrets
 from ingest.readers.shared.files import BadInput
-from ingest.readers.shared.loose_values import figure, listed, mapping, number, records, text, truthy
+from ingest.readers.shared.loose_json import figure, listed, mapping, number, records, text, truthy
 
 FORMAT = "dbt run results"
 

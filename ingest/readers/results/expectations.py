@@ -11,7 +11,7 @@ from graph.core.periods import Period, day_period
 from ingest.readers.results.report import Report, status_word
 from ingest.readers.shared.check_names import check_name, kind_of_check, told_apart
 from ingest.readers.shared.files import BadInput
-from ingest.readers.shared.loose_values import figure, listed, mapping, records, text, texts, truthy
+from ingest.readers.shared.loose_json import figure, listed, mapping, records, text, texts, truthy
 
 FORMAT = "Great Expectations results"
 

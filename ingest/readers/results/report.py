@@ -6,7 +6,7 @@ from typing import Any
 
 from graph.core.periods import BadPeriod, Period, day_period, parse_time
 from ingest.readers.shared.files import BadInput
-from ingest.readers.shared.loose_values import text
+from ingest.readers.shared.loose_json import text
 from ingest.readers.shared.reading import Options, Reading
 
 

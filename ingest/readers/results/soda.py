@@ -10,7 +10,7 @@ from graph.core.names import normalize
 from ingest.readers.results.dbt_freshness import age_in_words
 from ingest.readers.results.report import Report, status_word
 from ingest.readers.shared.check_names import check_name, told_apart
-from ingest.readers.shared.loose_values import figure, mapping, number, records, text, texts, truthy
+from ingest.readers.shared.loose_json import figure, mapping, number, records, text, texts, truthy
 
 FORMAT = "Soda results"
 

@@ -6,7 +6,7 @@ from itertools import filterfalse
 
 from graph.core.facts import Fact
 from ingest.readers.shared.files import FileSet
-from ingest.readers.shared.loose_json import text
+from ingest.readers.shared.loose_json import trimmed
 from ingest.readers.shared.reading import Options, Reading
 from ingest.readers.superset.bundles import CHART, DASHBOARD, DATASET, Bundle, claim_bundles
 from ingest.readers.superset.includes import Includes
@@ -44,14 +44,14 @@ def _readings(bundle: Bundle, library: Library) -> list[Reading]:
 def _sources(bundle: Bundle, library: Library) -> Iterator[tuple[str, str, Iterable[Fact]]]:
     """An export of chosen dashboards or charts speaks only for those. Any other speaks for its instance."""
     dashboards, charts = bundle.of(DASHBOARD), bundle.of(CHART)
-    kind = text(bundle.metadata.get("type"))
+    kind = trimmed(bundle.metadata.get("type"))
     if kind == "Dashboard" and dashboards:
         for each in dashboards:
-            label = f"{TOOL}: {text(each.data['dashboard_title'])}"
+            label = f"{TOOL}: {trimmed(each.data['dashboard_title'])}"
             yield f"superset:dashboard:{each.uuid}", label, library.dashboard_facts(each.uuid)
     elif kind == "Slice":
         for each in charts:
-            label = f"{TOOL}: {text(each.data['slice_name'])}"
+            label = f"{TOOL}: {trimmed(each.data['slice_name'])}"
             yield f"superset:chart:{each.uuid}", label, library.chart_facts(each.uuid)
     elif dashboards or charts:
         facts = [fact for each in dashboards for fact in library.dashboard_facts(each.uuid)]
@@ -62,5 +62,5 @@ def _sources(bundle: Bundle, library: Library) -> Iterator[tuple[str, str, Itera
         yield main and f"superset:{main}", f"{TOOL} ({library.database_name(main) or main})", facts
     else:
         for each in filterfalse(library.is_charted, bundle.of(DATASET)):
-            label = f"{TOOL}: {text(each.data['table_name'])}"
+            label = f"{TOOL}: {trimmed(each.data['table_name'])}"
             yield f"superset:dataset:{each.uuid}", label, library.dataset_facts(each)

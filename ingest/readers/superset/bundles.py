@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from ingest.readers.shared.archives import MAX_UNPACKED_BYTES, files_in_zip
 from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
-from ingest.readers.shared.loose_json import Json, mapping, text
+from ingest.readers.shared.loose_json import Json, json_object, trimmed
 from ingest.readers.shared.yaml_files import MAX_YAML_BYTES, YAML_SUFFIXES, load_yaml
 
 MAX_ZIP_BYTES = 32 * 2**20
@@ -35,7 +35,7 @@ class Asset:
 
     @property
     def uuid(self) -> str:
-        return text(self.data.get("uuid")).lower()
+        return trimmed(self.data.get("uuid")).lower()
 
     @property
     def number(self) -> str:
@@ -67,7 +67,7 @@ def claim_bundles(files: FileSet) -> list[Bundle]:
         kinds = {file: _kind(file) for file in group}
         if any(kinds.values()):
             bundles.append(_bundle(kinds, files))
-    return sorted(bundles, key=lambda bundle: text(bundle.metadata.get("timestamp")))
+    return sorted(bundles, key=lambda bundle: trimmed(bundle.metadata.get("timestamp")))
 
 
 def _unzipped(files: FileSet) -> Iterator[InputFile]:
@@ -104,14 +104,14 @@ def _bundle(kinds: dict[InputFile, str], files: FileSet) -> Bundle:
             if kind or folder in _KEYS:
                 bundle.assets.append(_asset(file, kind, folder, exported=bool(bundle.metadata)))
             elif file.name == "metadata.yaml":
-                bundle.metadata = mapping(load_yaml(file))
+                bundle.metadata = json_object(load_yaml(file))
         except BadInput as error:
             bundle.broken.append((file, error))
     return bundle
 
 
 def _asset(file: InputFile, kind: str, folder: str, exported: bool) -> Asset:
-    asset = Asset(kind or folder, mapping(load_yaml(file)), file, exported)
+    asset = Asset(kind or folder, json_object(load_yaml(file)), file, exported)
     if missing := sorted({*_KEYS[asset.kind], "uuid"} - asset.data.keys()):
         raise BadInput(f"not a whole Superset {asset.kind[:-1]}: it has no {' or '.join(missing)}")
     if not asset.uuid:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ingest.readers.shared.loose_json import Json, listed, mapping, mappings, text, whole
+from ingest.readers.shared.loose_json import Json, bounded_int, json_object, mappings, non_blank, trimmed
 from ingest.readers.superset.filters import Filter, chart_filters, simple_filters
 
 TIME = "time"
@@ -89,12 +89,12 @@ class Query:
 
 
 def queries_of(chart: Json) -> list[Query]:
-    kind, params = text(chart.get("viz_type")), mapping(chart.get("params"))
+    kind, params = trimmed(chart.get("viz_type")), json_object(chart.get("params"))
     if kind == "mixed_timeseries" and params.get("metrics_b"):
         return [_query(kind, params, "", "query A"), _query(kind, params, "_b", "query B")]
     if kind in _CONTROLS:
         return [_query(kind, params)]
-    if saved := mappings(mapping(chart.get("query_context")).get("queries")):
+    if saved := mappings(json_object(chart.get("query_context")).get("queries")):
         return [_saved_query(each, f"query {n}" if saved[1:] else "") for n, each in enumerate(saved, 1)]
     query = _query(kind, params)
     query.gap = f"the chart type {kind} is not known, so it may read further columns"
@@ -115,65 +115,65 @@ def _query(kind: str, params: Json, suffix: str = "", label: str = "") -> Query:
         metrics=[each for key in metric_keys for each in _metrics(own(key))],
         filters=list(chart_filters(params, suffix)),
         label=label,
-        time_column=text(params.get("granularity_sqla")),
-        time_range=text(params.get("time_range")),
-        time_grain=text(params.get("time_grain_sqla")),
+        time_column=trimmed(params.get("granularity_sqla")),
+        time_range=trimmed(params.get("time_range")),
+        time_grain=trimmed(params.get("time_grain_sqla")),
         grouped=kind in _TABLES and not raw,
-        row_limit=whole(own("row_limit"), 10**9),
+        row_limit=bounded_int(own("row_limit"), 10**9),
     )
     if TIME in column_keys or (query.grouped and params.get("include_time")):
         query.axis = params.get("x_axis") or query.time_column
-        query.columns[:0] = listed(query.axis)
+        query.columns[:0] = non_blank(query.axis)
     elif query.grouped or kind == "pivot_table_v2":
-        times = mapping(params.get("temporal_columns_lookup"))
-        query.axis = next((each for each in query.columns if times.get(text(each))), None)
+        times = json_object(params.get("temporal_columns_lookup"))
+        query.axis = next((each for each in query.columns if times.get(trimmed(each))), None)
     if raw:
         query.sort_names = list(_raw_order(params))
     else:
-        chosen = listed(own("series_limit_metric") or own("timeseries_limit_metric"))
+        chosen = non_blank(own("series_limit_metric") or own("timeseries_limit_metric"))
         ascending = bool(chosen) and own("order_desc") is False
         query.sort_metrics = [(each, ascending) for each in (chosen or query.metrics)[:1]]
         steps = {words: None for key, words in _AFTERWARDS.items() if own(key) and own(key) != "None"}
         query.unread = [f"Superset then applies {words} to the query's result." for words in steps]
-    if TIME in column_keys and own("groupby") and (most := whole(own("series_limit") or own("limit"))):
+    if TIME in column_keys and own("groupby") and (most := bounded_int(own("series_limit") or own("limit"))):
         query.unread.append(f"Superset keeps only the top {most} series.")
     return query
 
 
 def _saved_query(saved: Json, label: str) -> Query:
     """As the chart's plugin built it when the chart was last saved."""
-    extras = mapping(saved.get("extras"))
+    extras = json_object(saved.get("extras"))
     return Query(
-        columns=listed(saved.get("columns") or saved.get("groupby")),
-        metrics=listed(saved.get("metrics")),
+        columns=non_blank(saved.get("columns") or saved.get("groupby")),
+        metrics=non_blank(saved.get("metrics")),
         filters=[*simple_filters(saved.get("filters")), *chart_filters(extras)],
         label=label,
-        time_column=text(saved.get("granularity")),
-        time_range=text(saved.get("time_range")),
+        time_column=trimmed(saved.get("granularity")),
+        time_range=trimmed(saved.get("time_range")),
         unread=["The chart's type is not known, so its last saved query is read, without order or limit."],
     )
 
 
 def _columns(value: Any) -> Iterator[Any]:
-    for each in listed(value):
+    for each in non_blank(value):
         if not isinstance(each, dict) or "sqlExpression" in each:
             yield each
         else:
-            yield from listed(
-                [each.get(key) for key in _SPATIAL.get(text(each.get("type")), ["column_name"])]
+            yield from non_blank(
+                [each.get(key) for key in _SPATIAL.get(trimmed(each.get("type")), ["column_name"])]
             )
 
 
 def _metrics(value: Any) -> Iterator[Any]:
-    for each in listed(value):
+    for each in non_blank(value):
         if not isinstance(each, dict) or "type" not in each or "expressionType" in each:
             yield each
         elif each["type"] == "metric":
-            yield from listed(each.get("value"))
+            yield from non_blank(each.get("value"))
 
 
 def _raw_order(params: Json) -> Iterator[tuple[str, bool]]:
-    for each in listed(params.get("order_by_cols")):
-        pair = mapping(f'{{"pair": {each}}}').get("pair") if isinstance(each, str) else each
+    for each in non_blank(params.get("order_by_cols")):
+        pair = json_object(f'{{"pair": {each}}}').get("pair") if isinstance(each, str) else each
         if isinstance(pair, list) and len(pair) == 2:
-            yield text(pair[0]), bool(pair[1])
+            yield trimmed(pair[0]), bool(pair[1])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ingest.readers.shared.loose_json import Json, at, listed, mapping, mappings, text, whole
+from ingest.readers.shared.loose_json import Json, at, bounded_int, json_object, mappings, non_blank, trimmed
 from ingest.readers.shared.tiles import GRID_WIDTH
 from ingest.readers.superset.filters import Setting, simple_filters
 from ingest.readers.superset.time_ranges import restricts
@@ -28,17 +28,17 @@ class Spot:
 
     @property
     def uuid(self) -> str:
-        return text(self.meta.get("uuid")).lower()
+        return trimmed(self.meta.get("uuid")).lower()
 
 
 class Layout:
     def __init__(self, dashboard: Json) -> None:
-        self._nodes = mapping(dashboard.get("position"))
+        self._nodes = json_object(dashboard.get("position"))
         self._seen: set[str] = set()
         self.spots: list[Spot] = []
         bottom = self._place(_ROOT, (), "", 0, 0)
         for id, node in self._nodes.items():
-            if mapping(node).get("type") == "CHART":
+            if json_object(node).get("type") == "CHART":
                 bottom += self._place(id, (_ROOT,), "", bottom, 0)
 
     def _place(self, id: str, parents: tuple[str, ...], tab: str, row: int, column: int) -> int:
@@ -47,17 +47,17 @@ class Layout:
             return 0
         self._seen.add(id)
         node = at(self._nodes, id)
-        kind, meta = node.get("type"), mapping(node.get("meta"))
-        height = -(-whole(meta.get("height")) // _UNITS_PER_ROW)
+        kind, meta = node.get("type"), json_object(node.get("meta"))
+        height = -(-bounded_int(meta.get("height")) // _UNITS_PER_ROW)
         if kind == "CHART":
             width = self._width(id) or GRID_WIDTH
             column = min(column, GRID_WIDTH - width)
             self.spots.append(Spot(id, meta, parents, tab, row, column, width, height or 8))
             return height or 8
         if kind == "TAB":
-            tab = " / ".join(filter(None, (tab, text(meta.get("text")) or "Untitled tab")))
+            tab = " / ".join(filter(None, (tab, trimmed(meta.get("text")) or "Untitled tab")))
         height = 0 if node.get("children") else height
-        for child in map(text, listed(node.get("children"))):
+        for child in map(trimmed, non_blank(node.get("children"))):
             if kind in ("ROW", "TABS"):
                 height = max(height, self._place(child, (*parents, id), tab, row, column))
                 column += self._width(child) if kind == "ROW" else 0
@@ -66,7 +66,7 @@ class Layout:
         return height
 
     def _width(self, id: str) -> int:
-        return whole(at(self._nodes, id, "meta").get("width"), _COLUMNS) * GRID_WIDTH // _COLUMNS
+        return bounded_int(at(self._nodes, id, "meta").get("width"), _COLUMNS) * GRID_WIDTH // _COLUMNS
 
 
 def setting_at(dashboard: Json, spot: Spot) -> Setting:
@@ -75,17 +75,17 @@ def setting_at(dashboard: Json, spot: Spot) -> Setting:
         default = at(native, "defaultDataMask", "extraFormData")
         filters = simple_filters(default.get("filters"))
         setting.filters += filters
-        columns = [text(at(target, "column").get("name")) for target in mappings(native.get("targets"))]
+        columns = [trimmed(at(target, "column").get("name")) for target in mappings(native.get("targets"))]
         if not filters:
             setting.offered += filter(None, columns)
             if at(native, "controlValues").get("defaultToFirstItem"):
-                name = text(native.get("name"))
+                name = trimmed(native.get("name"))
                 setting.unread.append(f"The dashboard's filter {name} starts on its first value, not on all.")
         setting.time_offered |= native.get("filterType") == "filter_time"
-        if restricts(text(default.get("time_range"))):
-            setting.time_range = text(default["time_range"])
-        setting.time_grain = text(default.get("time_grain_sqla")) or setting.time_grain
-        setting.time_column = text(default.get("granularity_sqla")) or setting.time_column
+        if restricts(trimmed(default.get("time_range"))):
+            setting.time_range = trimmed(default["time_range"])
+        setting.time_grain = trimmed(default.get("time_grain_sqla")) or setting.time_grain
+        setting.time_column = trimmed(default.get("granularity_sqla")) or setting.time_column
     return setting
 
 
@@ -96,7 +96,7 @@ def agreed(settings: Sequence[Setting]) -> Setting:
     given = [each for setting in settings for each in setting.filters]
     shared = [each for each in settings[0].filters if all(each in other.filters for other in settings)]
     offered = [column for setting in settings for column in setting.offered]
-    offered += [text(each.column) for each in given if each not in shared]
+    offered += [trimmed(each.column) for each in given if each not in shared]
     defaults = {(each.time_range, each.time_grain, each.time_column) for each in settings}
     time_range, grain, column = (
         parts[0] if len(set(parts)) == 1 else "" for parts in zip(*defaults, strict=True)
@@ -110,9 +110,9 @@ def agreed(settings: Sequence[Setting]) -> Setting:
 
 def _filters_reaching(dashboard: Json, spot: Spot) -> Iterator[Json]:
     for native in mappings(at(dashboard, "metadata").get("native_filter_configuration")):
-        scope = mapping(native.get("scope"))
-        roots = listed(scope.get("rootPath", _ROOT))
+        scope = json_object(native.get("scope"))
+        roots = non_blank(scope.get("rootPath", _ROOT))
         # Both ids belong to the exporting server, so they agree within one dashboard.
-        excluded = text(spot.meta.get("chartId")) in map(text, listed(scope.get("excluded")))
+        excluded = trimmed(spot.meta.get("chartId")) in map(trimmed, non_blank(scope.get("excluded")))
         if not excluded and any(root in spot.parents for root in roots):
             yield native

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from graph.sql import detect_dialect, dialect_named, fill_variables
-from ingest.readers.shared.loose_json import Json, mappings, text
+from ingest.readers.shared.loose_json import Json, mappings, trimmed
 from ingest.readers.shared.reading import Options
 from ingest.readers.shared.sql_text import connected_to, dialect_mentioned
 
@@ -23,11 +23,11 @@ class Database:
 
 
 def database_of(data: Json, datasets: Sequence[Json], options: Options) -> Database:
-    written = text(data.get("sqlalchemy_uri"))
+    written = trimmed(data.get("sqlalchemy_uri"))
     uri = _URI.match(fill_variables(written, "", options.variables))
     dialect = dialect_named(uri["scheme"]) if uri else None
     if uri is None or dialect is None:
-        return _guessed(f"{text(data.get('database_name'))} {'' if uri else written}", datasets, options)
+        return _guessed(f"{trimmed(data.get('database_name'))} {'' if uri else written}", datasets, options)
     first, second, *_ = [*map(plain_name, unquote(uri["path"]).strip("/").split("/")), ""]
     if dialect == "bigquery":
         first, second = plain_name(uri["host"]), first
@@ -37,7 +37,7 @@ def database_of(data: Json, datasets: Sequence[Json], options: Options) -> Datab
 
 def plain_name(value: object, variables: Mapping[str, str] | None = None) -> str:
     """Empty where a variable hides it."""
-    name = fill_variables(text(value), "", variables or {})
+    name = fill_variables(trimmed(value), "", variables or {})
     return "" if re.search(r"[{}]|^\$", name) else name
 
 
@@ -46,9 +46,9 @@ def _guessed(clues: str, datasets: Sequence[Json], options: Options) -> Database
         return Database(options.dialect)
     if named := dialect_mentioned(clues):
         return Database(named, guess="its name says so")
-    texts = [text(each.get("sql")) for each in datasets]
+    texts = [trimmed(each.get("sql")) for each in datasets]
     for dataset in datasets:
-        types = {text(column.get("type")) for column in mappings(dataset.get("columns"))} - {""}
+        types = {trimmed(column.get("type")) for column in mappings(dataset.get("columns"))} - {""}
         texts += [f"CREATE TABLE t (c {each})" for each in sorted(types)]
     found = detect_dialect(list(filter(None, dict.fromkeys(texts))))
     return Database(found.dialect, guess=found.reason)

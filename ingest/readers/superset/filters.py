@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ingest.readers.shared.loose_json import Json, listed, mappings, text
+from ingest.readers.shared.loose_json import Json, mappings, non_blank, trimmed
 from ingest.readers.shared.sql_text import value_sql
 from ingest.readers.shared.tiles import CannotLower
 
@@ -49,21 +49,21 @@ class Setting:
 
 def chart_filters(params: Json, suffix: str = "") -> Iterator[Filter]:
     for each in mappings(params.get(f"adhoc_filters{suffix}")):
-        having = text(each.get("clause")).upper() == "HAVING"
+        having = trimmed(each.get("clause")).upper() == "HAVING"
         if each.get("expressionType") == "SQL":
-            if sql := text(each.get("sqlExpression")):
+            if sql := trimmed(each.get("sqlExpression")):
                 yield Filter(sql=sql, having=having)
         elif each.get("subject") and not having:
-            yield Filter(each["subject"], text(each.get("operator")).upper(), each.get("comparator"))
+            yield Filter(each["subject"], trimmed(each.get("operator")).upper(), each.get("comparator"))
     yield from simple_filters(params.get("filters"))
     for clause in ("where", "having"):
-        if sql := text(params.get(clause)):
+        if sql := trimmed(params.get(clause)):
             yield Filter(sql=sql, having=clause == "having")
 
 
 def simple_filters(filters: Any) -> list[Filter]:
     return [
-        Filter(each["col"], text(each.get("op")).upper(), each.get("val"))
+        Filter(each["col"], trimmed(each.get("op")).upper(), each.get("val"))
         for each in mappings(filters)
         if each.get("col")
     ]
@@ -78,7 +78,7 @@ def comparison(column: str, given: Filter, numeric: bool, dialect: str) -> str:
         known = [each for each in values if each != "NULL"]
         if known == values:
             return f"{column} {operator} ({', '.join(values)})"
-        either = [f"{column} IS NULL", *listed(known and f"{column} IN ({', '.join(known)})")]
+        either = [f"{column} IS NULL", *non_blank(known and f"{column} IN ({', '.join(known)})")]
         return f"{'NOT ' if operator == 'NOT IN' else ''}({' OR '.join(either)})"
     if values == ["NULL"] and operator in ("==", "!="):
         return f"{column} IS {'NULL' if operator == '==' else 'NOT NULL'}"

@@ -8,7 +8,7 @@ from typing import Any
 from graph.core.facts import Declaration, Fact, Placement
 from graph.core.names import Kind
 from graph.core.words import listed as in_words
-from ingest.readers.shared.loose_json import Json, at, listed, mapping, mappings, text
+from ingest.readers.shared.loose_json import Json, at, json_object, mappings, non_blank, trimmed
 from ingest.readers.shared.reading import Options
 from ingest.readers.shared.tiles import CannotLower, declare, lowered, statement_of
 from ingest.readers.superset.bundles import CHART, DASHBOARD, DATABASE, DATASET, Asset, Bundle, by_uuid
@@ -36,7 +36,7 @@ class Library:
         for dataset in self._datasets.values():
             # Files that only unused datasets include are not plain SQL either.
             with suppress(CannotLower):
-                self._templates.source(text(dataset.data.get("sql")), dataset.file)
+                self._templates.source(trimmed(dataset.data.get("sql")), dataset.file)
         self.spots = {
             uuid: [spot for spot in Layout(each.data).spots if spot.uuid]
             for uuid, each in self.dashboards.items()
@@ -78,29 +78,29 @@ class Library:
     def dataset_facts(self, dataset: Asset) -> list[Fact]:
         """Charts that were not given may read any of its columns and metrics, so it is a consumer of them."""
         columns, metrics = (
-            [each[key] for each in mappings(dataset.data.get(part)) if text(each.get(key))]
+            [each[key] for each in mappings(dataset.data.get(part)) if trimmed(each.get(key))]
             for part, key in (("columns", "column_name"), ("metrics", "metric_name"))
         )
-        database = self._database(text(dataset.data["database_uuid"]).lower())
+        database = self._database(trimmed(dataset.data["database_uuid"]).lower())
         query = Query(columns, metrics, [])
         part = Lowering(query, Setting(), dataset, database, self._templates, self._numbered)
         sql, gap = lowered(part.sql, TOOL) if columns or metrics else ("", "it lists no column or metric")
-        title = f"{text(dataset.data['table_name'])} ({TOOL} dataset)"
+        title = f"{trimmed(dataset.data['table_name'])} ({TOOL} dataset)"
         known = {"formulas": tuple(part.formulas), "unread": tuple(part.unread), "approximate": True}
         node = self._declare(Kind.EXTERNAL, dataset, title, [], {}, **known)
         return [node, statement_of(node, sql, database.dialect, part.defaults, gap or part.gap)]
 
     def is_charted(self, dataset: Asset) -> bool:
         return any(
-            text(each.data.get("dataset_uuid")).lower() == dataset.uuid for each in self.charts.values()
+            trimmed(each.data.get("dataset_uuid")).lower() == dataset.uuid for each in self.charts.values()
         )
 
     def database_uuid(self, chart: Asset) -> str:
         dataset = self._dataset(chart)
-        return text(dataset.data["database_uuid"]).lower() if dataset else ""
+        return trimmed(dataset.data["database_uuid"]).lower() if dataset else ""
 
     def database_name(self, uuid: str) -> str:
-        return text(self._database_data(uuid).get("database_name"))
+        return trimmed(self._database_data(uuid).get("database_name"))
 
     def notes(self) -> Iterator[str]:
         for uuid, database in self._databases.items():
@@ -119,12 +119,12 @@ class Library:
         """Superset itself has no includes, and renders no Jinja in a schema or a URI."""
         datasets = [each.data for each in self._datasets.values()]
         settings = [each.data["sqlalchemy_uri"] for each in self._database_assets.values()]
-        return any("{{" in text(each) for each in [*settings, *(d.get("schema") for d in datasets)]) or any(
-            INCLUDE.search(text(each.get("sql"))) for each in datasets
-        )
+        return any(
+            "{{" in trimmed(each) for each in [*settings, *(d.get("schema") for d in datasets)]
+        ) or any(INCLUDE.search(trimmed(each.get("sql"))) for each in datasets)
 
     def _dataset(self, chart: Asset) -> Asset | None:
-        return self._datasets.get(text(chart.data.get("dataset_uuid")).lower())
+        return self._datasets.get(trimmed(chart.data.get("dataset_uuid")).lower())
 
     def _database_data(self, uuid: str) -> Json:
         return self._database_assets[uuid].data if uuid in self._database_assets else {}
@@ -132,7 +132,7 @@ class Library:
     def _database(self, uuid: str) -> Database:
         if uuid not in self._databases:
             datasets = (each.data for each in self._datasets.values())
-            own = [each for each in datasets if text(each["database_uuid"]).lower() == uuid]
+            own = [each for each in datasets if trimmed(each["database_uuid"]).lower() == uuid]
             self._databases[uuid] = database_of(self._database_data(uuid), own, self._options)
         return self._databases[uuid]
 
@@ -140,7 +140,7 @@ class Library:
         dataset = self._dataset(chart)
         if dataset is None:
             tile = self._declare_chart(chart, {})
-            why = f"its dataset {text(chart.data.get('dataset_uuid'))} was not given, or could not be read"
+            why = f"its dataset {trimmed(chart.data.get('dataset_uuid'))} was not given, or could not be read"
             return [tile, statement_of(tile, "", "", gap=why)]
         database = self._database(self.database_uuid(chart))
         setting = agreed([setting_at(board.data, spot) for board, spot in self._shown[chart.uuid]])
@@ -168,14 +168,14 @@ class Library:
 
     def _stand_in(self, uuid: str) -> list[Fact]:
         board, spot = self._shown[uuid][0]
-        title = text(spot.meta.get("sliceName"))
+        title = trimmed(spot.meta.get("sliceName"))
         tile = declare(Kind.TILE, TOOL, uuid, title, place=uuid[:8], file=board.file.path)
         return [tile, statement_of(tile, "", "", gap=f"its chart {uuid} was not given, or could not be read")]
 
     def _declare_chart(self, chart: Asset, dataset: Json, **known: Any) -> Declaration:
         shown = self._shown[chart.uuid]
         numbers = [chart.number, *(spot.meta.get("chartId") for _, spot in shown)]
-        number = next(filter(None, map(text, [*numbers, at(chart.data, "params").get("slice_id")])), "")
+        number = next(filter(None, map(trimmed, [*numbers, at(chart.data, "params").get("slice_id")])), "")
         paths = [f"/explore/?slice_id={number}", f"/superset/slice/{number}"] if number else []
         paths += [f"{path}#{spot.id}" for board, spot in shown for path in _dashboard_paths(board)]
         caches = (chart.data, dataset, self._database_data(self.database_uuid(chart)))
@@ -190,8 +190,8 @@ class Library:
             "cache_seconds": cache if isinstance(cache, int) and cache > 0 else None,
             "cache": "never expires" if cache == 0 else "off" if cache == -1 else None,
         }
-        title = text(chart.data["slice_name"])
-        aliases = {text(spot.meta.get("sliceNameOverride")) for _, spot in shown} - {"", title}
+        title = trimmed(chart.data["slice_name"])
+        aliases = {trimmed(spot.meta.get("sliceNameOverride")) for _, spot in shown} - {"", title}
         handles = tuple(f"tile:superset/{self._place(chart)}/{each}" for each in sorted(aliases))
         return self._declare(Kind.TILE, chart, title, paths, properties, handles=handles, **known)
 
@@ -203,13 +203,13 @@ class Library:
             kind,
             TOOL,
             asset.uuid,
-            text(title),
+            trimmed(title),
             place=self._place(asset),
-            properties={**properties, "certified_by": text(asset.data.get("certified_by"))},
+            properties={**properties, "certified_by": trimmed(asset.data.get("certified_by"))},
             file=asset.file.path,
-            description=text(asset.data.get("description")),
-            owners=tuple(filter(None, map(_owner, listed(asset.data.get("owners"))))),
-            url=server + paths[0] if server and paths else text(asset.data.get("external_url")),
+            description=trimmed(asset.data.get("description")),
+            owners=tuple(filter(None, map(_owner, non_blank(asset.data.get("owners"))))),
+            url=server + paths[0] if server and paths else trimmed(asset.data.get("external_url")),
             addresses=tuple(paths),
             **known,
         )
@@ -220,11 +220,11 @@ class Library:
 
 
 def _dashboard_paths(dashboard: Asset) -> list[str]:
-    names = (text(dashboard.data.get("slug")), dashboard.number, dashboard.uuid)
+    names = (trimmed(dashboard.data.get("slug")), dashboard.number, dashboard.uuid)
     return [f"/superset/dashboard/{name}/" for name in names if name]
 
 
 def _owner(owner: Any) -> str:
-    person = mapping(owner)
-    name = " ".join(text(person.get(key)) for key in ("first_name", "last_name")).strip()
-    return text(owner) or text(person.get("email")) or text(person.get("username")) or name
+    person = json_object(owner)
+    name = " ".join(trimmed(person.get(key)) for key in ("first_name", "last_name")).strip()
+    return trimmed(owner) or trimmed(person.get("email")) or trimmed(person.get("username")) or name

@@ -7,7 +7,7 @@ from typing import Any
 
 from graph.core.facts import Formula
 from graph.core.sql_types import UNKNOWN_FUNCTION, Defaults
-from ingest.readers.shared.loose_json import Json, at, mapping, mappings, text
+from ingest.readers.shared.loose_json import Json, at, json_object, mappings, trimmed
 from ingest.readers.shared.sql_text import inert, name_sql, output_names, truncated, value_sql
 from ingest.readers.shared.sql_trees import unused, without_terminator
 from ingest.readers.shared.tiles import CannotLower
@@ -106,11 +106,11 @@ class Lowering:
 
     def _context(self) -> dict[str, Any]:
         query = self._query
-        names = [text(each) or text(mapping(each).get("label")) for each in query.columns]
+        names = [trimmed(each) or trimmed(json_object(each).get("label")) for each in query.columns]
         return {
             "columns": names,
             "groupby": names,
-            "metrics": [text(each) or text(mapping(each).get("label")) for each in query.metrics],
+            "metrics": [trimmed(each) or trimmed(json_object(each).get("label")) for each in query.metrics],
             "row_limit": query.row_limit or None,
             "row_offset": 0,
             "table_columns": list(self._columns),
@@ -118,7 +118,7 @@ class Lowering:
             "time_grain": query.time_grain or None,
             "dataset": self._dataset_macro,
             "metric": self._metric_macro,
-            **mapping(self._dataset.data.get("template_params")),
+            **json_object(self._dataset.data.get("template_params")),
         }
 
     def _home(self, dataset: Json) -> tuple[str, str]:
@@ -130,32 +130,32 @@ class Lowering:
         return catalog, schema
 
     def _source(self, dataset: Asset) -> str:
-        if written := text(dataset.data.get("sql")):
+        if written := trimmed(dataset.data.get("sql")):
             sql = without_terminator(self._rendering.text(written, dataset.file), self._dialect)
             sql = re.sub(r"\n\s*\n", "\n", sql.strip())
             if dataset is self._dataset:
                 self._virtual_sql = sql
             return f"(\n{sql}\n) {'' if self._dialect == 'oracle' else 'AS '}virtual_table"
-        parts = (text(dataset.data.get(key)) for key in ("schema", "table_name"))
+        parts = (trimmed(dataset.data.get(key)) for key in ("schema", "table_name"))
         return ".".join(self._name(self._rendering.text(part, dataset.file)) for part in parts if part)
 
     def _name(self, name: str) -> str:
         return name_sql(name, self._dialect)
 
     def _expression(self, written: Any, file_of: Asset | None = None) -> str:
-        sql = self._rendering.text(text(written), (file_of or self._dataset).file).strip().rstrip(";")
+        sql = self._rendering.text(trimmed(written), (file_of or self._dataset).file).strip().rstrip(";")
         return sql + "\n" if "--" in sql.rpartition("\n")[2] else sql
 
     def _column(self, column: Any) -> tuple[str, str]:
         """Its SQL and its label."""
         if isinstance(column, dict):
-            written = text(column.get("sqlExpression"))
-            label = text(column.get("label")) or written
+            written = trimmed(column.get("sqlExpression"))
+            label = trimmed(column.get("label")) or written
             if written in self._columns:
                 return self._column(written)[0], label
         else:
-            label = text(column)
-            written = text(self._columns.get(label, {}).get("expression"))
+            label = trimmed(column)
+            written = trimmed(self._columns.get(label, {}).get("expression"))
             if not written:
                 return self._name(label), label
         self.formulas.append(Formula(label, written))
@@ -167,7 +167,7 @@ class Lowering:
 
     def _dimension(self, column: Any) -> tuple[str, str]:
         sql, label = self._column(column)
-        name = text(column) or text(mapping(column).get("sqlExpression"))
+        name = trimmed(column) or trimmed(json_object(column).get("sqlExpression"))
         grain = self._query.time_grain
         if column == self._query.axis and self._columns.get(name, {}).get("is_dttm"):
             self.period_column = label.lower()
@@ -180,15 +180,18 @@ class Lowering:
 
     def _metric(self, metric: Any, dataset: Asset | None = None) -> tuple[str, str]:
         if not isinstance(metric, dict):
-            saved = _by_name((dataset or self._dataset).data, "metrics", "metric_name").get(text(metric))
+            saved = _by_name((dataset or self._dataset).data, "metrics", "metric_name").get(trimmed(metric))
             if saved is None:
-                why = value_sql(f"its dataset has no metric {text(metric)}", self._dialect)
-                return f"{UNKNOWN_FUNCTION}({why})", text(metric)
-            return self._expression(saved.get("expression"), dataset), text(metric)
-        label = text(metric.get("label"))
+                why = value_sql(f"its dataset has no metric {trimmed(metric)}", self._dialect)
+                return f"{UNKNOWN_FUNCTION}({why})", trimmed(metric)
+            return self._expression(saved.get("expression"), dataset), trimmed(metric)
+        label = trimmed(metric.get("label"))
         if metric.get("expressionType") == "SQL":
-            return self._expression(metric["sqlExpression"]), label or text(metric["sqlExpression"])
-        aggregate, name = text(metric.get("aggregate")).upper(), text(at(metric, "column").get("column_name"))
+            return self._expression(metric["sqlExpression"]), label or trimmed(metric["sqlExpression"])
+        aggregate, name = (
+            trimmed(metric.get("aggregate")).upper(),
+            trimmed(at(metric, "column").get("column_name")),
+        )
         if not (aggregate.isidentifier() and name):
             raise CannotLower(f"its metric {label} lacks an aggregate or a column")
         opening = "COUNT(DISTINCT " if aggregate == "COUNT_DISTINCT" else f"{aggregate}("
@@ -199,8 +202,8 @@ class Lowering:
         hidden = {name.lower() for name in self._columns} if self._dialect == "clickhouse" else set()
         alias = unused(" ".join(label.split()), self._labels | hidden)
         saved = {} if isinstance(metric, dict) else _by_name(self._dataset.data, "metrics", "metric_name")
-        written = text(saved.get(label, {}).get("expression") or mapping(metric).get("sqlExpression"))
-        is_named = label != _ROW_COUNT if label in saved else bool(mapping(metric).get("hasCustomLabel"))
+        written = trimmed(saved.get(label, {}).get("expression") or json_object(metric).get("sqlExpression"))
+        is_named = label != _ROW_COUNT if label in saved else bool(json_object(metric).get("hasCustomLabel"))
         self.formulas.append(Formula(label, written or sql, alias.lower() if is_named else ""))
         self.metrics.append(label)
         return self._item(sql, alias)
@@ -214,11 +217,11 @@ class Lowering:
         """Each time column with its range. A dashboard's range takes the place of the chart's."""
         query, setting = self._query, self._setting
         ranges = [
-            (each.column, text(each.value)) for each in query.filters if each.operator == TEMPORAL_RANGE
+            (each.column, trimmed(each.value)) for each in query.filters if each.operator == TEMPORAL_RANGE
         ]
         if query.time_column and all(column != query.time_column for column, _ in ranges):
             ranges.append((query.time_column, query.time_range))
-        main = text(self._dataset.data.get("main_dttm_col"))
+        main = trimmed(self._dataset.data.get("main_dttm_col"))
         if ranges and main and self._dataset.data.get("always_filter_main_dttm") and main != ranges[0][0]:
             ranges.append((main, ranges[0][1]))
         return ((column, setting.time_range or written) for column, written in ranges)
@@ -227,7 +230,7 @@ class Lowering:
         where = list(self._time_conditions())
         having: list[str] = []
         # A dashboard's filter passes over a dataset that lacks its column.
-        reaching = [each for each in self._setting.filters if text(each.column) in self._columns]
+        reaching = [each for each in self._setting.filters if trimmed(each.column) in self._columns]
         for each in [*self._query.filters, *reaching]:
             if each.sql:
                 (having if each.having else where).append(f"({self._expression(each.sql)})")
@@ -237,7 +240,7 @@ class Lowering:
         return list(dict.fromkeys(where)), having
 
     def _can_filter(self, column: Any) -> bool:
-        name = text(column)
+        name = trimmed(column)
         if name and self._columns and name not in self._columns and name not in self._macros.asked:
             self._unread.append(f"Superset ignores the filter on {name}: the dataset lists no such column.")
         is_listed = not (name and self._columns) or name in self._columns
@@ -258,7 +261,7 @@ class Lowering:
         return names is None or not {"*", "", name.lower()}.isdisjoint(names)
 
     def _comparison(self, given: Filter) -> str:
-        numeric = _NUMERIC.search(text(self._columns.get(text(given.column), {}).get("type")))
+        numeric = _NUMERIC.search(trimmed(self._columns.get(trimmed(given.column), {}).get("type")))
         return comparison(self._operand(given.column), given, bool(numeric), self._dialect)
 
     def _time_conditions(self) -> Iterator[str]:
@@ -269,7 +272,7 @@ class Lowering:
                     self._unread.append(f"The time range {written} is not spelled out.")
                 yield bounds.condition(self._operand(column))
             elif self._setting.time_offered:
-                yield from self._offer(text(column))
+                yield from self._offer(trimmed(column))
 
     def _order(self, grouped: bool) -> list[str]:
         keys = [(self._operand(name), ascends) for name, ascends in self._query.sort_names]
@@ -277,27 +280,31 @@ class Lowering:
         return [sql if ascends else f"{sql} DESC" for sql, ascends in keys]
 
     def _dataset_numbered(self, number: Any) -> Asset:
-        if text(number) not in self._numbered:
+        if trimmed(number) not in self._numbered:
             raise CannotLower(
-                f"its Jinja reads dataset {text(number)}, which no file of the export is numbered"
+                f"its Jinja reads dataset {trimmed(number)}, which no file of the export is numbered"
             )
-        return self._numbered[text(number)]
+        return self._numbered[trimmed(number)]
 
     def _dataset_macro(self, dataset_id: Any, include_metrics: bool = False, columns: Any = None) -> str:
         dataset = self._dataset_numbered(dataset_id)
         known = _by_name(dataset.data, "columns", "column_name")
         groups = {
             name: self._expression(known.get(name, {}).get("expression"), dataset) or self._name(name)
-            for name in map(text, columns or known)
+            for name in map(trimmed, columns or known)
         }
         saved = _by_name(dataset.data, "metrics", "metric_name") if include_metrics else {}
         items = groups | {name: self._metric(name, dataset)[0] for name in saved}
         select = ", ".join(f"{sql} AS {self._name(name)}" for name, sql in items.items())
         group_by = f" GROUP BY {', '.join(groups.values())}" if saved and groups else ""
-        return f"(\nSELECT {select} FROM {self._source(dataset)}{group_by}\n) AS dataset_{text(dataset_id)}"
+        return (
+            f"(\nSELECT {select} FROM {self._source(dataset)}{group_by}\n) AS dataset_{trimmed(dataset_id)}"
+        )
 
     def _metric_macro(self, metric_key: str, dataset_id: Any = None) -> str:
-        return self._metric(text(metric_key), self._dataset_numbered(dataset_id) if dataset_id else None)[0]
+        return self._metric(trimmed(metric_key), self._dataset_numbered(dataset_id) if dataset_id else None)[
+            0
+        ]
 
 
 def _as_set(query: Query, setting: Setting) -> Query:
@@ -314,4 +321,4 @@ def _as_set(query: Query, setting: Setting) -> Query:
 
 
 def _by_name(dataset: Json, part: str, key: str) -> dict[str, Json]:
-    return {text(each.get(key)): each for each in mappings(dataset.get(part))}
+    return {trimmed(each.get(key)): each for each in mappings(dataset.get(part))}

@@ -5,7 +5,7 @@ from typing import Any
 
 from ingest.readers.dbt.builtin.cross_database import CrossDatabase
 from ingest.readers.shared.jinja.unknown import Unknown
-from ingest.readers.shared.loose_values import listed
+from ingest.readers.shared.loose_json import listed
 
 
 class Fivetran:

@@ -11,7 +11,7 @@ from graph.core.sql_types import TableSchema
 from ingest.readers.dbt.warehouses import Target
 from ingest.readers.shared.jinja.sandbox import Sandbox
 from ingest.readers.shared.jinja.unknown import Unknown
-from ingest.readers.shared.loose_values import listed
+from ingest.readers.shared.loose_json import listed
 
 _COMMA = ",\n    "
 """A short list is put back on one line; a long one stays readable."""

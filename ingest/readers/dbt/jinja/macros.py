@@ -13,7 +13,7 @@ from ingest.readers.shared.jinja.limits import LimitExceeded
 from ingest.readers.shared.jinja.sandbox import Sandbox
 from ingest.readers.shared.jinja.templates import compile_macro, failing_line
 from ingest.readers.shared.jinja.unknown import strings_in
-from ingest.readers.shared.loose_values import text, texts
+from ingest.readers.shared.loose_json import text, texts
 from ingest.readers.shared.reading import InputProblem
 
 Function = Callable[..., Any]

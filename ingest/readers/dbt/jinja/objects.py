@@ -10,7 +10,7 @@ from graph.core.names import join_name
 from ingest.readers.dbt.nodes import SOURCE, Node
 from ingest.readers.dbt.warehouses import Target
 from ingest.readers.shared.jinja.unknown import is_marked
-from ingest.readers.shared.loose_values import listed, mapping, records, text, texts
+from ingest.readers.shared.loose_json import listed, mapping, records, text, texts
 
 NO_SCHEMA = "walkback_no_schema"
 """Qualifies a table whose schema is unknown until `shadowing` has told it from a CTE of the same name."""

@@ -7,8 +7,7 @@ from typing import Any
 
 from ingest.readers.dbt.nodes import Definition, Node, Project
 from ingest.readers.dbt.references import References, references_in
-from ingest.readers.shared.loose_json import Json
-from ingest.readers.shared.loose_values import listed, mapping, records, text, texts, truthy
+from ingest.readers.shared.loose_json import Json, listed, mapping, records, text, texts, truthy
 
 _OLD_AGGREGATES = ("count", "count_distinct", "sum", "average", "min", "max", "median")
 

@@ -11,7 +11,7 @@ from ingest.readers.dbt.metrics.rows import TIME
 from ingest.readers.dbt.nodes import Definition, Project
 from ingest.readers.dbt.warehouses import Target
 from ingest.readers.shared.files import InputFile
-from ingest.readers.shared.loose_values import mapping, records, text, texts
+from ingest.readers.shared.loose_json import mapping, records, text, texts
 from ingest.readers.shared.reading import Options, Reading
 from ingest.readers.shared.tiles import declare, lowered, statement_of
 

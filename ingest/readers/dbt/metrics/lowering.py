@@ -7,8 +7,7 @@ from typing import Any
 from graph.core.facts import Formula
 from ingest.readers.dbt.metrics.definitions import Layer, Measure, expression_of, filters_of, input_of
 from ingest.readers.dbt.metrics.rows import TIME, Rows
-from ingest.readers.shared.loose_json import Json
-from ingest.readers.shared.loose_values import listed, mapping, records, text, texts
+from ingest.readers.shared.loose_json import Json, listed, mapping, records, text, texts
 from ingest.readers.shared.sql_text import UNITS, name_sql, shifted, truncated
 from ingest.readers.shared.tiles import CannotLower
 

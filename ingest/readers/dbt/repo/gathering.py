@@ -17,7 +17,7 @@ from ingest.readers.dbt.repo.layout import Package
 from ingest.readers.dbt.repo.properties import Entry, of_version, read_entries, rendered
 from ingest.readers.dbt.repo.settings import Render
 from ingest.readers.shared.files import BadInput, InputFile, decode
-from ingest.readers.shared.loose_values import mapping, records, text, texts
+from ingest.readers.shared.loose_json import mapping, records, text, texts
 from ingest.readers.shared.reading import Reading
 from ingest.readers.shared.yaml_files import YAML_SUFFIXES
 

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ingest.readers.shared.files import BadInput, InputFile, Root
-from ingest.readers.shared.loose_values import mapping, records, text, texts
+from ingest.readers.shared.loose_json import mapping, records, text, texts
 from ingest.readers.shared.yaml_files import load_yaml
 
 PROJECT_FILE = "dbt_project.yml"

@@ -16,7 +16,7 @@ from ingest.readers.dbt.repo.properties import rendered, tests_in
 from ingest.readers.dbt.repo.settings import FolderSettings, dispatch_order, variables
 from ingest.readers.dbt.warehouses import Target
 from ingest.readers.shared.jinja.unknown import known
-from ingest.readers.shared.loose_values import listed, mapping, text, truthy
+from ingest.readers.shared.loose_json import listed, mapping, text, truthy
 from ingest.readers.shared.reading import Options, Reading
 
 _METRIC = re.compile(r"""\bmetric\(\s*(?:['"]\w+['"]\s*,\s*)?['"](\w+)['"]\s*\)""")

@@ -9,7 +9,7 @@ from ingest.readers.dbt.jinja_context import Run
 from ingest.readers.dbt.nodes import SNAPSHOT, SOURCE, Node, Project
 from ingest.readers.dbt.renderer import Renderer
 from ingest.readers.shared.jinja.unknown import is_marked
-from ingest.readers.shared.loose_values import text
+from ingest.readers.shared.loose_json import text
 
 
 def name_node(node: Node, project: Project, renderer: Renderer) -> None:

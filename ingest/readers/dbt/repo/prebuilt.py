@@ -9,7 +9,7 @@ from ingest.readers.dbt.nodes import SOURCE, MacroFile, Node, Project
 from ingest.readers.dbt.renderer import Rendered
 from ingest.readers.dbt.templates import only_what_is_written, template_of
 from ingest.readers.dbt.uncompiled import is_exact, with_other_branch
-from ingest.readers.shared.loose_values import mapping, text
+from ingest.readers.shared.loose_json import mapping, text
 
 _NAMING_SETTINGS = ("database", "schema", "alias", "target_database", "target_schema")
 

@@ -13,7 +13,7 @@ from ingest.readers.dbt.repo.layout import PROJECT_FILE, Package
 from ingest.readers.dbt.warehouses import Target, dialect_of
 from ingest.readers.shared.files import BadInput, InputFile
 from ingest.readers.shared.jinja.unknown import known
-from ingest.readers.shared.loose_values import mapping, text
+from ingest.readers.shared.loose_json import mapping, text
 from ingest.readers.shared.reading import Options
 from ingest.readers.shared.yaml_files import load_yaml
 

@@ -10,7 +10,7 @@ from ingest.readers.dbt.nodes import DataTest, Node
 from ingest.readers.dbt.repo.settings import Render, without_hooks
 from ingest.readers.dbt.repo.unique_ids import generic_test_id
 from ingest.readers.shared.files import InputFile
-from ingest.readers.shared.loose_values import listed, mapping, records, text
+from ingest.readers.shared.loose_json import listed, mapping, records, text
 from ingest.readers.shared.yaml_files import load_yaml
 
 SECTIONS = ("models", "seeds", "snapshots", "sources", "exposures", "groups", "metrics", "semantic_models")

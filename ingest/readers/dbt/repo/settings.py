@@ -6,7 +6,7 @@ from typing import Any
 from ingest.readers.dbt.jinja.objects import merge_settings
 from ingest.readers.dbt.nodes import Node
 from ingest.readers.dbt.repo.layout import Package
-from ingest.readers.shared.loose_values import mapping, records, text, texts
+from ingest.readers.shared.loose_json import mapping, records, text, texts
 
 Render = Callable[[Any, str], Any]
 

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from ingest.readers.dbt.nodes import SOURCE, Node
-from ingest.readers.shared.loose_values import mapping, text
+from ingest.readers.shared.loose_json import mapping, text
 
 _NOT_ARGUMENTS = {
     "name", "test_name", "description", "arguments", "config", "severity", "tags", "enabled", "where",

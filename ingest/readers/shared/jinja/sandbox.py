@@ -13,7 +13,7 @@ from jinja2.utils import Namespace, missing
 
 from ingest.readers.shared.jinja.limits import MAX_CALL_DEPTH, Budget, LimitExceeded
 from ingest.readers.shared.jinja.unknown import Unknown, Unknowns, is_marked, strings_in
-from ingest.readers.shared.loose_values import truthy
+from ingest.readers.shared.loose_json import truthy
 
 # After these, a table's unlisted columns are still just those columns.
 _KEEPS_COLUMNS = {"name", "column", "quoted", "lower", "upper", "strip", "trim", "list", "join", "string"}
