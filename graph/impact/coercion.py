@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import Enum, StrEnum, auto
 
-from graph.sql import NUMERIC, SPARK_LIKE, TEMPORAL, TSQL_LIKE, Family, parse_type
+from graph.sql import NUMERIC, TEMPORAL, Coercion, Family, parse_type, traits
 
 
 class Sort(StrEnum):
@@ -30,17 +30,13 @@ class Clash(Enum):
     ASSIGNMENT = auto()
 
 
-_STRICT = frozenset(
-    {"postgres", "bigquery", "trino", "presto", "athena", "clickhouse", "materialize", "risingwave"}
-)
-_LENIENT = frozenset({"snowflake", "mysql", "sqlite"})
-_TOLERATED: dict[str, frozenset[Clash]] = {
-    "duckdb": frozenset({Clash.EQUALITY, Clash.UNION, Clash.CONDITION, Clash.ASSIGNMENT}),
-    **dict.fromkeys(_STRICT, frozenset()),
-    **dict.fromkeys(_LENIENT, frozenset(Clash)),
+_TOLERATED: dict[Coercion, frozenset[Clash]] = {
+    Coercion.NEVER: frozenset(),
+    Coercion.EXCEPT_ORDER_AND_CASE: frozenset(
+        {Clash.EQUALITY, Clash.UNION, Clash.CONDITION, Clash.ASSIGNMENT}
+    ),
+    Coercion.ALWAYS: frozenset(Clash),
 }
-# These convert in a comparison; elsewhere it depends on the function, the version or a setting.
-_COMPARE_ANYTHING = SPARK_LIKE | TSQL_LIKE | {"oracle", "redshift"}
 _WIDTH = {
     Family.INTEGER: 0,
     Family.DECIMAL: 1,
@@ -53,9 +49,10 @@ _WIDTH = {
 
 def tolerates(dialect: str, clash: Clash) -> bool | None:
     """None where it is not known."""
-    if dialect in _TOLERATED:
-        return clash in _TOLERATED[dialect]
-    return (dialect in _COMPARE_ANYTHING and clash in (Clash.EQUALITY, Clash.INEQUALITY)) or None
+    coercion = traits(dialect).coercion
+    if coercion in _TOLERATED:
+        return clash in _TOLERATED[coercion]
+    return (coercion is Coercion.IN_COMPARISONS and clash in (Clash.EQUALITY, Clash.INEQUALITY)) or None
 
 
 def sort_of(name: str, dialect: str) -> Sort:

@@ -18,7 +18,7 @@ from graph.impact.coercion import (
 )
 from graph.impact.deltas import Retype
 from graph.impact.results import Effect
-from graph.sql import POSTGRES_LIKE, TSQL_LIKE, Family, function_name, parse_type, trees, type_name
+from graph.sql import Family, function_name, parse_type, traits, trees, type_name
 
 
 class Operand(NamedTuple):
@@ -63,7 +63,6 @@ _ON_TIME = (
 )  # fmt: skip
 _ON_TIME_BY_NAME = ("date_part", "datepart", "dayname", "monthname", "age")
 _SPELL_OUT = (exp.DPipe, exp.Concat, exp.ConcatWs, exp.GroupConcat)
-_NEVER_REFUSE = ("mysql", "sqlite")
 """Text that is no number counts as 0."""
 _ON_TRUTH = (exp.And, exp.Or, exp.Not, exp.Where)
 
@@ -119,14 +118,14 @@ class Operators:
             words = [each.quoted for each in given if each.quoted is not None and not _is_number(each.quoted)]
             if words:
                 self.report(
-                    Effect.SILENT if self.dialect in _NEVER_REFUSE else Effect.LOUD,
+                    Effect.SILENT if traits(self.dialect).bad_number_is_zero else Effect.LOUD,
                     f"compares a number with '{words[0]}'",
                 )
         if (
             changed
             and self._is(changed) is Sort.TEXT
             and any(loses_detail(changed.old, each.new, self.dialect) for each in typed)
-            and self.dialect == "duckdb"
+            and traits(self.dialect).text_compares_as_other_type
         ):
             self.report(Effect.SILENT, "compares after rounding it to the other side's type")
         # Text beside a number is converted back, so only values of one sort compare in a new way.
@@ -136,7 +135,7 @@ class Operators:
     def pair(self, one: Operand, other: Operand) -> None:
         """Two unrelated columns, whose values cannot be expected to convert."""
         sorts = {self._is(one), self._is(other)}
-        if len(sorts - {Sort.UNKNOWN}) == 2 and self.dialect not in _NEVER_REFUSE:
+        if len(sorts - {Sort.UNKNOWN}) == 2 and not traits(self.dialect).bad_number_is_zero:
             self.report(Effect.LOUD, f"now joins {self._is(one)} to {self._is(other)}")
 
     def order(self, each: Operand, verb: str = "sorts") -> None:
@@ -175,7 +174,7 @@ class Operators:
         ):
             self.report(Effect.UNKNOWN, f"casts to {to}, which may not work as it did")
         elif (
-            self.dialect in POSTGRES_LIKE
+            traits(self.dialect).integer_cast_refuses_fraction
             and self._is(given) is Sort.TEXT
             and is_whole(to, self.dialect)
             and parse_type(given.old, self.dialect).family is Family.DECIMAL
@@ -225,15 +224,20 @@ class Operators:
         if not self._need(Sort.NUMBER, given, name) or not first.retyped:
             return None
         is_float = parse_type(first.new, self.dialect).family is Family.FLOAT
-        if isinstance(node, exp.Round) and len(given) > 1 and is_float and self.dialect == "postgres":
+        if (
+            isinstance(node, exp.Round)
+            and len(given) > 1
+            and is_float
+            and traits(self.dialect).round_needs_numeric
+        ):
             self.report(
                 Effect.LOUD, "rounds a float to a number of digits, which Postgres does only for numeric"
             )
-        if isinstance(node, exp.Avg) and self.dialect in (*TSQL_LIKE, "redshift"):
+        if isinstance(node, exp.Avg) and traits(self.dialect).integer_average:
             self._divide([first])
         if (
             isinstance(node, exp.Avg)
-            and self.dialect != "duckdb"
+            and not traits(self.dialect).division_gives_double
             and Family.FLOAT in (parse_type(each, self.dialect).family for each in first[:2])
         ):
             return self._widest([first])
@@ -247,7 +251,9 @@ class Operators:
             return self._on_times(given)
         if not self._need(Sort.NUMBER, given, "arithmetic"):
             return None
-        cuts = node.args.get("typed") or (isinstance(node, exp.IntDiv) and self.dialect == "duckdb")
+        cuts = node.args.get("typed") or (
+            isinstance(node, exp.IntDiv) and traits(self.dialect).division_gives_double
+        )
         if cuts:
             self._divide(given)
         elif isinstance(node, (exp.Div, exp.SafeDivide, exp.IntDiv)):
@@ -262,7 +268,7 @@ class Operators:
         ):
             return None
         if days and not all(self._same_family(each) for each in given if each.retyped):
-            is_strict = self.dialect in ("duckdb", "postgres")
+            is_strict = traits(self.dialect).date_plus_needs_integer
             self.report(
                 Effect.LOUD if is_strict else Effect.UNKNOWN,
                 "adds days as a plain number, which needs a date and an integer",

@@ -13,7 +13,7 @@ from graph.impact.propagation import Label, touching
 from graph.impact.results import Effect
 from graph.project.nodes import Derived
 from graph.project.specs import EdgeSpec, Refusal
-from graph.sql import FIRST_OF_REPEATED_NAMES
+from graph.sql import traits
 
 
 def new_errors(old: Derived | None, new: Derived, statements: Mapping[str, Statement]) -> list[Refusal]:
@@ -32,7 +32,7 @@ def _repeated_names(old: Derived, new: Derived, statements: Mapping[str, Stateme
         for edge in (each for each in new.edges if each.target_column == name and each.statement):
             sql = statements[edge.statement].sql
             numbered = edge.source_column != name and name not in sql.text.lower()
-            if numbered and sql.dialect not in FIRST_OF_REPEATED_NAMES:
+            if numbered and not traits(sql.dialect).repeated_column_is_first:
                 yield Refusal(f"it would have two columns called {first}", edge.statement, line_of(edge) or 1)
 
 

@@ -14,26 +14,7 @@ import networkx as nx
 from graph.core.facts import Alias
 from graph.core.names import extends, kind_of, split_name
 from graph.project.held import Step
-
-DEFAULT_SCHEMAS = {
-    "postgres": "public",
-    "redshift": "public",
-    "snowflake": "public",
-    "duckdb": "main",
-    "sqlite": "main",
-    "tsql": "dbo",
-    "fabric": "dbo",
-    "spark": "default",
-    "databricks": "default",
-    "hive": "default",
-    "clickhouse": "default",
-}
-# A folder's dialect is often a guess, and these are easily taken for each other.
-_SAME_KIND = {
-    **dict.fromkeys(("redshift", "duckdb", "risingwave", "materialize"), "postgres"),
-    **dict.fromkeys(("databricks", "hive", "trino", "presto", "athena", "spark2"), "spark"),
-    "fabric": "tsql",
-}
+from graph.sql import traits
 
 
 class Aliases:
@@ -143,7 +124,7 @@ class Grouping:
         name = self._aliases.meaning(name)
         self._buckets[split_name(name)[-1]].add(name)
         usage = self._usage[name]
-        if step and (schema := DEFAULT_SCHEMAS.get(step.statement.sql.dialect)):
+        if step and (schema := traits(step.statement.sql.dialect).default_schema):
             usage.default_schemas.add(schema)
         return usage
 
@@ -220,7 +201,7 @@ class Grouping:
 
 def _kind_of_database(step: Step) -> str:
     dialect = step.statement.sql.dialect
-    return _SAME_KIND.get(dialect, dialect)
+    return traits(dialect).mistaken_for or dialect
 
 
 def _schema(name: str) -> str:

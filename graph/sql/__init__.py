@@ -6,11 +6,11 @@ Other packages import it from here alone. What it takes and returns is in `graph
 from graph.sql.bind.calls import function_name
 from graph.sql.bind.datatypes import type_name
 from graph.sql.bind.files import file_name
-from graph.sql.bind.refusals import FIRST_OF_REPEATED_NAMES
 from graph.sql.bind.relation import Field, LackingSchema
 from graph.sql.bind.spans import extent, line_of
 from graph.sql.bind.table_names import candidates
-from graph.sql.families import POSTGRES_LIKE, SPARK_LIKE, TSQL_LIKE
+from graph.sql.dialect_traits import Coercion
+from graph.sql.dialects import dialect_named, traits
 from graph.sql.faults import MACHINE_FAULTS
 from graph.sql.hazards import RULES
 from graph.sql.hazards.names import ARRIVAL, DAY, IDENTIFIER, MOMENT, name_words
@@ -29,7 +29,6 @@ from graph.sql.script import (
     Detection,
     departure,
     detect_dialect,
-    dialect_named,
     fill_variables,
     functions_in,
     includes,
@@ -49,18 +48,15 @@ __all__ = [
     "ARRIVAL",
     "BLANK",
     "DAY",
-    "FIRST_OF_REPEATED_NAMES",
     "IDENTIFIER",
     "MACHINE_FAULTS",
     "MAX_SCRIPT_CHARACTERS",
     "MOMENT",
     "NUMERIC",
-    "POSTGRES_LIKE",
     "RULES",
-    "SPARK_LIKE",
     "TEMPORAL",
-    "TSQL_LIKE",
     "Carried",
+    "Coercion",
     "Computed",
     "Declared",
     "Detection",
@@ -104,6 +100,7 @@ __all__ = [
     "run_statements",
     "split_units",
     "to_write",
+    "traits",
     "trees",
     "type_name",
     "type_of",

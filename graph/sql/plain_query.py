@@ -4,6 +4,7 @@ from sqlglot import exp
 
 from graph.sql.bind.files import table_location
 from graph.sql.bind.table_names import is_scratch_name, name_parts
+from graph.sql.dialects import traits
 
 Parts = tuple[str, ...]
 
@@ -15,7 +16,7 @@ _LATERAL = (exp.Query, exp.Explode, exp.Unnest)
 def tables_read(tree: exp.Expr | None, dialect: str) -> list[Parts] | None:
     """None wherever only binding can tell: every FROM item must be a subquery, a CTE or a plain name."""
     # ClickHouse also names tables in expressions.
-    if not isinstance(tree, (exp.Select, exp.SetOperation)) or dialect == "clickhouse":
+    if not isinstance(tree, (exp.Select, exp.SetOperation)) or traits(dialect).in_table:
         return None
     tables: list[Parts] = []
     source_names: set[str] = set()

@@ -4,8 +4,15 @@ from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
 from graph.core.sql_types import UNKNOWN_FUNCTION
-from graph.sql.bind import dialects
+from graph.sql.dialects import traits
 
+AGGREGATES = frozenset(
+    "arbitrary argmax argmin anylast anyheavy array_agg_distinct bit_and bit_or checksum checksum_agg "  # noqa: SIM905
+    "collect entropy every favg fsum geomean geometric_mean grouparray groupuniqarray histogram "
+    "json_agg json_group_array json_group_object jsonb_agg listagg mad map_agg map_union mean "
+    "multimap_agg percentile percentile_approx product stdevp sumif uniq uniqexact varp xmlagg".split()
+)
+"""Aggregates that sqlglot parses as plain functions in some dialect."""
 NOT_AGGREGATING = (
     exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue, exp.Rank, exp.DenseRank,
     exp.PercentRank, exp.CumeDist, exp.Ntile,
@@ -52,7 +59,7 @@ def multiplies_rows(name: str) -> bool:
 
 def is_aggregate(node: exp.Expr) -> bool:
     if isinstance(node, exp.Anonymous):
-        return node.name.lower() in dialects.AGGREGATES
+        return node.name.lower() in AGGREGATES
     return isinstance(node, exp.AggFunc) and not isinstance(node, NOT_AGGREGATING)
 
 
@@ -66,12 +73,16 @@ def has_aggregate(tree: exp.Expr) -> bool:
 
 def is_json_arrow(node: exp.Lambda, dialect: str) -> bool:
     """sqlglot reads the argument in `f(doc -> 'key')` as a lambda."""
-    if dialect in dialects.NO_LAMBDAS:
+    if traits(dialect).no_lambdas:
         return True
     start = node.this
     while isinstance(start, (exp.Binary, exp.Cast)):
         start = start.this
-    if dialect not in ("duckdb", "") or not isinstance(start, exp.Literal) or node.args.get("colon"):
+    if (
+        not traits(dialect).arrow_is_json_or_lambda
+        or not isinstance(start, exp.Literal)
+        or node.args.get("colon")
+    ):
         return False
     return all(each != node.expressions[0] for each in node.this.find_all(exp.Identifier))
 

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from graph.core.names import split_name
 from graph.core.sql_types import ROWS, UNKNOWN_FUNCTION, Role
-from graph.sql.bind import calls, dialects, stars, structs
+from graph.sql.bind import calls, stars, structs
 from graph.sql.bind import flow as flows
 from graph.sql.bind.datatypes import type_name
 from graph.sql.bind.flow import AGGREGATED, COMPUTED, NO_LINES, Flow, Lines
@@ -18,6 +18,7 @@ from graph.sql.bind.relation import Field
 from graph.sql.bind.scope import Clause, Scope
 from graph.sql.bind.spans import extent, line_near
 from graph.sql.date_parts import is_date_part, takes_date_part
+from graph.sql.dialects import traits
 
 _XML_METHODS = ("value", "query", "exist", "nodes", "tostring")
 
@@ -160,14 +161,14 @@ class Reader:
     def _is_receiver(self, names: list[exp.Expr], call: exp.Expr) -> bool:
         """`name.lower()` reads a column, where `util.clean(name)` names a schema."""
         dialect, first = self.scope.binder.dialect, names[0].name.lower()
-        if dialect not in dialects.METHODS:
+        if not traits(dialect).method_calls:
             return False
         for scope in self.scope.outwards():
             if any(each.relation.named(first) for each in scope.sources) or first in scope.aliases:
                 return True
             if len(names) > 1 and scope.source((first,)):
                 return True
-        if dialect == "duckdb":
+        if traits(dialect).any_function_as_method:
             return first != "main" and all(isinstance(each, exp.Literal) for each in call.iter_expressions())
         return call.name.lower() in _XML_METHODS
 
@@ -182,7 +183,10 @@ class Reader:
     def _position(self, node: exp.Expr) -> None:
         field = at_position(self.scope.fields, node.name)
         self._at(node.this.meta_get("line") if isinstance(node.this, exp.Expr) else None)
-        if field and (isinstance(node, exp.PositionalColumn) or self.scope.binder.dialect == "snowflake"):
+        if field and (
+            isinstance(node, exp.PositionalColumn)
+            or traits(self.scope.binder.dialect).dollar_column_positions
+        ):
             self._use(field)
 
     def _dynamic_name(self, node: exp.Expr) -> None:
@@ -252,7 +256,7 @@ class Reader:
             self.read(*arguments)
             body = self.scope.macros[name]
             self._with_names([exp.to_identifier(name), *calls.parameters_of(body)], [body])
-        elif name in dialects.AGGREGATES:
+        elif name in calls.AGGREGATES:
             self._aggregate_of(arguments)
         elif calls.multiplies_rows(name):
             self._multiplying(node)
@@ -328,7 +332,7 @@ class Reader:
         other, scope = node.args.get("field"), self.scope
         name = other.name.lower() if isinstance(other, exp.Column) else ""
         is_value = name in scope.macros or any(each.relation.named(name) for each in scope.sources)
-        if other and name and scope.binder.dialect == "clickhouse" and not is_value:
+        if other and name and traits(scope.binder.dialect).in_table and not is_value:
             self.read(node.this)
             parts = tuple(part.name.lower() for part in other.parts)
             relation = scope.ctes.get(other.name) or scope.binder.table(parts, self._lines())

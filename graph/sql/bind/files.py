@@ -5,7 +5,7 @@ import re
 from sqlglot import exp
 
 from graph.core.names import Kind, prefixed
-from graph.sql.families import SPARK_LIKE
+from graph.sql.dialects import traits
 
 _DATA_FILE = re.compile(r"\.(csv|tsv|parquet|json|jsonl|ndjson|avro|orc|xlsx|txt)(\.(gz|zst))?$|/", re.I)
 _FORMATS = frozenset({"parquet", "csv", "json", "delta", "orc", "avro", "text", "binaryfile"})
@@ -51,9 +51,13 @@ def table_location(table: exp.Expr, dialect: str) -> str:
     if not isinstance(this, exp.Identifier) or not this.quoted:
         return ""
     schema = table.text("db").lower()
-    if dialect in SPARK_LIKE:
+    if traits(dialect).file_format_as_schema:
         return this.name if schema in _FORMATS and _DATA_FILE.search(this.name) else ""
-    return this.name if dialect in ("duckdb", "") and not schema and _DATA_FILE.search(this.name) else ""
+    return (
+        this.name
+        if traits(dialect).file_path_as_table and not schema and _DATA_FILE.search(this.name)
+        else ""
+    )
 
 
 def is_reader(call: exp.Expr) -> bool:

@@ -5,15 +5,15 @@ import re
 from sqlglot import exp
 
 from graph.core.sql_types import ANY
-from graph.sql.bind import dialects, stars
 from graph.sql.bind import flow as flows
-from graph.sql.bind.calls import AGGREGATE_CLAUSES, function_name, is_unknown, sql_text
+from graph.sql.bind import stars
+from graph.sql.bind.calls import AGGREGATE_CLAUSES, AGGREGATES, function_name, is_unknown, sql_text
 from graph.sql.bind.expressions import Reader, bind_value
 from graph.sql.bind.flow import AGGREGATED, COMPUTED, Flow
 from graph.sql.bind.relation import Field
 from graph.sql.bind.scope import Scope
 from graph.sql.bind.table_functions import default_columns, stacked
-from graph.sql.families import POSTGRES_LIKE, SPARK_LIKE, TSQL_LIKE
+from graph.sql.dialects import traits
 
 _WRAPPERS = (exp.Window, exp.Paren, *AGGREGATE_CLAUSES)
 _PLAIN_AGGREGATES = frozenset({"sum", "avg", "min", "max", "count", "any"})
@@ -25,7 +25,7 @@ def bind_items(items: list[exp.Expr], scope: Scope) -> tuple[list[Field], list[F
     plain: list[Field] = []
     dialect = scope.binder.dialect
     for item in items:
-        if dialect in TSQL_LIKE and isinstance(item, exp.EQ):
+        if traits(dialect).alias_by_equals and isinstance(item, exp.EQ):
             # `'label' = value` and `@variable = value`.
             fields.append(bind_value(item.expression, scope, item.this.name.lower()))
             continue
@@ -34,7 +34,7 @@ def bind_items(items: list[exp.Expr], scope: Scope) -> tuple[list[Field], list[F
             scope.binder.spend(len(several))
             fields += several
             plain += several
-        elif dialect == "duckdb" and (columns := _columns_call(item)):
+        elif traits(dialect).columns_expression and (columns := _columns_call(item)):
             for column in stars.expand(columns, scope):
                 reader = Reader(scope, column)
                 fields.append(reader.field(item, _name_for_each(item, columns, column.name)))
@@ -61,7 +61,7 @@ def default_name(item: exp.Expr, position: int, dialect: str) -> str:
         return item.name.lower()
     if isinstance(item, exp.Paren):
         return default_name(item.this, position, dialect)
-    if dialect in POSTGRES_LIKE:
+    if traits(dialect).unaliased_named_by_function:
         while isinstance(item, (*_WRAPPERS, exp.Cast)):
             item = item.this
         if isinstance(item, exp.Subquery) and item.selects:
@@ -70,13 +70,13 @@ def default_name(item: exp.Expr, position: int, dialect: str) -> str:
             return item.alias_or_name.lower()
         is_call = isinstance(item, exp.Func) and not isinstance(item, exp.Binary)
         return _call_name(item, dialect) if is_call else "?column?"
-    if dialect == "bigquery":
+    if traits(dialect).unaliased_named_f0:
         return f"f{_unnamed_before(item)}_"
-    if dialect in ("trino", "presto", "athena"):
+    if traits(dialect).unaliased_named_by_position:
         return f"_col{position}"
-    if dialect == "duckdb" and isinstance(item, exp.Count) and isinstance(item.this, exp.Star):
+    if traits(dialect).count_star_name and isinstance(item, exp.Count) and isinstance(item.this, exp.Star):
         return "count_star()"
-    if dialect in TSQL_LIKE or is_unknown(item) or item.find(exp.Query):
+    if is_unknown(item) or item.find(exp.Query):
         return f"_col{position}"
     return sql_text(item, dialect).lower()
 
@@ -97,7 +97,7 @@ def _several(item: exp.Expr, scope: Scope) -> list[Field] | None:
     if stars.is_star(item):
         return stars.expand(item, scope)
     if isinstance(item, exp.Column):
-        return stars.by_quoted_pattern(item, scope) if dialect in SPARK_LIKE else None
+        return stars.by_quoted_pattern(item, scope) if traits(dialect).quoted_column_patterns else None
     if is_unknown(item):
         return [bind_value(item, scope, ANY)]
     if isinstance(item, exp.Apply):
@@ -114,11 +114,11 @@ def _several(item: exp.Expr, scope: Scope) -> list[Field] | None:
             return stacked(item.this, names, scope)
         value = bind_value(item.this, scope)
         return [value.renamed(name) for name in names]
-    if isinstance(item, exp.Inline) or (isinstance(item, exp.Explode) and dialect in SPARK_LIKE):
+    if isinstance(item, exp.Inline) or (isinstance(item, exp.Explode) and traits(dialect).explode_in_select):
         value, array = bind_value(item, scope), bind_value(item.this, scope)
         defaults = default_columns(item, array, "", dialect)
         return [value.renamed(name) for name in defaults] if defaults else stars.members(array, dialect)
-    if isinstance(item, exp.Explode) and dialect == "duckdb":
+    if isinstance(item, exp.Explode) and traits(dialect).unnest_spreads_structs:
         # A struct is spread into columns, and so are those in a list if `recursive` is given.
         value = bind_value(item.this, scope)
         is_struct = isinstance(value.tree, exp.Struct) or value.type.lower().rstrip().endswith(")")
@@ -131,7 +131,7 @@ def _several(item: exp.Expr, scope: Scope) -> list[Field] | None:
 def _applied(item: exp.Apply, scope: Scope) -> list[Field]:
     """ClickHouse's `* APPLY (f)`."""
     function = item.expression.name.lower()
-    aggregates = function in _PLAIN_AGGREGATES or function in dialects.AGGREGATES
+    aggregates = function in _PLAIN_AGGREGATES or function in AGGREGATES
     fields = []
     for field in _several(item.this, scope) or [bind_value(item.this, scope, item.this.name.lower())]:
         flow: Flow = {}

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from graph.core.sql_types import ANY, Input
-from graph.sql.bind import dialects
 from graph.sql.bind import flow as flows
 from graph.sql.bind.calls import has_aggregate
 from graph.sql.bind.flow import COPIED, NO_LINES, Lines
-from graph.sql.bind.refusals import FIRST_OF_REPEATED_NAMES, refuse
+from graph.sql.bind.identifiers import folded, is_pseudo_column
+from graph.sql.bind.refusals import refuse
 from graph.sql.bind.relation import Field, one_of
 from graph.sql.bind.scope import Clause, Scope, Source
-from graph.sql.families import POSTGRES_LIKE
+from graph.sql.date_parts import DATE_PARTS
+from graph.sql.dialects import traits
 
 _TAKE_NO_ROW = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Round, exp.Abs)
 _SEQUENCE_CALLS = ("nextval", "currval")
@@ -38,8 +39,10 @@ def find_column(scope: Scope, parts: Sequence[exp.Expr], lines: Lines, aggregate
         return _member(field, names[1:], scope, lines)
     if len(names) > 1:
         return _unknown_name(scope, f"no table or column is called {names[0]}", lines)
-    if names[0] in dialects.DATE_PARTS or (
-        scope.binder.dialect in dialects.QUOTED_STRINGS and parts[0].args.get("quoted") and not scope.sources
+    if names[0] in DATE_PARTS or (
+        traits(scope.binder.dialect).double_quoted_strings
+        and parts[0].args.get("quoted")
+        and not scope.sources
     ):
         return _constant(names[0])
     nearest = next((each for each in scope.outwards() if each.sources), scope)
@@ -66,7 +69,7 @@ def _in_source(source: Source, part: exp.Expr, scope: Scope) -> Field | None:
     found = source.relation.named(name)
     if found:
         return found[0] if len(found) == 1 else _as_spelled(found, part, scope)
-    if dialects.is_pseudo_column(name, scope.binder.dialect):
+    if is_pseudo_column(name, scope.binder.dialect):
         return _constant(name)
     return one_of(source.relation.guesses(name)) or (source.element and source.element.member(name))
 
@@ -105,7 +108,7 @@ def _unqualified(scope: Scope, part: exp.Expr, name: str, aggregated: bool) -> F
             return field
         if name in binder.variables:
             return _constant(name)
-        if dialects.is_pseudo_column(name, binder.dialect) and not part.args.get("quoted"):
+        if is_pseudo_column(name, binder.dialect) and not part.args.get("quoted"):
             return _constant(name)
         if field := _row_or_element(current, part, name):
             return field
@@ -127,7 +130,7 @@ def _unqualified(scope: Scope, part: exp.Expr, name: str, aggregated: bool) -> F
 
 def _later_alias(scope: Scope, name: str) -> Field | None:
     """An alias used before the select list is read, as in a join's condition."""
-    if not isinstance(scope.tree, exp.Select) or scope.binder.dialect not in dialects.ALIASES_IN_WHERE:
+    if not isinstance(scope.tree, exp.Select) or not traits(scope.binder.dialect).aliases_in_where:
         return None
     item = next((each for each in scope.tree.expressions if each.alias.lower() == name), None)
     return scope.binder.macro(name, item, scope) if item and scope.clause is Clause.ON else None
@@ -140,12 +143,11 @@ def _known(scope: Scope, part: exp.Expr, name: str) -> Field | None:
     for source in scope.sources:
         if not source.qualified_only and (fields := source.relation.named(name)):
             found.append(fields[0] if len(fields) == 1 else _as_spelled(fields, part, scope))
-    # ClickHouse alone accepts a name that two tables have, and reads the first.
-    return found[0] if found and scope.binder.dialect == "clickhouse" else one_of(found)
+    return found[0] if found and traits(scope.binder.dialect).ambiguous_column_is_first else one_of(found)
 
 
 def _check_unambiguous(scope: Scope, part: exp.Expr, name: str) -> None:
-    if len(scope.sources) < 2 or scope.binder.dialect == "clickhouse":
+    if len(scope.sources) < 2 or traits(scope.binder.dialect).ambiguous_column_is_first:
         return
     having = [each for each in scope.sources if not each.qualified_only and each.relation.named(name)]
     if len(having) < 2:
@@ -174,12 +176,12 @@ def _is_misplaced_aggregate(outer: Scope, part: exp.Expr) -> bool:
 def _as_spelled(fields: Sequence[Field], part: exp.Expr, scope: Scope) -> Field:
     """Among columns whose names differ at most in letter case."""
     dialect = scope.binder.dialect
-    spellings = {dialects.folded(field.spelled, dialect) for field in fields if field.spelled}
-    if len(spellings) < 2 and dialect not in FIRST_OF_REPEATED_NAMES:
+    spellings = {folded(field.spelled, dialect) for field in fields if field.spelled}
+    if len(spellings) < 2 and not traits(dialect).repeated_column_is_first:
         why = f"{fields[0].name} is ambiguous: a subquery has two columns of that name"
         refuse(scope, why, scope.binder.lines_of(part))
-    wanted = dialects.folded(part, dialect)
-    exact = (field for field in fields if field.spelled and dialects.folded(field.spelled, dialect) == wanted)
+    wanted = folded(part, dialect)
+    exact = (field for field in fields if field.spelled and folded(field.spelled, dialect) == wanted)
     return next(exact, fields[0])
 
 
@@ -189,7 +191,7 @@ def _row_or_element(scope: Scope, part: exp.Expr, name: str) -> Field | None:
         return None
     if source.element:
         return source.element
-    if scope.binder.dialect not in dialects.ROW_VALUES:
+    if not traits(scope.binder.dialect).table_name_is_row:
         return None
     if part.parent and isinstance(part.parent.parent, _TAKE_NO_ROW):
         return None
@@ -224,28 +226,28 @@ def _correlated(scope: Scope, part: exp.Expr, name: str) -> list[Field]:
 
 def _alias_comes_first(scope: Scope, aggregated: bool) -> bool:
     dialect, clause = scope.binder.dialect, scope.clause
-    if dialect == "clickhouse":
+    if traits(dialect).global_aliases:
         return True
     if aggregated:
         return False
     if clause is Clause.HAVING:
-        return dialect not in POSTGRES_LIKE | dialects.NO_ALIASES_IN_GROUP
-    return dialect == "bigquery" and clause in (Clause.GROUP, Clause.QUALIFY, Clause.ORDER)
+        return not traits(dialect).having_prefers_columns
+    return traits(dialect).group_by_prefers_aliases and clause in (Clause.GROUP, Clause.QUALIFY, Clause.ORDER)
 
 
 def _may_use_alias(scope: Scope, alias: Field, aggregated: bool) -> bool:
-    if scope.clause is Clause.HAVING and scope.binder.dialect in ("postgres", *dialects.NO_ALIASES_IN_GROUP):
+    if scope.clause is Clause.HAVING and traits(scope.binder.dialect).no_aliases_in_having:
         return False
     return _is_in_reach(scope, alias) and not (aggregated and alias.tree and has_aggregate(alias.tree))
 
 
 def _is_in_reach(scope: Scope, alias: Field) -> bool:
     dialect, clause = scope.binder.dialect, scope.clause
-    if clause is Clause.SELECT and dialect not in dialects.ALIASES_IN_SELECT:
+    if clause is Clause.SELECT and not traits(dialect).aliases_in_select:
         return False
-    if clause is Clause.WHERE and dialect not in dialects.ALIASES_IN_WHERE:
+    if clause is Clause.WHERE and not traits(dialect).aliases_in_where:
         return False
-    if clause is Clause.GROUP and dialect in dialects.NO_ALIASES_IN_GROUP:
+    if clause is Clause.GROUP and traits(dialect).no_aliases_in_group_by:
         return False
     return not (
         clause in (Clause.WHERE, Clause.GROUP) and alias.tree and alias.tree.find(exp.AggFunc, exp.Window)

@@ -12,6 +12,7 @@ from graph.sql.bind.expressions import bind_value, decide_rows
 from graph.sql.bind.flow import AGGREGATED, Flow
 from graph.sql.bind.relation import Field, Relation
 from graph.sql.bind.scope import Scope, Source
+from graph.sql.dialects import traits
 
 
 def bind_pivot(pivot: exp.Expr, scope: Scope) -> Relation:
@@ -63,10 +64,14 @@ def _pivot_names(
             suffix = aggregate.alias if aggregate is not pivot else ""
             if len(aggregates) > 1 and not suffix:
                 suffix = aggregate.sql(dialect)
-            if not suffix or (len(aggregates) == 1 and dialect in ("spark", "databricks")):
-                names.append(f"_{label}" if dialect == "bigquery" and label[:1].isdigit() else label)
+            if not suffix or (len(aggregates) == 1 and traits(dialect).pivot_omits_lone_aggregate):
+                names.append(
+                    f"_{label}" if traits(dialect).pivot_aggregate_first and label[:1].isdigit() else label
+                )
             else:
-                names.append(f"{suffix}_{label}" if dialect == "bigquery" else f"{label}_{suffix}")
+                names.append(
+                    f"{suffix}_{label}" if traits(dialect).pivot_aggregate_first else f"{label}_{suffix}"
+                )
     return [name.lower() for name in names]
 
 
@@ -75,7 +80,7 @@ def _label(value: exp.Expr, dialect: str) -> str:
         return value.alias
     if isinstance(value, exp.Tuple):
         return "_".join(_label(each, dialect) for each in value.expressions)
-    if value.is_string and dialect in ("snowflake", "oracle"):
+    if value.is_string and traits(dialect).pivot_keeps_quotes:
         return f"'{value.name}'"
     return value.name or value.sql(dialect)
 
@@ -111,7 +116,7 @@ def _unpivot(pivot: exp.Expr, scope: Scope) -> Relation:
         if not pivot.args.get("include_nulls"):
             flows.add_deciding(rows, flow, Role.FILTER, lines, implied=True)
     labels = [Field(label.lower(), {flows.CONSTANT: lines}, tree=pivot)]
-    made = values + labels if scope.binder.dialect in ("bigquery", "tsql") else labels + values
+    made = values + labels if traits(scope.binder.dialect).unpivot_values_first else labels + values
     return Relation(_others(scope.fields, used) + made, rows, pivot)
 
 

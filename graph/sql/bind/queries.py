@@ -2,10 +2,10 @@
 
 from sqlglot import exp
 
-from graph.sql.bind import dialects
 from graph.sql.bind import flow as flows
 from graph.sql.bind.calls import is_unknown, unknown_reason
 from graph.sql.bind.expressions import bind_value
+from graph.sql.bind.identifiers import folded
 from graph.sql.bind.limits import MOST_RECURSIVE_ROUNDS
 from graph.sql.bind.lookup import whole_row
 from graph.sql.bind.pivots import bind_pivot
@@ -14,9 +14,7 @@ from graph.sql.bind.scope import Clause, Scope, Source
 from graph.sql.bind.selects import bind_order, bind_select
 from graph.sql.bind.set_operations import bind_set_operation
 from graph.sql.bind.sources import add_item, renamed
-from graph.sql.families import SPARK_LIKE, TSQL_LIKE
-
-_RECURSIVE_WITHOUT_KEYWORD = TSQL_LIKE | {"oracle", "snowflake", "sqlite"}
+from graph.sql.dialects import traits
 
 
 def bind_query(tree: exp.Expr, outer: Scope, ordered: bool | None = None) -> Relation:
@@ -55,7 +53,7 @@ def bind_ctes(tree: exp.Expr, scope: Scope) -> None:
         return
     scope.ctes = dict(scope.ctes)
     for cte in clause.expressions:
-        name = dialects.folded(cte.args["alias"].this, scope.binder.dialect)
+        name = folded(cte.args["alias"].this, scope.binder.dialect)
         if cte.args.get("scalar"):
             scope.macros = scope.macros | {name.lower(): cte.this}
         elif _may_recur(cte, clause, scope.binder.dialect) and (anchor := _anchor(cte.this, name.lower())):
@@ -67,9 +65,9 @@ def bind_ctes(tree: exp.Expr, scope: Scope) -> None:
 def _may_recur(cte: exp.Expr, clause: exp.Expr, dialect: str) -> bool:
     if clause.args.get("recursive"):
         return True
-    if dialect not in _RECURSIVE_WITHOUT_KEYWORD:
+    if not traits(dialect).implicit_recursion:
         return False
-    if dialect not in ("snowflake", "oracle"):
+    if not traits(dialect).cte_may_read_namesake_table:
         return True
     # Here the name can also mean a table. It must, where a recursion could never end.
     name = cte.alias.lower()
@@ -153,16 +151,13 @@ def _values(tree: exp.Values, scope: Scope) -> Relation:
                     columns[index],
                     {key: path for key, path in field.traced().items() if key != flows.CONSTANT},
                 )
-    dialect = scope.binder.dialect
-    prefix, start = ("col", 0) if dialect == "duckdb" else ("col" if dialect in SPARK_LIKE else "column", 1)
-    if dialect == "mysql":
-        prefix, start = "column_", 0
+    prefix, start = traits(scope.binder.dialect).values_columns
     fields = [Field(f"{prefix}{number}", flow, tree=tree) for number, flow in enumerate(columns, start)]
     return Relation(fields, rows, tree)
 
 
 def _cells(row: exp.Expr, dialect: str) -> list[exp.Expr]:
-    if dialect == "mysql" and isinstance(row, exp.Tuple) and len(row.expressions) == 1:
+    if traits(dialect).values_row_keyword and isinstance(row, exp.Tuple) and len(row.expressions) == 1:
         row = row.expressions[0]  # sqlglot wraps ROW(...) in a tuple of one.
     is_row = isinstance(row, exp.Tuple) or (isinstance(row, exp.Anonymous) and row.name.lower() == "row")
     return row.expressions if is_row else [row]

@@ -4,10 +4,7 @@ from sqlglot import exp
 
 from graph.sql.bind.flow import Lines
 from graph.sql.bind.scope import Scope
-
-_SKIP_UNUSED_CTES = frozenset({"duckdb", "sqlite", "mysql", "clickhouse"})
-FIRST_OF_REPEATED_NAMES = frozenset({"duckdb", "sqlite", "clickhouse"})
-"""A subquery may give two columns one name, which then means the first."""
+from graph.sql.dialects import traits
 
 
 def refuse(scope: Scope, message: str, lines: Lines) -> None:
@@ -18,7 +15,7 @@ def refuse(scope: Scope, message: str, lines: Lines) -> None:
 
 def is_checked(node: exp.Expr, dialect: str) -> bool:
     """False inside a CTE that nothing reads, where the dialect never looks."""
-    return dialect not in _SKIP_UNUSED_CTES or _is_read(node, frozenset())
+    return not traits(dialect).skips_unused_ctes or _is_read(node, frozenset())
 
 
 def _is_read(node: exp.Expr, seen: frozenset[int]) -> bool:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from graph.sql.bind import dialects
 from graph.sql.bind import flow as flows
 from graph.sql.bind.flow import Flow
+from graph.sql.bind.identifiers import folded
 from graph.sql.bind.relation import Field, Relation
+from graph.sql.dialects import traits
 
 if TYPE_CHECKING:
     from graph.sql.bind.binder import Binder
@@ -96,17 +97,15 @@ class Scope:
 
     def cte(self, identifier: exp.Expr) -> Relation | None:
         """The CTE of this name, or else one whose name differs only in letter case."""
-        wanted = dialects.folded(identifier, self.binder.dialect)
-        if wanted in self.ctes or self.binder.dialect not in dialects.CASE_SENSITIVE:
+        wanted = folded(identifier, self.binder.dialect)
+        if wanted in self.ctes or not traits(self.binder.dialect).case_sensitive:
             return self.ctes.get(wanted)
         return next((cte for name, cte in self.ctes.items() if name.lower() == wanted.lower()), None)
 
     def _is_spelled(self, source: Source, spelled: exp.Expr) -> bool:
         own = source.tree and (source.tree.args.get("alias") or source.tree).this
         dialect = self.binder.dialect
-        return isinstance(own, exp.Identifier) and dialects.folded(own, dialect) == dialects.folded(
-            spelled, dialect
-        )
+        return isinstance(own, exp.Identifier) and folded(own, dialect) == folded(spelled, dialect)
 
     def outwards(self) -> list[Scope]:
         scopes: list[Scope] = []

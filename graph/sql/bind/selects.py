@@ -14,6 +14,7 @@ from graph.sql.bind.refusals import refuse
 from graph.sql.bind.relation import Field, Relation, lost_position
 from graph.sql.bind.scope import Clause, Scope
 from graph.sql.bind.sources import add_followers, add_item
+from graph.sql.dialects import traits
 
 _FILTERS = (
     ("prewhere", Clause.WHERE),
@@ -33,7 +34,7 @@ def bind_select(tree: exp.Expr, scope: Scope, ordered: bool | None) -> Relation:
     scope.fields = add_followers(tree, scope.fields, scope)
     if match := args.get("match"):
         bind_match(match, scope)
-    if scope.binder.dialect == "clickhouse":
+    if traits(scope.binder.dialect).global_aliases:
         scope.inline_aliases = _inline_aliases(tree)
     scope.clause = Clause.SELECT
     fields, plain = bind_items(tree.expressions, scope)
@@ -87,7 +88,7 @@ def _keeps_first_rows(tree: exp.Expr, scope: Scope) -> bool:
     """Whether a subquery's order decides which rows are kept, through LIMIT or Oracle's ROWNUM."""
     if tree.args.get("limit"):
         return not tree.args.get("order")
-    where = tree.args.get("where") if scope.binder.dialect == "oracle" else None
+    where = tree.args.get("where") if traits(scope.binder.dialect).rownum else None
     return bool(where and any(each.name.lower() == "rownum" for each in where.find_all(exp.Column)))
 
 

@@ -11,6 +11,7 @@ from graph.sql.bind.refusals import refuse
 from graph.sql.bind.relation import Field, Relation, by_position, lost_position
 from graph.sql.bind.scope import Scope
 from graph.sql.bind.selects import deduplicate
+from graph.sql.dialects import traits
 
 
 def bind_set_operation(tree: exp.Expr, scope: Scope) -> Relation:
@@ -58,7 +59,9 @@ def _check_columns(operation: exp.Expr, left: Relation, right: Relation, scope: 
                 lines,
             )
         return
-    is_strict = scope.binder.dialect == "bigquery" and not (operation.text("side") or operation.text("kind"))
+    is_strict = traits(scope.binder.dialect).strict_union_by_name and not (
+        operation.text("side") or operation.text("kind")
+    )
     if is_strict and (odd := {field.name for field in left.fields} ^ {field.name for field in right.fields}):
         refuse(scope, f"only one side of its {word} BY NAME has {', '.join(sorted(odd))}", lines)
 

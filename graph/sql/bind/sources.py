@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from graph.core.sql_types import ANY, Role
-from graph.sql.bind import dialects, files
+from graph.sql.bind import files
 from graph.sql.bind import flow as flows
 from graph.sql.bind.expressions import bind_value, decide_rows
 from graph.sql.bind.flow import Lines
@@ -13,6 +13,7 @@ from graph.sql.bind.relation import Field, Relation, by_position, unknown_relati
 from graph.sql.bind.scope import Clause, Join, Scope, Source
 from graph.sql.bind.table_functions import bind_function, unnested
 from graph.sql.bind.table_names import name_as_text, name_parts
+from graph.sql.dialects import traits
 
 
 def add_item(item: exp.Expr, scope: Scope) -> list[Field]:
@@ -96,7 +97,9 @@ def _source(item: exp.Expr, scope: Scope) -> Source:
     if isinstance(item, exp.Subquery) or (
         isinstance(item, (exp.Lateral, exp.Table)) and isinstance(inner, (exp.Query, exp.Values))
     ):
-        lateral = isinstance(item, exp.Lateral) or (binder.dialect == "duckdb" and _can_be_lateral(item))
+        lateral = isinstance(item, exp.Lateral) or (
+            traits(binder.dialect).implicit_lateral and _can_be_lateral(item)
+        )
         relation = binder.query(inner, scope if lateral else scope.without_sources())
         if isinstance(item, exp.Lateral) and not alias:
             alias, name = inner.args.get("alias"), (inner.alias.lower(),)
@@ -144,7 +147,7 @@ def _table(item: exp.Expr, parts: tuple[str, ...], scope: Scope, lines: Lines) -
 
 def _path_into_source(item: exp.Expr, parts: tuple[str, ...], scope: Scope) -> Field | None:
     """`FROM orders o, o.items` unnests a column in BigQuery and Redshift."""
-    if len(parts) < 2 or scope.binder.dialect not in ("bigquery", "redshift"):
+    if len(parts) < 2 or not traits(scope.binder.dialect).implicit_unnest:
         return None
     sources = (outer.source(parts[:1]) for outer in scope.outwards())
     if not isinstance(item, exp.Table) or not any(sources):
@@ -183,7 +186,7 @@ def _add_join(join: exp.Join, left: list[Field], scope: Scope, first: int) -> li
     fields = left + right
     if join.args.get("using") or join.method == "NATURAL":
         fields = _merge_shared(bound, Relation(left, {}), Relation(right, {}), scope)
-    if kind not in ("SEMI", "ANTI") or scope.binder.dialect == "clickhouse":
+    if kind not in ("SEMI", "ANTI") or traits(scope.binder.dialect).semi_join_keeps_both_sides:
         return fields
     if join.side == "RIGHT":
         del scope.sources[first:middle]
@@ -203,7 +206,7 @@ def _merge_shared(join: Join, left: Relation, right: Relation, scope: Scope) -> 
         if left.is_open or right.is_open:
             why = "a NATURAL join compares columns that are not known"
             flows.add(scope.rows, flows.gap(why, scope.tables(), lines))
-        elif not names and binder.dialect == "duckdb":
+        elif not names and traits(binder.dialect).natural_join_needs_common_column:
             refuse(scope, "the two sides of its NATURAL join have no column in common", lines)
     shared: dict[str, Field] = {}
     for name in names:
@@ -223,7 +226,7 @@ def _merge_shared(join: Join, left: Relation, right: Relation, scope: Scope) -> 
             if field.name not in shared
         ]
 
-    if binder.dialect in dialects.USING_KEEPS_ORDER and not left.is_open:
+    if traits(binder.dialect).using_keeps_order and not left.is_open:
         return [shared.get(field.name, field) for field in left.fields] + rest(right.fields)
     return [*shared.values(), *rest(left.fields), *rest(right.fields)]
 

@@ -13,6 +13,7 @@ from graph.sql.bind.lookup import find_column
 from graph.sql.bind.refusals import refuse
 from graph.sql.bind.relation import Field, Relation, passed_on
 from graph.sql.bind.scope import Scope
+from graph.sql.dialects import traits
 
 _ALL_BUT = re.compile(r"\(([\w|]+)\)\?\+\.\+")
 _PATTERN_TESTS = (exp.Like, exp.ILike, exp.SimilarTo, exp.Glob, exp.RegexpFullMatch)
@@ -89,8 +90,9 @@ def _altered(fields: list[Field], star: exp.Expr, scope: Scope, lines: Lines) ->
             _refuse_modifier("replaces", name, item, scope)
         fields = _replaced(fields, name, binder.value(item, scope, name))
     for item in star.args.get("rename") or ():
-        # DuckDB passes over a RENAME of a column that is not there.
-        if binder.dialect != "duckdb" and not Relation(fields, {}).find(item.this.name.lower()):
+        if not traits(binder.dialect).star_ignores_missing_rename and not Relation(fields, {}).find(
+            item.this.name.lower()
+        ):
             _refuse_modifier("renames", item.this.name.lower(), item, scope)
     renames = [
         (item, field)
@@ -106,7 +108,7 @@ def _altered(fields: list[Field], star: exp.Expr, scope: Scope, lines: Lines) ->
 
 
 def _refuse_modifier(does: str, name: str, item: exp.Expr, scope: Scope) -> None:
-    if scope.binder.dialect != "clickhouse":
+    if not traits(scope.binder.dialect).star_ignores_missing_columns:
         refuse(scope, f"its star {does} {name}, which is not among the columns", scope.binder.lines_of(item))
 
 
@@ -154,7 +156,7 @@ def _columns(item: exp.Columns, scope: Scope) -> list[Field]:
         return [find_column(scope, [name], lines).renamed(name.name.lower(), lines) for name in names]
     test = chooser.this if isinstance(chooser, exp.Lambda) else exp.RegexpLike(expression=chooser.copy())
     chosen = _matching(passed_on(scope.fields, lines), test, lines)
-    if not chosen and scope.binder.dialect == "duckdb":
+    if not chosen and traits(scope.binder.dialect).columns_expression:
         refuse(scope, "its COLUMNS(...) matches no column", lines)
     return chosen
 

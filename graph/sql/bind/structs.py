@@ -6,6 +6,7 @@ from graph.core.sql_types import ANY
 from graph.sql.bind import flow as flows
 from graph.sql.bind.relation import Field
 from graph.sql.bind.scope import Scope
+from graph.sql.dialects import traits
 
 # Each of these gives what its first argument holds, or an array of that.
 _KEEPS_MEMBERS = (
@@ -48,7 +49,7 @@ def _of_elements(elements: list[exp.Expr], scope: Scope) -> tuple[Field, ...]:
     columns: dict[str, flows.Flow] = {name: {} for name in names}
     for element in elements:
         labels = [each.name.lower() for each in element.expressions if isinstance(each, exp.PropertyEQ)]
-        by_name = scope.binder.dialect == "duckdb" and labels
+        by_name = traits(scope.binder.dialect).structs_match_by_name and labels
         if len(element.expressions) != len(columns) or (by_name and set(labels) != set(names)):
             return ()
         for name, each in zip(labels if by_name else names, element.expressions, strict=True):

@@ -13,7 +13,7 @@ from graph.sql.bind.relation import Field, Relation, unknown_relation
 from graph.sql.bind.scope import Scope, Source
 from graph.sql.bind.stars import members
 from graph.sql.bind.table_names import name_parts
-from graph.sql.families import POSTGRES_LIKE, SPARK_LIKE, TSQL_LIKE
+from graph.sql.dialects import traits
 
 _FLATTEN = ("seq", "key", "path", "index", "value", "this")
 _PAIRS = ("key", "value")
@@ -63,7 +63,7 @@ def bind_function(item: exp.Expr, scope: Scope, name: tuple[str, ...]) -> Source
         return Source(name, _read_files(call, scope, lines), item)
     function = function_name(call)
     if (
-        binder.dialect == "clickhouse"
+        traits(binder.dialect).named_table_function_arguments
         and call.expressions
         and all(type(each) is exp.EQ for each in call.expressions)
     ):
@@ -101,7 +101,7 @@ def unnested(item: exp.Expr, arrays: list[Field], scope: Scope, name: tuple[str,
     for array in arrays:
         flows.add_deciding(rows, array.flow, Role.JOIN, array.via, implied=True)
     everything = flows.computed(flows.merged(array.traced() for array in arrays))
-    if dialect == "bigquery" and names:
+    if traits(dialect).unnest_alias_names_element and names:
         name, names = (names[0],), []
     parts = arrays[0].members if len(arrays) == 1 else ()
     element = Field(name[0] if name else "unnest", everything, tree=item, members=parts)
@@ -119,9 +119,9 @@ def unnested(item: exp.Expr, arrays: list[Field], scope: Scope, name: tuple[str,
             Field(column, flows.computed(owners[index].traced()) if exact else everything, tree=item)
             for index, column in enumerate(names)
         ]
-    elif dialect == "duckdb":
+    elif traits(dialect).table_alias_keeps_function_column:
         fields = [element.renamed("unnest")]
-    elif dialect == "postgres" or (
+    elif traits(dialect).unnest_gives_one_column or (
         arrays and arrays[0].type and struct_fields(arrays[0].type, dialect) == ()
     ):
         fields = [element]
@@ -179,19 +179,17 @@ def _outputs(item: exp.Expr, call: exp.Expr, value: Field, scope: Scope) -> list
 def default_columns(call: exp.Expr, value: Field, alias: str, dialect: str) -> tuple[str, ...] | None:
     function = function_name(call)
     if function in ("explode", "explode_outer"):
-        if dialect == "snowflake":
+        if traits(dialect).flatten_columns:
             return _FLATTEN
         return _PAIRS if value.type.lower().startswith("map") else ("col",)
-    if function == "json_each" and dialect in POSTGRES_LIKE:
+    if function == "json_each" and traits(dialect).json_each_gives_pairs:
         return _PAIRS
     if function not in _SINGLE_COLUMN:
         return _COLUMNS.get(function)
-    if dialect in SPARK_LIKE:
-        return ("id",)
-    if dialect in TSQL_LIKE:
-        return ("value",)
+    if column := traits(dialect).series_column:
+        return (column,)
     own = "range" if call.args.get("is_end_exclusive") else function.removeprefix("exploding_")
-    return (alias if alias and dialect != "duckdb" else own,)
+    return (alias if alias and not traits(dialect).table_alias_keeps_function_column else own,)
 
 
 def stacked(call: exp.Expr, names: list[str], scope: Scope) -> list[Field]:

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from graph.core.names import join_name, split_name
 from graph.core.sql_types import Defaults
-from graph.sql.families import TSQL_LIKE
+from graph.sql.dialects import traits
 
 _NAMING = ("identifier", "query_table")
 _SESSION_SCHEMAS = ("pg_temp", "_session")
@@ -21,14 +21,14 @@ def name_parts(node: exp.Expr | None, dialect: str) -> tuple[str, ...]:
     if not isinstance(node, exp.Table):
         return ()
     this = node.this
-    if isinstance(this, exp.Parameter) and dialect in TSQL_LIKE:
+    if isinstance(this, exp.Parameter) and traits(dialect).temporary_name_prefixes:
         return (f"@{this.name.lower()}",)
     if not all(isinstance(part, exp.Identifier) for part in node.parts) or this is None:
         return ()
     parts = tuple(part.name.lower() for part in node.parts)
     if len(parts) == 2 and node.args.get("catalog"):  # shop..orders
-        parts = (parts[0], "dbo" if dialect in TSQL_LIKE else "public", parts[1])
-    if dialect in TSQL_LIKE:
+        parts = (parts[0], "dbo" if traits(dialect).omitted_schema_is_dbo else "public", parts[1])
+    if traits(dialect).temporary_name_prefixes:
         marked = this.args.get("temporary") or this.args.get("global_")
         if marked or parts[-1].startswith("#") or (node.parent and node.parent.args.get("temporary")):
             return (("##" if this.args.get("global_") else "#") + parts[-1].lstrip("#"),)

@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from graph.sql.bind.datatypes import type_name
-from graph.sql.families import POSTGRES_LIKE, SPARK_LIKE, TSQL_LIKE
+from graph.sql.dialects import traits
 from graph.sql.meaning import trees
 from graph.sql.meaning.memo import remembered
 from graph.sql.meaning.selects import Select
@@ -41,9 +41,6 @@ class Type(NamedTuple):
     """A decimal's digits after the point, a text's length, or an integer's or a float's bytes."""
 
 
-_SCALE_ZERO_BY_DEFAULT = SPARK_LIKE | TSQL_LIKE | {"mysql", "redshift", "trino", "presto", "athena"}
-_ALL_INTEGERS_WIDE = ("bigquery", "snowflake", "sqlite")
-_FLOAT_IS_NARROW = SPARK_LIKE | {"duckdb", "mysql", "clickhouse", "trino", "presto", "athena"}
 _BYTES = {"TINYINT": 1, "SMALLINT": 2, "MEDIUMINT": 3, "INT": 4, "SERIAL": 4, "SMALLSERIAL": 2}
 _RESULTS: tuple[tuple[tuple[type, ...], str], ...] = (
     (
@@ -77,11 +74,13 @@ def described(kind: exp.DataType, dialect: str) -> Type:
     sizes = [int(each.name) for each in kind.expressions if each.name.isdecimal()]
     name = getattr(kind.this, "name", "")
     if kind.this in exp.DataType.INTEGER_TYPES - {exp.DType.BIT} or name.endswith("SERIAL"):
-        return Type(Family.INTEGER, 8 if dialect in _ALL_INTEGERS_WIDE else _BYTES.get(name.lstrip("U"), 8))
+        return Type(
+            Family.INTEGER, 8 if traits(dialect).all_integers_64_bit else _BYTES.get(name.lstrip("U"), 8)
+        )
     if kind.this in exp.DataType.FLOAT_TYPES:
-        return Type(Family.FLOAT, 4 if name == "FLOAT" and dialect in _FLOAT_IS_NARROW | POSTGRES_LIKE else 8)
+        return Type(Family.FLOAT, 4 if name == "FLOAT" and traits(dialect).float_is_32_bit else 8)
     if kind.this in exp.DataType.REAL_TYPES:
-        whole = name == "DECIMAL" and (bool(sizes) or dialect in _SCALE_ZERO_BY_DEFAULT)
+        whole = name == "DECIMAL" and (bool(sizes) or traits(dialect).decimal_defaults_to_scale_0)
         return Type(Family.DECIMAL, sizes[1] if len(sizes) > 1 else 0 if whole else None)
     if kind.this in exp.DataType.TEXT_TYPES:
         return Type(Family.TEXT, sizes[0] if sizes else None)
@@ -165,7 +164,11 @@ def _arithmetic(node: exp.Expr, left: str, right: str, dialect: str) -> str:
     if isinstance(node, (exp.Div, exp.SafeDivide)) and not (
         node.args.get("typed") and one is other is Family.INTEGER
     ):
-        return "double" if Family.FLOAT in (one, other) or dialect == "duckdb" else "decimal(38, 9)"
+        return (
+            "double"
+            if Family.FLOAT in (one, other) or traits(dialect).division_gives_double
+            else "decimal(38, 9)"
+        )
     if isinstance(node, exp.Mul) and one is other is Family.DECIMAL:
         return "decimal(38, 9)"
     return _common((left, right), dialect)
@@ -181,9 +184,9 @@ def _total(node: exp.Expr, name: str, dialect: str) -> str:
     if kind.family is Family.FLOAT:
         return "double"
     if isinstance(node, exp.Avg):
-        is_whole = kind.family is Family.INTEGER and dialect in (*TSQL_LIKE, "redshift")
-        return name if is_whole else "double" if dialect == "duckdb" else "decimal(38, 9)"
+        is_whole = kind.family is Family.INTEGER and traits(dialect).integer_average
+        return name if is_whole else "double" if traits(dialect).division_gives_double else "decimal(38, 9)"
     if kind.family is Family.DECIMAL:
         return name if kind.size is None else f"decimal(38, {kind.size})"
     # PostgreSQL alone adds bigints up as numeric, so that their quotient keeps its fraction.
-    return "numeric" if dialect == "postgres" and kind.size == 8 else "bigint"
+    return "numeric" if traits(dialect).bigint_sum_is_numeric and kind.size == 8 else "bigint"

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from sqlglot import exp
 
+from graph.sql.dialects import traits
 from graph.sql.meaning import trees
 from graph.sql.meaning.equalities import is_determined
 from graph.sql.meaning.memo import remembered
@@ -76,6 +77,5 @@ def _is_whole_text(node: exp.Expr, dialect: str) -> bool:
     if not isinstance(node, exp.Cast) or not node.to.is_type(*exp.DataType.TEXT_TYPES):
         return False
     if not node.to.expressions:
-        # There, text with no length has 30 characters.
-        return dialect not in ("tsql", "fabric")
+        return not traits(dialect).short_default_varchar
     return all(not size.name.isdigit() or int(size.name) >= 255 for size in node.to.expressions)

@@ -1,7 +1,6 @@
 """Scripts as people write them in, statements that lineage can read out."""
 
 from graph.sql.script.detection import Detection, departure, detect_dialect
-from graph.sql.script.dialects import dialect_named
 from graph.sql.script.functions import functions_in
 from graph.sql.script.including import includes
 from graph.sql.script.parse import parse_script
@@ -12,7 +11,6 @@ __all__ = [
     "Detection",
     "departure",
     "detect_dialect",
-    "dialect_named",
     "fill_variables",
     "functions_in",
     "includes",

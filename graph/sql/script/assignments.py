@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from graph.sql.families import MYSQL_LIKE, TSQL_LIKE
+from graph.sql.dialects import traits
 from graph.sql.script import dynamic, statements
 from graph.sql.script.lexing import Lexer, Unparsed
 from graph.sql.script.tokens import (
@@ -93,16 +93,18 @@ class Assignments:
             name = _variable(piece, 0)
             if word(piece, at - 1) == "+":
                 value = piece[:at] + value
-            if self._lexer.dialect == "snowflake" and name:
+            if traits(self._lexer.dialect).dollar_variables and name:
                 self._set("$" + name, value)
             elif name.startswith("@") or name in self._variables.values:
                 self._set(name, value)
 
     def _select(self, run: Run, in_block: bool) -> bool:
-        dialect = self._lexer.dialect
-        if dialect in TSQL_LIKE | MYSQL_LIKE and self._select_assigning(run):
+        rules = traits(self._lexer.dialect)
+        if (rules.select_assigns_with_equals or rules.user_variables) and self._select_assigning(run):
             return True
-        if dialect in TSQL_LIKE or not (in_block or dialect in MYSQL_LIKE or dialect == "oracle"):
+        if rules.select_assigns_with_equals or not (
+            in_block or rules.user_variables or rules.select_into_always_assigns
+        ):
             return False
         into = find(run, "INTO", "BULK COLLECT INTO")
         if into == len(run) or find(run, "INSERT", "MERGE") < into or word(run, into + 1) in _MAKES_TABLE:
@@ -115,7 +117,7 @@ class Assignments:
             at += 1
         targets = comma_separated(run[first:at])
         is_declared = targets and _variable(targets[0], 0) in self._variables.values
-        if dialect in ("redshift", "") and not (is_declared or word(run, first) in (":", "@")):
+        if rules.select_into_table_in_blocks and not (is_declared or word(run, first) in (":", "@")):
             return False
         if word(run, first) not in ("OUTFILE", "DUMPFILE"):
             self._fill(targets, self._query(run[:into] + run[at:]))
@@ -127,7 +129,7 @@ class Assignments:
         if word(run, at) == "TOP":
             at = group_end(run, at + 1) if word(run, at + 1) == "(" else at + 2
         at += word(run, at) == "DISTINCT"
-        sign = ("=", "+") if self._lexer.dialect in TSQL_LIKE else (":=",)
+        sign = ("=", "+") if traits(self._lexer.dialect).select_assigns_with_equals else (":=",)
         if word(run, at) != "@" or word(run, at + 2) not in sign:
             return False
         end = find(run, "FROM", start=at)
@@ -137,7 +139,7 @@ class Assignments:
         if end == len(run):
             self._set_statement(run[at:])
             return True
-        if self._lexer.dialect in MYSQL_LIKE and find(run, "INSERT") < at:
+        if traits(self._lexer.dialect).user_variables and find(run, "INSERT") < at:
             return False
         values = [item[find(item, *_ASSIGNS) + 1 :] for item in items]
         listed = [token for value in values for token in (*self._lexer.made(",", run[at]), *value)]

@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from sqlglot.tokens import Token, TokenType
 
-from graph.sql.families import MYSQL_LIKE, SPARK_LIKE, TSQL_LIKE
+from graph.sql.dialects import traits
 from graph.sql.script import headers
 from graph.sql.script.boundaries import statement_end
 from graph.sql.script.limits import MAX_NESTED_SCRIPTS
@@ -21,7 +21,6 @@ _TRANSACTION = words(
 ) | {""}
 _CLOSED_BY_END = words("IF LOOP WHILE FOR CASE REPEAT TRY CATCH")
 _LABELLED = words("BEGIN LOOP WHILE REPEAT FOR")
-_NO_DECLARE_SECTION = TSQL_LIKE | MYSQL_LIKE | SPARK_LIKE | {"bigquery", "trino"}
 
 
 class Part(Enum):
@@ -78,7 +77,7 @@ class Walk:
         self._tokens = tokens
         self._kinds = [token.token_type for token in tokens]
         self._dialect = dialect
-        self._is_tsql = dialect in TSQL_LIKE
+        self._in_batches = traits(dialect).batches
         self._batch_ends = batch_ends
         self._body_of = body_of
         self._depth: int = outer._depth + 1 if outer else 0
@@ -127,10 +126,10 @@ class Walk:
         if first == "<" and self._word(1) == "<":
             self._at += 5
             return []
-        if self._word(1) == ":" and (self._is_tsql or self._word(2) in _LABELLED):
+        if self._word(1) == ":" and (self._in_batches or self._word(2) in _LABELLED):
             self._at += 2
             return []
-        steps = self._tsql_control(first) if self._is_tsql else self._control(first)
+        steps = self._tsql_control(first) if self._in_batches else self._control(first)
         if steps is None:
             steps = [self._step(Part.STATEMENT, self._take())]
             self._statement_done()
@@ -147,13 +146,13 @@ class Walk:
 
     def _statement_done(self) -> None:
         while len(self._open) > self._floor and self._open[-1] in (_Block.ONE, _Block.ONE_BRANCH):
-            if self._is_tsql and self._word(self._word() == ";") == "ELSE":
+            if self._in_batches and self._word(self._word() == ";") == "ELSE":
                 return
             self._open.pop()
 
     def _take(self) -> Run:
         tokens, start = self._tokens, self._at
-        if self._is_tsql:
+        if self._in_batches:
             end = statement_end(tokens, start)
             # An unclosed bracket must not take the statements after it along.
             end = min(end, self._semicolon(end))
@@ -195,11 +194,11 @@ class Walk:
 
     def _end(self) -> list[Step]:
         self._at += 1
-        if self._word() in (("TRY", "CATCH") if self._is_tsql else _CLOSED_BY_END):
+        if self._word() in (("TRY", "CATCH") if self._in_batches else _CLOSED_BY_END):
             self._at += 1
-        if not self._is_tsql and self._word(1) in (";", "") and self._word() != ";":
+        if not self._in_batches and self._word(1) in (";", "") and self._word() != ";":
             self._at += 1  # A label, or the routine's name.
-        elif self._dialect in MYSQL_LIKE and self._word() == self._word(1) == "/":
+        elif traits(self._dialect).routine_body_without_as and self._word() == self._word(1) == "/":
             self._at += 2
         if len(self._open) > self._floor and self._open[-1] != _Block.BATCH:
             self._open.pop()
@@ -214,8 +213,12 @@ class Walk:
             if self._word() != ";":
                 self._push(_Block.ONE_BRANCH)
             return []
-        is_cursor = self._dialect != "snowflake" and not self._open and self._word(1) == "CURSOR"
-        if self._dialect in _NO_DECLARE_SECTION or self._word() == "@" or is_cursor:
+        is_cursor = (
+            not traits(self._dialect).cursors_only_in_declare_section
+            and not self._open
+            and self._word(1) == "CURSOR"
+        )
+        if traits(self._dialect).declare_is_statement or self._word() == "@" or is_cursor:
             step = self._step(Part.DECLARATION, self._take())
             self._statement_done()
             return [step]
@@ -276,7 +279,7 @@ class Walk:
         elif header.form == headers.Form.DECLARATIONS:
             self._push(_Block.DECLARATIONS)
         elif header.form == headers.Form.STATEMENT:
-            self._push(_Block.BATCH if self._is_tsql else _Block.ONE)
+            self._push(_Block.BATCH if self._in_batches else _Block.ONE)
         return steps
 
     def _quoted_body(self, body: Token | None) -> list[Step]:

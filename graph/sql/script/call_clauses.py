@@ -1,5 +1,6 @@
 """Calls with clauses of their own that sqlglot refuses, cut down to what they read and give."""
 
+from graph.sql.dialects import traits
 from graph.sql.script.lexing import Lexer
 from graph.sql.script.patterns import Rewrite, Shape, pattern, rewritten
 from graph.sql.script.tokens import Run, comma_separated, find, group_end, word
@@ -16,7 +17,7 @@ def plain_call(call: Run, lexer: Lexer) -> Run:
     name, inner = word(call, 0), call[2:-1]
     if name in ("PARSE", "TRY_PARSE"):
         return call[:2] + rewritten(inner, _PARSE, lexer) + call[-1:]
-    if name == "WITH" and lexer.dialect == "bigquery" and len(items := comma_separated(inner)) > 1:
+    if name == "WITH" and traits(lexer.dialect).with_expression and len(items := comma_separated(inner)) > 1:
         return _as_subquery(items[:-1], items[-1], lexer)
     if name in _JSON_READERS and inner:
         return lexer.made("JSON_READ(", call[0]) + _listed(_values_read(inner), lexer) + call[-1:]

@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass, field
 from functools import cache
 
-from graph.sql.families import MYSQL_LIKE, SPARK_LIKE, TSQL_LIKE
-
-_BACKSLASH_ESCAPES = MYSQL_LIKE | SPARK_LIKE | {"bigquery", "snowflake", "clickhouse", "redshift"}
+from graph.sql.dialect_traits import Client
+from graph.sql.dialects import traits
 
 _BATCH_END = r"go(?:[ \t]+\d+)?[ \t]*;?[ \t]*(?:--.*)?$|/[ \t]*$|-- COMMAND -{5,}$"
 _COMMAND = (
@@ -23,9 +22,10 @@ _SQL_PLUS = (
 _MYSQL_SOURCE = r"(?:source|tee)[ \t]+\S+\.\w+;?$"
 _HIVE_SETTING = r"(?:set[ \t]+\w+[.:][\w.:-]+[ \t]*=|add[ \t]+(?:jar|file|archive)s?[ \t])[^;\n]*;?[ \t]*$"
 _BETWEEN_STATEMENTS = {
-    **dict.fromkeys(("oracle", ""), _SQL_PLUS),
-    **dict.fromkeys(MYSQL_LIKE, _MYSQL_SOURCE),
-    **dict.fromkeys(SPARK_LIKE, _HIVE_SETTING),
+    None: "(?!)",
+    Client.SQL_PLUS: _SQL_PLUS,
+    Client.MYSQL: _MYSQL_SOURCE,
+    Client.HIVE: _HIVE_SETTING,
 }
 """Commands that could also be a line within a statement."""
 # mysqldump writes views and triggers inside comments that only MySQL runs.
@@ -58,7 +58,7 @@ def without_client_commands(text: str, dialect: str) -> Blanked:
     if len(text) > _MANY_ROWS:
         text = _constant_rows(dialect).sub(lambda match: match["kept"] + blank(match["rest"]), text)
     dumped = []
-    if dialect in MYSQL_LIKE and "/*!500" in text:
+    if traits(dialect).executable_comments and "/*!500" in text:
         dumped = [match.span() for match in _DUMPED_DEFINITION.finditer(text)]
         text = _DUMPED_DEFINITION.sub(lambda match: f"        {match[1]}  ", text)
     trigger, scanner = _patterns(dialect)
@@ -81,7 +81,11 @@ def without_client_commands(text: str, dialect: str) -> Blanked:
             start, at = at, closing.end()
             line = blank(text[start:at])
         elif match.lastgroup == "batch":
-            if line.strip() == "/" and dialect != "oracle" and not _after_statement(text, start):
+            if (
+                line.strip() == "/"
+                and not traits(dialect).slash_always_ends_batch
+                and not _after_statement(text, start)
+            ):
                 continue
             result.batch_ends.add(start)
             line = ";" + blank(line[1:])
@@ -137,7 +141,7 @@ def _with_semicolons(text: str, start: int, delimiter: str, batch_ends: set[int]
 
 
 def string_pattern(dialect: str) -> str:
-    return r"'(?:[^'\\]++|\\[\s\S])*+'" if dialect in _BACKSLASH_ESCAPES else r"'[^']*+'"
+    return r"'(?:[^'\\]++|\\[\s\S])*+'" if traits(dialect).backslash_escapes else r"'[^']*+'"
 
 
 @cache
@@ -152,12 +156,12 @@ def _constant_rows(dialect: str) -> re.Pattern[str]:
 @cache
 def _patterns(dialect: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
     """A quick test for any command, and a scanner that steps over strings and comments to find them."""
-    plus = _BETWEEN_STATEMENTS.get(dialect, "(?!)")
-    comments = r"--.*|/\*[\s\S]*?(?:\*/|\Z)" + ("|#.*" if dialect in MYSQL_LIKE | {"bigquery"} else "")
+    plus = _BETWEEN_STATEMENTS[traits(dialect).client]
+    comments = r"--.*|/\*[\s\S]*?(?:\*/|\Z)" + ("|#.*" if traits(dialect).hash_comments else "")
     quoted = rf"{string_pattern(dialect)}|\"[^\"\n]*+\"|`[^`\n]*+`"
-    if dialect in TSQL_LIKE:
+    if traits(dialect).bracket_quotes:
         quoted += r"|\[[^\][\n]*+\]"
-    if dialect in ("bigquery", "snowflake", "postgres"):
+    if traits(dialect).multiline_quotes:
         quoted = r'"""[\s\S]*?(?:"""|\Z)|\$\$[\s\S]*?(?:\$\$|\Z)|' + quoted
     scanner = (
         rf"(?P<batch>^[ \t]*+(?:{_BATCH_END}))|(?P<command>^[ \t]*+(?:{_COMMAND}).*|\\[a-z!?].*)"

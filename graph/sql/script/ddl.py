@@ -4,6 +4,7 @@ import re
 
 from sqlglot import Parser
 
+from graph.sql.dialects import traits
 from graph.sql.script.columns import bare_column, bare_columns, bare_key, is_constraint
 from graph.sql.script.lexing import Lexer
 from graph.sql.script.patterns import Shape, pattern
@@ -39,7 +40,7 @@ def bare_create(run: Run, lexer: Lexer) -> Run | None:
     query = _without_trailers(rest[query_at:])
     listed = rest[: group_end(rest, 0)] if query_at and word(rest, 0) == "(" else []
     # Where columns with types are matched to the query's by name, the types must stay.
-    by_position = bool(query) and lexer.dialect not in ("mysql", "clickhouse")
+    by_position = bool(query) and not traits(lexer.dialect).create_matches_columns_by_name
     columns = bare_columns(listed, lexer, names_only=by_position) if listed else []
     options = Shape(rest[len(listed) : query_at])
     if columns is None:
@@ -48,7 +49,7 @@ def bare_create(run: Run, lexer: Lexer) -> Run | None:
         if "RECURSIVE " in head["modifiers"]:
             cte = name[-1:] + columns + made("AS (") + query + made(")")
             query = made("WITH RECURSIVE") + cte + made("SELECT * FROM") + name[-1:]
-        if lexer.dialect == "clickhouse" and (target := _TARGET.search(options.text)):
+        if traits(lexer.dialect).view_to_table and (target := _TARGET.search(options.text)):
             columns = options.group(target, 0)
         return start + columns + made("AS") + query
     if source := _CLONE.search(options.text):
@@ -100,7 +101,7 @@ def bare_alters(run: Run, lexer: Lexer) -> list[Run] | None:
     statements = []
     verb: Run = []
     for action in comma_separated(run[len(head) :]):
-        if word(action, 0) == "MODIFY" and lexer.dialect == "oracle":
+        if word(action, 0) == "MODIFY" and traits(lexer.dialect).alter_modify_list:
             statements += [head + each for each in _modified(action, lexer)]
         if word(action, 0) in ("ADD", "DROP", "RENAME", "CHANGE", "SWAP"):
             verb, action = action[:1], action[1:]

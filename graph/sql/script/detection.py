@@ -8,8 +8,8 @@ from typing import TypeVar
 from msgspec import Struct
 
 from graph.core.sql_types import Defaults
+from graph.sql.dialects import dialect_named, traits
 from graph.sql.script import marks
-from graph.sql.script.dialects import dialect_named
 from graph.sql.script.parse import parse_script
 
 _MAX_TEXTS = 60
@@ -29,14 +29,6 @@ _BY_PREFERENCE = (
     "oracle",
     "clickhouse",
 )
-_KIN = {
-    "spark": "databricks",
-    "hive": "databricks",
-    "athena": "trino",
-    "presto": "trino",
-    "dune": "trino",
-    "fabric": "tsql",
-}
 _ORDINARY_WORDS = frozenset(
     {"duck", "maria", "glue", "drill", "materialize", "fabric", "dune", "doris", "druid"}
 )
@@ -67,7 +59,7 @@ def departure(usual: str, texts: Sequence[str], hints: Sequence[str] = ()) -> De
     if evidence.score(usual) >= evidence.best and not hint:
         return None
     own = _detected(evidence, hints)
-    if not own.dialect or _KIN.get(own.dialect, own.dialect) == _KIN.get(usual, usual):
+    if not own.dialect or _detected_as(own.dialect) == _detected_as(usual):
         return None
     score, usual_score = evidence.score(own.dialect), evidence.score(usual)
     if hint and hint[0] == own.dialect:
@@ -93,7 +85,7 @@ class _Evidence:
         self.best = max(map(self.score, _BY_PREFERENCE))
 
     def score(self, dialect: str) -> float:
-        return sum(self._marks[_KIN.get(dialect, dialect)].values())
+        return sum(self._marks[_detected_as(dialect)].values())
 
     def strongest(self, dialect: str) -> list[str]:
         return sorted(self._marks[dialect], key=lambda label: -self._marks[dialect][label])[:3]
@@ -105,6 +97,10 @@ class _Evidence:
                 any(each.error and not each.dynamic for each in script) for script in scripts
             )
         return self._failures[dialect]
+
+
+def _detected_as(dialect: str) -> str:
+    return traits(dialect).detected_as or dialect
 
 
 def _detected(evidence: _Evidence, hints: Sequence[str]) -> Detection:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from graph.sql.families import TSQL_LIKE
+from graph.sql.dialects import traits
 from graph.sql.script.tokens import STRINGS, Run, comma_separated, find, group_end, is_name, top_level, word
 from graph.sql.script.variables import Variables
 
@@ -29,13 +29,13 @@ def executed(run: Run, dialect: str) -> Run | None:
         return None
     if second == "IMMEDIATE":
         return run[2 : find(run, "USING", "INTO", "BULK COLLECT INTO")]
-    if dialect in TSQL_LIKE:
+    if traits(dialect).exec_runs_text:
         at = next((at for at, token in enumerate(run[:9]) if token.text.lower() == "sp_executesql"), None)
         if at is None:
             return run[1 : group_end(run, 1)] if second == "(" else None
         argument = run[at + 1 : find(run, ",")]
         return argument[3:] if word(argument, 2) == "=" else argument
-    return run[1 : find(run, "USING", "INTO")] if dialect in ("postgres", "redshift") else None
+    return run[1 : find(run, "USING", "INTO")] if traits(dialect).execute_runs_text_in_blocks else None
 
 
 def text_of(expression: Run, variables: Variables, depth: int = 0) -> Text:

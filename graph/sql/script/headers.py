@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from sqlglot.tokens import Token
 
-from graph.sql.families import MYSQL_LIKE, TSQL_LIKE
+from graph.sql.dialects import traits
 from graph.sql.script.tokens import (
     STRINGS,
     WRITE_VERBS,
@@ -54,7 +54,7 @@ def read(tokens: Run, start: int, dialect: str) -> Header | None:
     if kind_at is None:
         return None
     kind = word(tokens, kind_at)
-    if dialect in TSQL_LIKE:
+    if traits(dialect).batches:
         return _tsql(tokens, start) if kind != "EVENT" else None
     if first == "ALTER":
         return None
@@ -77,7 +77,7 @@ def _after_as(tokens: Run, start: int, at: int, kind: str, dialect: str) -> Head
     after = word(tokens, at + 1)
     if after == "'":
         return _whole_statement(tokens, start, body=tokens[at + 1])
-    has_section = dialect in ("oracle", "", "exasol") and kind not in ("TASK", "PIPE")
+    has_section = traits(dialect).declarations_after_as and kind not in ("TASK", "PIPE")
     if has_section and after not in ("LANGUAGE", "(", "SELECT", "EXTERNAL"):
         return Header(tokens[start:at], at + 1, Form.DECLARATIONS)
     if kind in ("FUNCTION", "MACRO") and after not in ("BEGIN", "DECLARE"):
@@ -88,9 +88,9 @@ def _after_as(tokens: Run, start: int, at: int, kind: str, dialect: str) -> Head
 def _starts_body(tokens: Run, at: int, kind: str, dialect: str) -> bool:
     """Where no AS comes first."""
     current = word(tokens, at)
-    if dialect in MYSQL_LIKE and word(tokens, at + 1) == ":":
+    if traits(dialect).routine_body_without_as and word(tokens, at + 1) == ":":
         return True
-    if dialect in MYSQL_LIKE or kind == "TRIGGER":
+    if traits(dialect).routine_body_without_as or kind == "TRIGGER":
         return current in _BODY_STARTS and word(tokens, at - 1) != "CHARACTER"
     return current == "BEGIN"
 

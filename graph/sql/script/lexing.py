@@ -10,6 +10,7 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokens import Token, Tokenizer, TokenType
 
 from graph.core.names import composed
+from graph.sql.dialects import traits
 from graph.sql.faults import MACHINE_FAULTS
 from graph.sql.script import limits
 from graph.sql.script.arguments import with_arguments_kept
@@ -41,8 +42,8 @@ class Lexer:
         # sqlglot would swallow all that follows EXECUTE, BEGIN or RENAME into a single token.
         self._core = self._tokenizer._core
         self._core.commands = set()
-        # Athena's own parser only chooses between these two, and passes on no limits.
-        names = ("trino", "hive") if dialect == "athena" else (dialect,)
+        # Athena's own parser only chooses between Trino's and Hive's, and passes on no limits.
+        names = traits(dialect).parsers or (dialect,)
         self._parsers = [_engine(name).parser() for name in names]
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from sqlglot.tokens import TokenType
 
-from graph.sql.families import TSQL_LIKE
+from graph.sql.dialects import traits
 from graph.sql.script.lexing import Lexer
 from graph.sql.script.tokens import WRITE_VERBS, Run, comma_separated, find, group_end, like, name_end, word
 
@@ -11,7 +11,7 @@ _CHANGED = ("inserted", "deleted")
 
 def output_into(run: Run, lexer: Lexer) -> Run:
     """Empty if the statement has no such clause."""
-    if lexer.dialect not in TSQL_LIKE or word(run, 0) not in WRITE_VERBS | {"WITH"}:
+    if not traits(lexer.dialect).output_into or word(run, 0) not in WRITE_VERBS | {"WITH"}:
         return []
     output = find(run, "OUTPUT")
     into = find(run, "INTO", start=output)

@@ -12,7 +12,7 @@ from sqlglot import exp
 from sqlglot.tokens import Token, TokenType
 
 from graph.core.sql_types import UNKNOWN_FUNCTION
-from graph.sql.families import POSTGRES_LIKE
+from graph.sql.dialects import traits
 from graph.sql.script.lexing import Lexer
 from graph.sql.script.stand_ins import (
     CLAUSES,
@@ -43,7 +43,9 @@ class Placeholders:
     def __init__(self, text: str, dialect: str, definitions: Mapping[str, tuple[int, str]]) -> None:
         self._definitions = definitions
         self._found: list[Placeholder] = []
-        is_possible = any(mark in text for mark in "{$%&") or (dialect in POSTGRES_LIKE and ":" in text)
+        is_possible = any(mark in text for mark in "{$%&") or (
+            traits(dialect).colon_placeholders and ":" in text
+        )
         self.masked = _pattern(dialect).sub(self._mask, text) if is_possible else text
         self._starts = [found.start for found in self._found]
 
@@ -153,8 +155,8 @@ def _stands_alone(tokens: Run, at: int) -> bool:
 @cache
 def _pattern(dialect: str) -> re.Pattern[str]:
     forms = list(_EVERYWHERE)
-    if dialect in ("oracle", "snowflake", "exasol"):
+    if traits(dialect).ampersand_placeholders:
         forms.append(_AMPERSAND)
-    if dialect in POSTGRES_LIKE:
+    if traits(dialect).colon_placeholders:
         forms.append(_PSQL)
     return re.compile("|".join(forms))

@@ -5,7 +5,7 @@ import re
 from sqlglot.tokens import TokenType
 
 from graph.core.sql_types import UNKNOWN_FUNCTION
-from graph.sql.families import POSTGRES_LIKE, TSQL_LIKE
+from graph.sql.dialects import traits
 from graph.sql.script import dynamic
 from graph.sql.script.lexing import Lexer
 from graph.sql.script.tokens import (
@@ -23,20 +23,19 @@ from graph.sql.script.variables import Variables
 _LONG = 1_000
 _NAMING_CALL = re.compile(r"identifier\s*\(", re.I)
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
-_TRINO_LIKE = ("trino", "presto", "athena", "dune")
 _REST_OF_NUMBER = re.compile(r"(_\d+)+|b[01_]+|o[0-7_]+", re.I)
 _CONSTANTS = STRINGS | {TokenType.NUMBER, TokenType.HEX_STRING, TokenType.NULL, TokenType.DASH}
 _BEFORE_TABLE = words("FROM JOIN INTO TABLE UPDATE VIEW EXISTS USING")
 
 
 def prepared(run: Run, lexer: Lexer, variables: Variables) -> Run:
-    if lexer.dialect != "snowflake" and "@" in lexer.text:
+    if not traits(lexer.dialect).at_names_stage and "@" in lexer.text:
         run = _at_names(run, lexer)
-    if lexer.dialect in _TRINO_LIKE:
+    if traits(lexer.dialect).number_separators:
         run = _with_plain_numbers(run, lexer)
     if variables or _NAMING_CALL.search(lexer.text, run[0].start, run[-1].end):
         run = _named_by_variables(run, lexer, variables)
-    if lexer.dialect in TSQL_LIKE and word(run, 0) == "INSERT":
+    if traits(lexer.dialect).insert_exec and word(run, 0) == "INSERT":
         at = find(run, "EXEC", "EXECUTE")
         if at < len(run):
             rows = f"{UNKNOWN_FUNCTION}('the rows come from an EXEC')"
@@ -99,7 +98,7 @@ def _at_names(run: Run, lexer: Lexer) -> Run:
         ):
             result[-1] = like(token, TokenType.IDENTIFIER, "{" + token.text.lower() + "}")
         elif (
-            lexer.dialect in POSTGRES_LIKE | {"duckdb"}
+            traits(lexer.dialect).at_parameters
             and token.token_type == TokenType.VAR
             and word(run, at - 2) in ("=", "<", ">", "<=", ">=", "<>", "BETWEEN", "AND")
         ):

@@ -6,6 +6,7 @@ from sqlglot import exp
 from sqlglot.tokens import Token, TokenType
 
 from graph.core.sql_types import Defaults
+from graph.sql.dialects import traits
 from graph.sql.parsed import Parsed
 from graph.sql.script import dynamic, headers, limits, session, statements
 from graph.sql.script.assignments import Assignments
@@ -182,7 +183,7 @@ class ScriptReader:
         line = line or step.tokens[0].line
         if text is None or self._depth >= limits.MAX_NESTED_SCRIPTS:
             # Outside a block, Postgres's EXECUTE names a prepared statement.
-            if step.in_block or self._dialect not in ("postgres", "redshift"):
+            if step.in_block or not traits(self._dialect).execute_runs_text_in_blocks:
                 self._add(step, Parsed(None, line, 0, 0, self._defaults, error=_DYNAMIC, dynamic=True))
             return
         inner = ScriptReader(text, self._dialect, self._defaults, line, self._depth + 1)

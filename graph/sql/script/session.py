@@ -3,7 +3,7 @@
 from sqlglot.tokens import TokenType
 
 from graph.core.sql_types import Defaults
-from graph.sql.families import TSQL_LIKE
+from graph.sql.dialects import traits
 from graph.sql.script.tokens import Run, comma_separated, find, name_end, name_parts, word, words
 
 _NEVER_HOLD_TABLES = words("$user pg_catalog pg_temp")
@@ -53,8 +53,14 @@ def _use(run: Run, dialect: str, defaults: Defaults) -> Defaults:
         parts = name_parts(run[at : max(name_end(run, at), at + 1)])
     if len(parts) != 1:
         return Defaults(parts[-2], (parts[-1],)) if parts else defaults
-    names_database = dialect in TSQL_LIKE or (dialect in ("snowflake", "redshift") and kind != "SCHEMA")
-    if names_database or kind == "CATALOG" or (kind == "DATABASE" and not dialect):
+    names_database = traits(dialect).use_always_names_database or (
+        traits(dialect).use_defaults_to_database and kind != "SCHEMA"
+    )
+    if (
+        names_database
+        or kind == "CATALOG"
+        or (kind == "DATABASE" and traits(dialect).use_database_is_catalog)
+    ):
         return Defaults(parts[0])
     return Defaults(defaults.database, (parts[0],))
 
@@ -64,8 +70,7 @@ def _set(run: Run, dialect: str, defaults: Defaults) -> Defaults | None:
     while word(run, at) in _FILLER:
         at += 1
     is_user_variable = word(run, at - 1) == "@" and word(run, at - 2) != "@"
-    # In Snowflake, SET only ever assigns a variable.
-    if at + 1 >= len(run) or is_user_variable or dialect == "snowflake":
+    if at + 1 >= len(run) or is_user_variable or traits(dialect).dollar_variables:
         return None
     setting = run[at].text.lower()
     given = run[at + 1 + (word(run, at + 1) in ("=", "TO")) :]
@@ -78,7 +83,9 @@ def _set(run: Run, dialect: str, defaults: Defaults) -> Defaults | None:
     ]
     path = _path(values)
     if setting in _DATABASE_SETTINGS:
-        return Defaults(path[0] if path else "", defaults.schemas if dialect == "bigquery" else ())
+        return Defaults(
+            path[0] if path else "", defaults.schemas if traits(dialect).set_database_keeps_schema else ()
+        )
     if path and "." in path[0]:
         return Defaults(path[0].rpartition(".")[0], tuple(entry.rpartition(".")[2] for entry in path))
     return Defaults(defaults.database, path)

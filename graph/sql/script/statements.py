@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 from sqlglot.tokens import TokenType
 
+from graph.sql.dialects import traits
 from graph.sql.script import ddl, limits, rewrites
 from graph.sql.script.lexing import UNCLOSED, Lexer, Unparsed
 from graph.sql.script.tokens import BEFORE_OPERAND, WRITE_VERBS, Run, find, like, touching, word, words
@@ -165,10 +166,14 @@ def _whole(run: Run, lexer: Lexer) -> exp.Expr:
     """sqlglot accepts much that stops short, such as a SELECT of nothing."""
     tree = lexer.parse(run)
     query = tree.expression if isinstance(tree, exp.Create | exp.Insert) else tree
-    if isinstance(query, exp.Select) and not query.expressions and lexer.dialect != "postgres":
+    if (
+        isinstance(query, exp.Select)
+        and not query.expressions
+        and not traits(lexer.dialect).empty_select_list
+    ):
         missing = "the SELECT has no columns"
     elif isinstance(tree, exp.Insert) and not any(map(tree.args.get, ("expression", "source", "default"))):
-        missing = "the INSERT has no rows" * (lexer.dialect != "clickhouse")
+        missing = "" if traits(lexer.dialect).insert_may_omit_rows else "the INSERT has no rows"
     elif isinstance(tree, exp.Update) and not (
         tree.expressions and all(each.find(exp.EQ) for each in tree.expressions)
     ):

@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from graph.sql.dialects import traits
 from graph.sql.script import statements
 from graph.sql.script.lexing import Lexer, Unparsed
 from graph.sql.script.patterns import Shape, pattern
@@ -44,7 +45,7 @@ def transfer(run: Run, lexer: Lexer) -> exp.Expr | None:
     first = word(run, 0)
     if first not in _VERBS or (first == "INSERT" and word(run, 1) != "OVERWRITE"):
         return None
-    if first in ("SELECT", "WITH") and lexer.dialect not in ("mysql", "clickhouse"):
+    if first in ("SELECT", "WITH") and not traits(lexer.dialect).select_into_outfile:
         return None
     if (first, word(run, 1)) == ("COPY", "INTO") and word(run, 2) not in ("@", "'"):
         return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from graph.core.sql_types import UNKNOWN_FUNCTION
+from graph.sql.dialects import traits
 from graph.sql.script.tokens import Run
 
 _MAX_NODES = 2_000
@@ -107,7 +108,7 @@ class Variables:
             if name not in self.values and not _is_alias(node):
                 name = node.table.lower()
         if isinstance(node, exp.Parameter):
-            name = ("$" if self._dialect == "snowflake" else "@") + name
+            name = ("$" if traits(self._dialect).dollar_variables else "@") + name
         value = self.values.get(name)
         if not value or not value.queries:
             return None

@@ -10,6 +10,7 @@ from graph.sql.bind.expressions import bind_value
 from graph.sql.bind.queries import bind_ctes
 from graph.sql.bind.relation import Field, Relation, by_position, passed_on
 from graph.sql.bind.scope import Scope, Source
+from graph.sql.dialects import traits
 from graph.sql.statements.loads import UNKNOWN_LOAD, How, Load
 from graph.sql.statements.statement import BoundStatement
 from graph.sql.statements.table import Table, distinctly_named
@@ -21,7 +22,6 @@ _GENERATED = (
     exp.ComputedColumnConstraint,
 )
 _LOCATION_OPTIONS = ("uris", "location", "external_location", "path")
-_COLUMNS_BY_NAME = ("mysql", "clickhouse")
 
 
 def create(statement: BoundStatement, tree: exp.Create, scope: Scope) -> None:
@@ -49,7 +49,11 @@ def create(statement: BoundStatement, tree: exp.Create, scope: Scope) -> None:
         statement.conditional = True
     bind_ctes(tree, scope)
     source = tree.args["clone"].this if tree.args.get("clone") else tree.expression
-    if isinstance(source, exp.Table) and statement.dialect == "clickhouse" and not tree.args.get("clone"):
+    if (
+        isinstance(source, exp.Table)
+        and traits(statement.dialect).create_as_table_copies_structure
+        and not tree.args.get("clone")
+    ):
         definitions.append(exp.LikeProperty(this=source.copy()))
         source = None
     partitions = _find(properties, exp.PartitionedByProperty)
@@ -83,7 +87,9 @@ def fill(statement: BoundStatement, table: Table, source: Relation, definitions:
     """Make a query's result the table's contents, under any column list."""
     listed = [each for each in definitions if isinstance(each, (exp.Identifier, exp.ColumnDef, exp.Column))]
     fields = source.fields
-    by_name = statement.dialect in _COLUMNS_BY_NAME and any(each.args.get("kind") for each in listed)
+    by_name = traits(statement.dialect).create_matches_columns_by_name and any(
+        each.args.get("kind") for each in listed
+    )
     if listed and not by_name:
         placed = by_position(fields, [each.name.lower() for each in listed], flows.NO_LINES)
         fields = placed if source.is_open else placed + fields[len(listed) :]
@@ -126,7 +132,10 @@ def _define_column(statement: BoundStatement, table: Table, definition: exp.Colu
         rule = constraint.args.get("kind") or constraint
         if isinstance(rule, exp.NotNullColumnConstraint) and not rule.args.get("allow_null"):
             table.not_null.add(name)
-        elif isinstance(rule, exp.PrimaryKeyColumnConstraint) and statement.dialect != "clickhouse":
+        elif (
+            isinstance(rule, exp.PrimaryKeyColumnConstraint)
+            and not traits(statement.dialect).primary_key_only_sorts
+        ):
             table.not_null.add(name)
             table.keys.append((name,))
         elif isinstance(rule, exp.UniqueColumnConstraint):
@@ -142,8 +151,7 @@ def _move(table: Table, name: str, after: str) -> None:
 
 
 def _define_key(table: Table, constraint: exp.Expr, dialect: str) -> None:
-    # ClickHouse's primary key only sorts.
-    if dialect == "clickhouse":
+    if traits(dialect).primary_key_only_sorts:
         return
     holder = constraint if isinstance(constraint, exp.PrimaryKey) else constraint.this
     members = [] if holder is None else holder.expressions or holder.args.get("this") or []

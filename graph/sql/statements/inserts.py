@@ -15,7 +15,7 @@ from graph.sql.bind.scope import Clause, Scope, Source
 from graph.sql.bind.selects import bind_select
 from graph.sql.bind.sources import add_item, renamed
 from graph.sql.bind.table_names import name_parts
-from graph.sql.families import POSTGRES_LIKE
+from graph.sql.dialects import traits
 from graph.sql.statements.assignments import assign_all, returned, target_source
 from graph.sql.statements.loads import UNKNOWN_LOAD, How, Load
 from graph.sql.statements.statement import BoundStatement
@@ -84,8 +84,8 @@ def place(
         why = f"{len(fields)} values are given for {len(names)} columns of {table.name}"
         if listed or len(fields) > len(names):
             statement.note(why, lines)
-        if listed or len(fields) > len(names) or statement.dialect not in POSTGRES_LIKE:
-            statement.refuse(why, lines)  # Postgres gives the last columns their defaults.
+        if listed or len(fields) > len(names) or not traits(statement.dialect).insert_may_omit_last_columns:
+            statement.refuse(why, lines)
     return by_position(fields, names, flows.NO_LINES)
 
 
@@ -151,7 +151,7 @@ def _partition(tree: exp.Expr, target: exp.Expr, scope: Scope) -> tuple[dict[str
     clause = target.args.get("partition") or tree.args.get("partition")
     fixed: dict[str, Field] = {}
     dynamic: list[str] = []
-    if isinstance(clause, exp.Partition) and scope.binder.dialect not in ("mysql", "oracle"):
+    if isinstance(clause, exp.Partition) and not traits(scope.binder.dialect).insert_partition_is_name:
         for each in clause.expressions:
             if isinstance(each, exp.EQ):
                 fixed[each.this.name.lower()] = bind_value(each.expression, scope, each.this.name.lower())

@@ -12,7 +12,7 @@ from graph.sql.bind.scope import Clause, Scope, Source
 from graph.sql.bind.selects import bind_order
 from graph.sql.bind.sources import add_item
 from graph.sql.bind.table_names import name_parts
-from graph.sql.families import TSQL_LIKE
+from graph.sql.dialects import traits
 from graph.sql.statements.assignments import assign, assign_all, returned
 from graph.sql.statements.inserts import place
 from graph.sql.statements.loads import How, change
@@ -153,7 +153,7 @@ def _is_target(node: exp.Expr, parts: tuple[str, ...], dialect: str) -> bool:
         return True
     # Outside T-SQL, the same table under an alias is a second reading of it.
     own = name_parts(node, dialect)
-    if dialect in TSQL_LIKE:
+    if traits(dialect).update_target_in_from:
         return bool(own) and own[-len(parts) :] == parts
     return bool(own) and own == parts and not node.alias
 

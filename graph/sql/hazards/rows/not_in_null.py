@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from graph.sql.dialects import traits
 from graph.sql.hazards.rule import EMPTY, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted, stored_as
 from graph.sql.meaning import trees
@@ -10,8 +11,7 @@ from graph.sql.meaning.reach import Reach
 
 
 def find(reach: Reach) -> Iterator[Occurrence]:
-    # ClickHouse's IN leaves nulls out of the set.
-    if reach.dialect == "clickhouse":
+    if traits(reach.dialect).in_ignores_nulls:
         return
     for value, node in reach.expressions(exp.In, exp.NEQ):
         select, around = value.select, trees.holder(node)

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from graph.sql.bind.spans import line_of
+from graph.sql.dialects import traits
 from graph.sql.hazards.picks import Pick, picks
 from graph.sql.hazards.rule import DISAGREES, UNSTABLE, Occurrence, Rule
 from graph.sql.hazards.wording import column_name, first_line, line, listed, quoted
@@ -25,7 +26,7 @@ def find(reach: Reach) -> Iterator[Occurrence]:
                     "The row limit",
                     "has no ORDER BY, so which rows it keeps can change from run to run.",
                 )
-        if isinstance(rowset, Select) and reach.dialect == "oracle" and not _is_sorted(rowset):
+        if isinstance(rowset, Select) and traits(reach.dialect).rownum and not _is_sorted(rowset):
             for test, value in rowset.where:
                 if any(each.name == "rownum" for each in value.inputs):
                     yield Occurrence(

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from graph.sql.dialects import traits
 from graph.sql.hazards.guards import enclosing_tests, filters_on
 from graph.sql.hazards.rule import EMPTY, STALE, TOO_HIGH, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted, stored_as
@@ -13,7 +14,6 @@ from graph.sql.meaning.reach import Reach
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Value, origin
 
-_GIVE_INFINITY = ("duckdb", "clickhouse")
 _KEEP_ZERO = (exp.Abs, exp.Neg, exp.Sqrt, exp.Pow, exp.ToDouble)
 
 
@@ -28,13 +28,13 @@ def find(reach: Reach) -> Iterator[Occurrence]:
         else:
             result = (
                 "gives infinity, with no error,"
-                if reach.dialect in _GIVE_INFINITY
+                if traits(reach.dialect).division_by_zero_is_infinity
                 else "stops the whole query"
             )
         subject = f"The division by {quoted(divisor, reach.dialect)}"
         # What raises is seen at once in the run's own error.
         is_ordinary = gives_null or (
-            reach.dialect not in _GIVE_INFINITY and not _is_total(select.value(divisor))
+            not traits(reach.dialect).division_by_zero_is_infinity and not _is_total(select.value(divisor))
         )
         table, key = stored_as([select.value(divisor)])
         yield Occurrence(

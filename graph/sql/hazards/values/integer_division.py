@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from graph.sql.families import TSQL_LIKE
+from graph.sql.dialects import traits
 from graph.sql.hazards.names import WHOLE, suggests
 from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted
@@ -13,7 +13,6 @@ from graph.sql.meaning.reach import Reach
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, origin
 
-_WHOLE_AVERAGES = TSQL_LIKE | {"redshift"}
 _KEEP_WHOLE = (exp.Sum, exp.Min, exp.Max, exp.Abs, exp.Neg, exp.Nullif, exp.Lag, exp.Lead)
 
 
@@ -39,7 +38,7 @@ def find(reach: Reach) -> Iterator[Occurrence]:
             yield Occurrence(
                 value, line(node, select), quoted(node, reach.dialect), effect, not (likely and reach.dialect)
             )
-    for value, call in reach.expressions(exp.Avg) if reach.dialect in _WHOLE_AVERAGES else ():
+    for value, call in reach.expressions(exp.Avg) if traits(reach.dialect).integer_average else ():
         if type_at(call.this, value.select).family is Family.INTEGER:
             effect = "averages integers, which drops the fraction in this dialect."
             yield Occurrence(value, line(call, value.select), quoted(call, reach.dialect), effect)

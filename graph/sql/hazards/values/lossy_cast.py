@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from graph.sql.bind.datatypes import type_name
-from graph.sql.families import SPARK_LIKE
+from graph.sql.dialects import traits
 from graph.sql.hazards.names import IDENTIFIER, MONEY, WHOLE, suggests
 from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_HIGH, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted, stored_as
@@ -13,8 +13,6 @@ from graph.sql.meaning.equalities import is_constant
 from graph.sql.meaning.reach import Reach
 from graph.sql.meaning.selects import Select
 
-_NEVER_RAISE = SPARK_LIKE | {"mysql", "sqlite"}
-_NEVER_CUT = ("duckdb", "sqlite")
 _ROUNDED = (exp.Round, exp.Floor, exp.Ceil, exp.Trunc, exp.Extract, exp.Sign)
 _CLICKHOUSE_INTEGERS = ("toint", "touint")
 _CENTS = 2
@@ -71,7 +69,11 @@ def _narrowing(operand: exp.Expr, before: Type, after: Type, select: Select) -> 
             return "keeps about seven digits, so large amounts lose their cents.", not is_money or _divides(
                 operand
             )
-    length = after.size if after.family is Family.TEXT and select.binder.dialect not in _NEVER_CUT else None
+    length = (
+        after.size
+        if after.family is Family.TEXT and not traits(select.binder.dialect).ignores_varchar_length
+        else None
+    )
     if length and before.family in (Family.TEXT, Family.UNKNOWN) and length < (before.size or _LONG_TEXT):
         return f"cuts off what is longer than {length} characters.", not before.size
     return None
@@ -101,13 +103,15 @@ def _nulling(node: exp.Expr, before: Type, after: Type, dialect: str) -> Loss | 
         or node.args.get("safe")
         or trees.call_name(node).endswith(("ornull", "orzero"))
     )
-    if after.family not in (*NUMERIC, *TEMPORAL, Family.BOOLEAN) or not (is_try or dialect in _NEVER_RAISE):
+    if after.family not in (*NUMERIC, *TEMPORAL, Family.BOOLEAN) or not (
+        is_try or traits(dialect).casts_never_raise
+    ):
         return None
     # Where every cast is lenient, one from a column of unknown type is most likely harmless.
     if before.family is Family.TEXT or (
-        before.family is Family.UNKNOWN and (node.args.get("safe") or dialect not in _NEVER_RAISE)
+        before.family is Family.UNKNOWN and (node.args.get("safe") or not traits(dialect).casts_never_raise)
     ):
-        result = "zero" if dialect in ("mysql", "sqlite") and after.family in NUMERIC else "null"
+        result = "zero" if traits(dialect).bad_number_is_zero and after.family in NUMERIC else "null"
         return f"turns what it cannot read into {result}, with no error.", after.family not in FRACTIONAL
     return None
 

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from graph.sql.dialects import traits
 from graph.sql.hazards.guards import enclosing_tests
 from graph.sql.hazards.names import DAY, MOMENT, MONEY, suggests
 from graph.sql.hazards.rule import EMPTY, TOO_LOW, Occurrence, Rule
@@ -22,7 +23,7 @@ def find(reach: Reach) -> Iterator[Occurrence]:
     for value, node in reach.expressions(*_OPERATORS):
         around = trees.holder(node)
         if isinstance(around, (*_OPERATORS, exp.Coalesce)) or (
-            type(node) is exp.DPipe and reach.dialect == "oracle"
+            type(node) is exp.DPipe and traits(reach.dialect).concat_skips_nulls
         ):
             continue
         select = value.select

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from graph.sql.dialects import traits
 from graph.sql.hazards.names import MOMENT, name_words, suggests
 from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import line, quoted, stored_as
@@ -31,7 +32,7 @@ def find(reach: Reach) -> Iterator[Occurrence]:
         if isinstance(made := origin(read), Computed) and _names_a_zone(made.tree):
             continue
         if family is Family.INSTANT:
-            zone = "UTC" if reach.dialect == "bigquery" else "the session's time zone"
+            zone = "UTC" if traits(reach.dialect).dates_in_utc else "the session's time zone"
         elif family in (Family.TIMESTAMP, Family.UNKNOWN) and suggests(_UTC, read):
             zone = "UTC"
         elif family is Family.UNKNOWN and suggests(MOMENT, read) and not suggests(_LOCAL, read):

@@ -1,6 +1,6 @@
 import pytest
 
-from graph.sql.script import detect_dialect, dialect_named
+from graph.sql import detect_dialect, dialect_named
 
 
 @pytest.mark.parametrize(
