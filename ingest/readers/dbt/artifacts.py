@@ -1,6 +1,7 @@
 """Telling dbt's JSON artifacts apart by content, and pairing each manifest with its catalog."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
@@ -14,6 +15,7 @@ from ingest.readers.shared.loose_json import mapping, records, text
 
 MANIFEST, CATALOG, SEMANTIC_MANIFEST = "manifest", "catalog", "semantic-manifest"
 _SCHEMA_URL = re.compile(r"/dbt/([a-z_-]+)/v\d+")
+_GENERATED = re.compile(r"(?<![^/])(?:compiled|run)(?=/[^/]+/)")
 _SIGNS = re.compile(r'"dbt_schema_version"|\A\s*\{\s*"child_map"')
 
 
@@ -43,6 +45,16 @@ def identify(file: InputFile) -> Artifact | None:
         return None
     metadata = mapping(document.get("metadata"))
     return Artifact(file, kind, text(metadata.get("invocation_id")), _time(metadata.get("generated_at")))
+
+
+def generated_beside(artifacts: Iterable[InputFile], files: Iterable[InputFile]) -> list[InputFile]:
+    """dbt's copies of its SQL. Left by runs of any target, they must not be read as plain SQL."""
+    folders = {(each.root, each.path.removesuffix(each.name)) for each in artifacts}
+    return [
+        file
+        for file in files
+        if any((file.root, file.path[: found.start()]) in folders for found in _GENERATED.finditer(file.path))
+    ]
 
 
 def _looks_like_an_artifact(file: InputFile) -> bool:

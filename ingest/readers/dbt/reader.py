@@ -1,8 +1,9 @@
 """Finds the dbt projects and artifacts among some files, and gives one reading for each source."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import PurePosixPath
 
 from graph.core.facts import Declaration
 from graph.core.names import Kind
@@ -13,13 +14,14 @@ from ingest.readers.dbt.artifacts import (
     Artifact,
     Catalog,
     apply_best_catalog,
+    generated_beside,
     identify,
 )
 from ingest.readers.dbt.builds import build_of
 from ingest.readers.dbt.facts import facts_of
 from ingest.readers.dbt.manifest import read_manifest
 from ingest.readers.dbt.metrics.facts import add_metrics, read_semantic_manifest
-from ingest.readers.dbt.nodes import Project
+from ingest.readers.dbt.nodes import MODEL, Project
 from ingest.readers.dbt.repo.layout import Package, find_projects
 from ingest.readers.dbt.repo.loader import Loader
 from ingest.readers.dbt.repo.prebuilt import Prebuilt
@@ -30,6 +32,8 @@ from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
 from ingest.readers.shared.reading import Options, Reading
 
 logger = logging.getLogger(__name__)
+_Models = Mapping[str, int | None]
+"""The size of each model's file, by its name. A manifest gives no size."""
 
 
 def read(files: FileSet, options: Options) -> Iterable[Reading]:
@@ -41,13 +45,18 @@ def _metric_names(reading: Reading) -> set[str]:
     return {fact.name.rpartition("/")[2] for fact in metrics}
 
 
+def _are_one_project(one: _Models, other: _Models) -> bool:
+    sizes = [(one[name], other[name]) for name in one.keys() & other.keys()]
+    return 2 * sum(None in pair or pair[0] == pair[1] for pair in sizes) >= min(len(one), len(other))
+
+
 class _Reader:
     def __init__(self, files: FileSet, options: Options) -> None:
         self._files, self._options = files, options
         self._sources: dict[str, tuple[Reading, str]] = {}
         """Each with the file that it was read from."""
-        self._repos: dict[str, list[set[tuple[str, int]]]] = {}
-        """By source, the path and size of each model in each repo read."""
+        self._namesakes: dict[str, list[_Models]] = {}
+        """The projects read so far that have one name and target."""
         self._leftovers: dict[Root, Reading] = {}
         self._catalogs: list[Catalog] = []
         self._fitting: set[Catalog] = set()
@@ -75,11 +84,17 @@ class _Reader:
         for manifest in manifests:
             with self._contained(manifest.file):
                 if found := self._project_in(manifest):
-                    built.setdefault(found.source, []).append((manifest, found))
-        for of_one_source in built.values():
+                    models = (node for node in found.nodes.values() if node.kind == MODEL)
+                    own_models = (node for node in models if node.package == found.name)
+                    source = self._source_of(
+                        found, {PurePosixPath(node.file).stem: None for node in own_models}
+                    )
+                    built.setdefault(source, []).append((manifest, found))
+        for source, of_one_source in built.items():
             for position, (manifest, found) in enumerate(of_one_source, 1):
                 with self._contained(manifest.file):
-                    self._read_manifest(manifest, found, [older for _, older in of_one_source[position:]])
+                    older = [project for _, project in of_one_source[position:]]
+                    self._read_manifest(manifest, found, source, older)
         for artifact in artifacts:
             if artifact.kind == SEMANTIC_MANIFEST:
                 with self._contained(artifact.file):
@@ -106,14 +121,16 @@ class _Reader:
 
     def _identify(self, files: list[InputFile]) -> list[Artifact]:
         artifacts = []
+        found = []
         for file in files:
             try:
                 if artifact := identify(file):
                     artifacts.append(artifact)
-                    self._files.claim(file)
+                    found.append(file)
             except BadInput as error:
                 self._leftover(file).problem(file.path, error.line, error.message)
-                self._files.claim(file)
+                found.append(file)
+        self._files.claim(*found, *generated_beside(found, self._files))
         return artifacts
 
     def _project_in(self, manifest: Artifact) -> Project | None:
@@ -126,11 +143,11 @@ class _Reader:
         mask_secrets(project, self._options.environment)
         return project
 
-    def _read_manifest(self, manifest: Artifact, project: Project, older: list[Project]) -> None:
+    def _read_manifest(self, manifest: Artifact, project: Project, source: str, older: list[Project]) -> None:
         file = manifest.file
         if not project.nodes:
             self._leftover(file).notes.append(f"{file.path}: the manifest has no models, seeds or sources.")
-        elif reading := self._begin("dbt manifest", project, file, project.source):
+        elif reading := self._begin("dbt manifest", project, file, source):
             for each in older:
                 borrow_compiled(project, each)
             self._apply_catalog(project, manifest, reading)
@@ -162,7 +179,10 @@ class _Reader:
         built = self._project_in(manifest) if manifest else None
         target, notes = find_target(package, profiles, self._options, built.target if built else None)
         project = Project(package.name, target)
-        reading = self._begin("dbt project", project, file, self._source_of(project, package))
+        sizes = {
+            PurePosixPath(each.path).stem: each.size for each, _ in package.files(["models"], ".sql", ".py")
+        }
+        reading = self._begin("dbt project", project, file, self._source_of(project, sizes))
         if not reading:
             return True
         reading.notes += notes
@@ -183,13 +203,12 @@ class _Reader:
         add_metrics(loader.project, reading)
         return True
 
-    def _source_of(self, project: Project, package: Package) -> str:
-        """Two repos of one name and target are one source only if most of their models are the same."""
-        files = {(within, file.size) for file, within in package.files(["models"], ".sql", ".py")}
-        earlier = self._repos.setdefault(project.source, [])
-        alike = (n for n, each in enumerate(earlier) if 2 * len(each & files) >= min(len(each), len(files)))
-        number = next(alike, len(earlier))
-        earlier.append(files)
+    def _source_of(self, project: Project, models: _Models) -> str:
+        """Two projects of one name and target are one source only if most of their models are the same."""
+        earlier = self._namesakes.setdefault(project.source, [])
+        number = next((n for n, each in enumerate(earlier) if _are_one_project(each, models)), len(earlier))
+        if number == len(earlier):
+            earlier.append(models)
         return f"{project.source}#{number + 1}" if number else project.source
 
     def _begin(self, format: str, project: Project, file: InputFile, source: str) -> Reading | None:
