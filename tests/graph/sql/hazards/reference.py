@@ -1,5 +1,6 @@
 """Builds docs/guide/hazards.md from the rules: `python -m tests.graph.sql.hazards.reference`."""
 
+import difflib
 import os
 import textwrap
 from collections.abc import Iterable
@@ -17,14 +18,10 @@ INTRODUCTION = """\
 # What a hop could corrupt
 
 A walk lists, for each hop, the ways in which it could make a number wrong with no error. Most are read from
-its SQL. To see them for one file:
+its SQL. A note says what can happen, not that it has. SQL that nothing uses raises none.
 
-```sh
-walkback sql model.sql --dialect postgres --json
-```
-
-A note says what can happen, not that it has. Notes that are true but ordinary are folded away in a walk;
-`walkback sql` lists those too. SQL that nothing uses raises none.
+Below, *silent* means no note, and *folded* an ordinary one that a walk hides and `walkback sql` lists. In each
+example the `-` lines raise the note, and the `+` lines mend it.
 
 Keys, types and NOT NULL make notes go away or sharpen them. They come from DDL, dbt tests, `lineage.yaml` and
 the models upstream. Foreign keys are not read. Where nothing is known, some rules go by a column's name.
@@ -35,6 +32,11 @@ grain or logic. Its hop then shows a blind spot, as it does where a rule fails o
 
 def _symptoms(symptoms: Iterable[str]) -> str:
     return ", ".join(f"`{each}`" for each in symptoms)
+
+
+def _example(bad: str, good: str) -> str:
+    lines = (line[0] + line[2:] for line in difflib.ndiff(bad.splitlines(), good.splitlines()))
+    return "\n".join(["```diff", *(line for line in lines if line[0] != "?"), "```"])
 
 
 def page() -> str:
@@ -48,7 +50,7 @@ def page() -> str:
                 f"### `{rule.name}`",
                 textwrap.fill(" ".join(rule.explanation.split()), 110, break_on_hyphens=False),
                 f"Symptoms: {_symptoms(rule.symptoms)}.",
-                f"```sql\n-- Raises the note\n{rule.bad};\n\n-- Does not\n{rule.good};\n```",
+                _example(rule.bad, rule.good),
             ]
     rows = [f"| `{each.name}` | {each.applies_to} | {_symptoms(each.symptoms)} |" for each in KIND_RULES]
     parts += [
