@@ -1,4 +1,4 @@
-"""Gives most of Schemathesis's requests names from the demo, so that they get past a 404. See docs/operating/team.md."""
+"""Gives most of Schemathesis's requests names from the demo, so that they get past a 404. See docs/development/tests.md."""
 
 import random
 from datetime import date, timedelta

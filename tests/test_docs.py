@@ -1,6 +1,7 @@
-"""The manual keeps up with the product: its links lead somewhere, and it names every command and route."""
+"""The manual keeps up with the product: its links and paths exist, and it names every command and route."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -37,13 +38,42 @@ def test_relative_links_lead_somewhere(page):
     assert [link for link in links if not leads_somewhere(page, link)] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_source_paths_exist(page):
+    text = page.read_text()
+    paths = re.findall(r"(?<![\w/.-])(?:graph|ingest|lineage_web|frontend|tests|benchmarks)/[\w/.-]*", text)
+    assert [path for path in paths if not (ROOT / path.rstrip(".")).exists()] == []
+    modules = re.findall(r"(?<![\w/.-])(?:graph|ingest|lineage_web|tests|benchmarks)(?:\.[a-z_]+)+", text)
+    places = {module: ROOT / module.replace(".", "/") for module in modules}
+    assert [
+        name for name, at in places.items() if not at.is_dir() and not at.with_suffix(".py").exists()
+    ] == []
+
+
+def test_the_index_links_every_page():
+    index = ROOT / "docs/README.md"
+    linked = {index.parent / link for link in re.findall(r"\]\(([^)#]+)", index.read_text())}
+    assert set(PAGES) - linked == {ROOT / "README.md", index}
+
+
+@pytest.mark.parametrize("package", ["graph", "ingest", "lineage_web"])
+def test_the_architecture_page_has_the_order_that_the_linter_holds(package):
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    [layers] = [each["layers"] for each in contracts if each.get("containers") == [package]]
+    folders = [{name for name in layer.split(" | ") if (ROOT / package / name).is_dir()} for layer in layers]
+    page = (ROOT / "docs/development/architecture.md").read_text()
+    lines = page.split(f"\n`{package}/`:")[1].split("\n\n")[1].splitlines()
+    listed = [set(re.findall(r"`(\w+)`", re.sub(r"\(.*?\)", "", line))) for line in lines]
+    assert listed == [layer for layer in folders if layer]
+
+
 def test_the_help_lists_each_command_with_an_example():
     assert set(re.findall(r"^  (\w+)  .* walkback \1\b", HELP, re.M)) == COMMANDS
 
 
 def test_every_command_is_on_the_commands_page():
-    headings = re.findall(r"^## (.*)", prose(ROOT / "docs/guide/commands.md"), re.M)
-    assert COMMANDS - set(re.findall(r"\w+", " ".join(headings))) == set()
+    first_cells = re.findall(r"^\| (`.*?) \|", prose(ROOT / "docs/guide/commands.md"), re.M)
+    assert set(re.findall(r"`(\w+)", " ".join(first_cells))) == COMMANDS
 
 
 @pytest.mark.parametrize("name", sorted(COMMANDS))
