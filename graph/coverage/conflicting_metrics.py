@@ -13,12 +13,13 @@ from graph.lookup.briefs import brief
 from graph.lookup.stored_graph import StoredGraph, decode_spec
 from graph.lookup.text_lookups import text_filter
 from graph.project.specs import EdgeSpec, NodeSpec
+from graph.sql import ALWAYS_TRUE
 
 _SAYS_NOTHING = {"count", "total", "sum", "average", "avg", "value", "number", "rows", "row count", "metric"}
 # What a tool calls an aggregate that nobody named: SUM(amount), Sum of amount.
 _AUTOMATIC = re.compile(r"(?i:sum|avg|min|max|median|count\w*)\(.*\)|(Sum|Average|Count|Min|Max) of .+")
-# Tiles of one metric differ in their dates, and in filters that are offered but not set.
-_NOT_A_DEFINITION = re.compile(r"\d{4}-\d\d|date|time|interval|now\(|_at\b|\b(day|week|month|year)|^\(?1 = 1")
+# Tiles of one metric differ in their dates. A shape leaves out the filters that are not set.
+_DATE_FILTER = re.compile(r"\d{4}-\d\d|date|time|interval|now\(|_at\b|\b(day|week|month|year)")
 _QUALIFIER = re.compile(r"""("[^"]*"|`[^`]*`|\b[a-z_]\w*)\.""")
 
 
@@ -120,8 +121,8 @@ def _meaning(use: _Use, edges: list[EdgeSpec]) -> _Meaning:
         reads = set()
     elif not reads:
         reads = {edge.source for edge in edges if edge.source_column == ROWS}
-    written = use.hop.shape.filters if use.hop.shape else ()
-    filters = {_folded(each): each for each in written if not _NOT_A_DEFINITION.search(each.lower())}
+    written = [each for each in use.hop.shape.filters if each != ALWAYS_TRUE] if use.hop.shape else ()
+    filters = {_folded(each): each for each in written if not _DATE_FILTER.search(each.lower())}
     logic = frozenset(column.logic for column in use.hop.columns if column.name in columns)
     return _Meaning(use, logic, frozenset(reads), None if use.column else filters)
 

@@ -9,10 +9,10 @@ from graph.core.facts import Statement
 from graph.core.names import RELATIONS, extends, join_name, split_name, tail
 from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
+from graph.sql import ALWAYS_TRUE, is_unset_filter
 
 MAX_INLINED = 200
 _ONLY_ONE = "only_one"
-_ALWAYS = exp.Literal.number(1).eq(1)
 
 
 class NoRelation(Exception):
@@ -183,8 +183,8 @@ def without_databases(query: exp.Expr) -> exp.Expr:
 
 
 def _without_unset_filter(node: exp.Expr) -> exp.Expr:
-    """A dashboard's filter that is offered but not set is lowered to `1 = 1 OR ...`, with no value to run."""
-    return _ALWAYS.copy() if isinstance(node, exp.Or) and _ALWAYS in node.flatten() else node
+    """A dashboard's filter that is offered but not set has no value to run with."""
+    return exp.condition(ALWAYS_TRUE) if is_unset_filter(node) else node
 
 
 def _is_only_used(identifier: exp.Identifier) -> bool:

@@ -43,8 +43,10 @@ from graph.sql.statements.session import Session
 from graph.sql.statements.table import Table
 from graph.sql.statements.writes import to_write
 from graph.sql.units import split_units
+from graph.sql.unset_filters import ALWAYS_TRUE, is_unset_filter, unset_filter
 
 __all__ = [
+    "ALWAYS_TRUE",
     "ARRIVAL",
     "BLANK",
     "DAY",
@@ -88,6 +90,7 @@ __all__ = [
     "function_name",
     "functions_in",
     "includes",
+    "is_unset_filter",
     "line_of",
     "name_words",
     "origin",
@@ -104,4 +107,5 @@ __all__ = [
     "trees",
     "type_name",
     "type_of",
+    "unset_filter",
 ]

@@ -7,6 +7,7 @@ from sqlglot import exp
 from graph.core.sql_types import Shape
 from graph.sql.bind.calls import has_aggregate, sql_text
 from graph.sql.bind.relation import Relation
+from graph.sql.unset_filters import is_unset_filter
 
 
 def shape_of(result: Relation, dialect: str) -> Shape:
@@ -27,7 +28,7 @@ def shape_of(result: Relation, dialect: str) -> Shape:
             if has_aggregate(each)
         ]
         aggregates += own
-        filters += [each for each in _conditions(select) if not _is_only_offered(each)]
+        filters += [each for each in _conditions(select) if not is_unset_filter(each)]
         if grain is None and (select.tree.args.get("group") or any(map(has_aggregate, values))):  # type: ignore[union-attr]
             grain = _keys(select)
 
@@ -55,11 +56,6 @@ def _conditions(select: Relation) -> Iterator[exp.Expr]:
         if select.tree and (clause := select.tree.args.get(key)):
             condition = clause.this.unnest()
             yield from condition.flatten() if isinstance(condition, exp.And) else [condition]
-
-
-def _is_only_offered(condition: exp.Expr) -> bool:
-    """BI readers write a filter that is not set as `1 = 1 OR ...`."""
-    return isinstance(condition, exp.Or) and next(condition.flatten()).sql() == "1 = 1"
 
 
 def _keys(select: Relation) -> list[exp.Expr]:

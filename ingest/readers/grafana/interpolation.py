@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 
 from graph.core.sql_types import UNKNOWN_FUNCTION
+from graph.sql import unset_filter
 from ingest.readers.grafana.macros import TimeMacros
 from ingest.readers.grafana.variables import Variable
 from ingest.readers.shared.loose_json import Json, trimmed
-from ingest.readers.shared.sql_text import inert, value_sql
+from ingest.readers.shared.sql_text import value_sql
 from ingest.readers.shared.tiles import CannotLower
 
 MAX_CHARACTERS = 1_000_000
@@ -67,7 +68,9 @@ class Interpolation:
     def _membership(self, found: re.Match[str]) -> str:
         variable = self._variables.get(found[3])
         return (
-            found[1] + inert(found[2]) if variable and variable.is_all and not variable.values else found[0]
+            found[1] + unset_filter(found[2])
+            if variable and variable.is_all and not variable.values
+            else found[0]
         )
 
     def _filled(self, written: str, depth: int) -> str:
@@ -122,7 +125,9 @@ class Interpolation:
             variable = self._variables.get(named["bare"] or named["braced"] or "") if named else None
             condition = self._filled(written[0], depth + 1)
             return (
-                inert(condition) if variable and (variable.is_all or not any(variable.values)) else condition
+                unset_filter(condition)
+                if variable and (variable.is_all or not any(variable.values))
+                else condition
             )
         arguments = [self._filled(each, depth + 1) for each in written]
         if name in ("from", "to") and form == "date:seconds":

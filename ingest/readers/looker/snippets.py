@@ -6,7 +6,7 @@ from functools import lru_cache
 import sqlglot
 from sqlglot import exp
 
-from ingest.readers.shared.sql_text import inert
+from graph.sql import unset_filter
 
 _COMMENT_OR_QUOTED = re.compile(
     r"""('(?:[^'\\]|\\.)*'|"[^"]*"|`[^`]*`)|--[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL
@@ -42,4 +42,4 @@ def without_comments(sql: str) -> str:
 
 def offered(sql: str) -> str:
     """A filter that a viewer can set, and that is not set."""
-    return inert(f"{wrapped(sql)} IS NULL")
+    return unset_filter(f"{wrapped(sql)} IS NULL")

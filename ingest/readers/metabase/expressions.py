@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlglot import ErrorLevel, exp
 
+from graph.sql import unset_filter
 from ingest.readers.metabase import temporal
 from ingest.readers.metabase.functions import FUNCTIONS, Function, negated
 from ingest.readers.metabase.library import Library
@@ -223,8 +224,7 @@ class Expressions:
 
     def _unset_filter(self, clause: Clause) -> exp.Expr:
         subject, label = clause.args
-        always = binary(exp.EQ, literal(1), literal(1))
-        return commented(exp.Paren(this=exp.or_(always, is_null(self.lower(subject)))), label)
+        return commented(unset_filter([is_null(self.lower(subject))]), label)
 
 
 def _survives(function: Function, clause: Clause, dialect: str) -> bool:

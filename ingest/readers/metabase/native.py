@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from sqlglot import Dialect, ErrorLevel, exp
 
+from graph.sql import unset_filter
 from ingest.readers.metabase import temporal
 from ingest.readers.metabase.exports import Json
 from ingest.readers.metabase.expressions import Expressions
@@ -83,12 +84,12 @@ class Template:
             return _Piece(text, is_tag=True)
         if match := _CONDITION.fullmatch(text):
             before, word, condition, after = match.groups()
-            inert = f"(1 = 0 AND ({condition}))" if word.lower() == "or" else f"(1 = 1 OR {condition})"
+            unset = unset_filter(condition, after_or=word.lower() == "or")
             if word.lower() != "or" and _Piece(condition, is_tag=True, unset=True) in pieces:
                 # A lone field filter already decides nothing.
-                inert = condition if condition.startswith("(") else inert
-            if parse_query(f"SELECT 1 WHERE {inert}", self._cards.dialect):
-                return _Piece(f"{before}{word} {inert}{after}", is_tag=True)
+                unset = condition if condition.startswith("(") else unset
+            if parse_query(f"SELECT 1 WHERE {unset}", self._cards.dialect):
+                return _Piece(f"{before}{word} {unset}{after}", is_tag=True)
         return _Piece("\n" * text.count("\n"), is_tag=True)
 
     def _fill(self, name: str) -> _Piece:

@@ -2,8 +2,9 @@
 
 import re
 
+from graph.sql import unset_filter
 from ingest.readers.shared.loose_json import Json, at, mappings, non_blank, trimmed
-from ingest.readers.shared.sql_text import inert, name_sql, output_names
+from ingest.readers.shared.sql_text import name_sql, output_names
 from ingest.readers.shared.sql_trees import without_terminator
 
 _COLUMN_OPTIONS = {
@@ -28,7 +29,9 @@ def narrowed(sql: str, visualization: Json, dialect: str) -> str:
     if not counts_rows and (shown.keys() == set(names) or not ("*" in names or shown.keys() <= set(names))):
         return sql
     items = ["COUNT(*) AS row_count"] if counts_rows else [name_sql(each, dialect) for each in shown.values()]
-    offers = [inert(f"{name_sql(each, dialect)} IS NULL") for each in names if _FILTER_COLUMN.search(each)]
+    offers = [
+        unset_filter(f"{name_sql(each, dialect)} IS NULL") for each in names if _FILTER_COLUMN.search(each)
+    ]
     where = f"\nWHERE {' AND '.join(offers)}" if offers else ""
     return f"SELECT {', '.join(items)}\nFROM {subquery(sql, dialect)} query_result{where}"
 

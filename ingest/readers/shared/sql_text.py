@@ -56,11 +56,6 @@ def value_sql(value: object, dialect: str) -> str:
     return exp.Literal.string(value.isoformat() if isinstance(value, date) else str(value)).sql(dialect)
 
 
-def inert(condition: str) -> str:
-    """A filter that is offered but not set: it names its columns, and keeps every row."""
-    return f"(1 = 1 OR {condition})"
-
-
 def truncated(moment: str, unit: str, dialect: str) -> str:
     return translated(f"DATE_TRUNC('{unit}', {{}})", moment, dialect)
 

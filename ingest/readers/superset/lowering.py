@@ -7,8 +7,9 @@ from typing import Any
 
 from graph.core.facts import Formula
 from graph.core.sql_types import UNKNOWN_FUNCTION, Defaults
+from graph.sql import unset_filter
 from ingest.readers.shared.loose_json import Json, at, json_object, mappings, trimmed
-from ingest.readers.shared.sql_text import inert, name_sql, output_names, truncated, value_sql
+from ingest.readers.shared.sql_text import name_sql, output_names, truncated, value_sql
 from ingest.readers.shared.sql_trees import unused, without_terminator
 from ingest.readers.shared.tiles import CannotLower
 from ingest.readers.superset.bundles import Asset
@@ -250,7 +251,7 @@ class Lowering:
         if name not in self._columns or name in self._macros.removed:
             return
         if self._columns[name].get("expression") or self._may_select(name):
-            yield inert(f"{self._operand(name)} IS NULL")
+            yield unset_filter(f"{self._operand(name)} IS NULL")
         else:
             self._unread.append(
                 f"Filtering by {name} would fail: the dataset lists it, but its SQL lacks it."

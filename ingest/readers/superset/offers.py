@@ -6,7 +6,7 @@ conditions, those are kept in a form that decides nothing.
 
 import re
 
-from ingest.readers.shared.sql_text import inert
+from graph.sql import unset_filter
 
 STAND_IN = "\ue010"
 _MAX_CLAUSE_CHARACTERS = 10_000
@@ -37,13 +37,13 @@ def with_offers(unset: str, offered: str) -> str | None:
     if len(plain) != len(full):
         return None
     pieces = [
-        _inert_clause(added) if STAND_IN in added and not kept.strip() else kept
+        _unset_clause(added) if STAND_IN in added and not kept.strip() else kept
         for kept, added in zip(plain, full, strict=True)
     ]
     return "".join(pieces) if pieces != plain else None
 
 
-def _inert_clause(clause: str) -> str:
+def _unset_clause(clause: str) -> str:
     found = _CONDITION.fullmatch(clause) if len(clause) <= _MAX_CLAUSE_CHARACTERS else None
     if not found:
         return ""
@@ -53,4 +53,6 @@ def _inert_clause(clause: str) -> str:
     if re.search("[()']", outermost) or _BEYOND_A_CONDITION.search(outermost):
         return ""
     condition = re.sub(r"\n\s*\n", "\n", found[2].replace(STAND_IN, ""))
-    return f" {found[1]} {inert(condition + chr(10) * ('--' in condition))} "
+    if "--" in condition:
+        condition += "\n"  # Or the comment would take in the closing parenthesis.
+    return f" {found[1]} {unset_filter(condition)} "

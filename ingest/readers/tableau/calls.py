@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from sqlglot import ErrorLevel, exp, parse_one
 
-from ingest.readers.shared.sql_trees import Function, binary, is_null, literal, operand, parse_query, unknown
+from ingest.readers.shared.sql_trees import Function, literal, operand, parse_query, unknown
 from ingest.readers.shared.tiles import MALFORMED
 from ingest.readers.tableau import functions
 from ingest.readers.tableau.drafts import Draft
@@ -26,11 +26,6 @@ def constant(value: Literal) -> exp.Expr:
         case "date" | "datetime":
             return exp.cast(literal(value.text), "date" if value.kind == "date" else "timestamp")
     return literal(value.text)
-
-
-def unset(subjects: list[exp.Expr]) -> exp.Expr:
-    always = binary(exp.EQ, literal(1), literal(1))
-    return exp.Paren(this=exp.or_(always, *map(is_null, subjects), copy=False))
 
 
 def applied(draft: Draft, name: str, args: list[exp.Expr], summary: bool) -> exp.Expr:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
+from graph.sql import unset_filter
 from ingest.readers.shared import sql_times
 from ingest.readers.shared.sql_trees import binary, is_null, literal, negated, ordered, unknown
 from ingest.readers.shared.tiles import CannotLower
@@ -115,7 +116,7 @@ class Select:
     def _call(self, term: Call) -> exp.Expr:
         match term:
             case Call("unset", subjects):
-                return calls.unset(self._all(subjects))
+                return unset_filter(map(is_null, self._all(subjects)))
             case Call("whole", (Field() as field,)):
                 # A filter with no members listed: a set's own, or all of a field's.
                 home = self._workbook.home(field, self._source)

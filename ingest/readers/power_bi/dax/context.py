@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from graph.sql import unset_filter
 from ingest.readers.power_bi import sql
 from ingest.readers.power_bi.model import Relationship
 
@@ -44,7 +45,7 @@ class Filter(NamedTuple):
     @classmethod
     def offer(cls, term: str) -> "Filter":
         """One that a viewer can set, but that is not set in the file."""
-        return cls(f"(1 = 1 OR {term} IS NULL)", fields_in(term), offered=True)
+        return cls(unset_filter(f"{term} IS NULL"), fields_in(term), offered=True)
 
 
 class Context(NamedTuple):
