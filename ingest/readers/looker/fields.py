@@ -13,13 +13,13 @@ _EXTRACTED = {
     "year": "YEAR",
 }
 FRAMES = {
-    **{unit: f"DATE_TRUNC('{unit}', _0)" for unit in _TRUNCATED},
-    **{frame: f"EXTRACT({unit} FROM _0)" for frame, unit in _EXTRACTED.items()},
-    "year_start": "DATE_TRUNC('year', _0)",
-    "raw": "_0",
-    "time": "_0",
-    "date": "CAST(_0 AS DATE)",
-    "yesno": "_0 IS NOT NULL",
+    **{unit: f"DATE_TRUNC('{unit}', {{}})" for unit in _TRUNCATED},
+    **{frame: f"EXTRACT({unit} FROM {{}})" for frame, unit in _EXTRACTED.items()},
+    "year_start": "DATE_TRUNC('year', {})",
+    "raw": "{}",
+    "time": "{}",
+    "date": "CAST({} AS DATE)",
+    "yesno": "{} IS NOT NULL",
 }
 PERIOD_FRAMES = ("raw", "time", "date", *_TRUNCATED)
 _NAMED_FRAMES = ("day_of_week", "month_name", "time_of_day", "quarter_of_year", "fiscal_quarter_of_year")

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
-from ingest.readers.looker.snippets import literal, portable
+from ingest.readers.looker.snippets import literal
+from ingest.readers.shared.sql_text import translated
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)"
 _UNIT = r"(second|minute|hour|day|week|month|quarter|year)s?"
@@ -93,7 +94,7 @@ def _date(sql: str, term: str, dialect: str) -> str:
 def date_range(term: str, dialect: str) -> tuple[str, str]:
     """The first moment, and the first one after. Either is empty where the range is open."""
     start, end = _range(" ".join(term.lower().split()))
-    return start and portable(start, dialect), end and portable(end, dialect)
+    return start and translated(start, (), dialect), end and translated(end, (), dialect)
 
 
 def _range(term: str) -> tuple[str, str]:

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from ingest.readers.looker.fields import Field
-from ingest.readers.looker.snippets import portable, wrapped
+from ingest.readers.looker.snippets import wrapped
+from ingest.readers.shared.sql_text import translated
 from ingest.readers.shared.tiles import CannotLower
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def _call(scope: "Scope", field: Field, type: str, value: str) -> str:
     dialect = scope.lowering.dialect
     if type == "list":
         scope.lowering.approximate = True
-        return portable("ARRAY_AGG(DISTINCT _0)", dialect, value)
+        return translated("ARRAY_AGG(DISTINCT {})", value, dialect)
     if type in _PLAIN:
         return f"COALESCE(SUM({value}), 0)" if type == "sum" else f"{_PLAIN[type]}({value})"
     try:

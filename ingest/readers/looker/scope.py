@@ -11,10 +11,11 @@ from ingest.readers.looker.fields import FRAMES, Field, Fields
 from ingest.readers.looker.filters import NotUnderstood, condition
 from ingest.readers.looker.lowering import Lowering
 from ingest.readers.looker.measures import measure_sql
-from ingest.readers.looker.snippets import literal, portable, without_comments, wrapped
+from ingest.readers.looker.snippets import literal, without_comments, wrapped
 from ingest.readers.looker.syntax import Block
 from ingest.readers.looker.templating import Templating
 from ingest.readers.shared.loose_json import Json, json_object, trimmed
+from ingest.readers.shared.sql_text import translated
 from ingest.readers.shared.tiles import CannotLower
 
 _REFERENCE = re.compile(r"\$\{\s*([^{}\s]*)\s*\}")
@@ -133,7 +134,7 @@ class Scope:
         if field.is_duration:
             ends = [self.expand(block.get(key), alias) for key in ("sql_start", "sql_end")]
             self.lowering.approximate = True
-            return portable(f"DATE_DIFF('{field.frame}', _0, _1)", dialect, *map(wrapped, ends))
+            return translated(f"DATE_DIFF('{field.frame}', {{}}, {{}})", map(wrapped, ends), dialect)
         if field.type in ("location", "distance"):
             parts = [
                 self.expand(block.get(k), alias) for k in ("sql_latitude", "sql_longitude") if block.get(k)
@@ -148,7 +149,7 @@ class Scope:
         if not field.frame or (raw and field.is_period):
             return sql
         if field.frame in FRAMES:
-            return portable(FRAMES[field.frame], dialect, wrapped(sql))
+            return translated(FRAMES[field.frame], wrapped(sql), dialect)
         return self.opaque(field, field.frame, sql)
 
     def opaque(self, field: Field, operation: str, *operands: str) -> str:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from ingest.readers.looker.fields import Field, Fields
 from ingest.readers.looker.filters import NotUnderstood, date_range
 from ingest.readers.looker.liquid import UNKNOWN
-from ingest.readers.looker.snippets import literal, offered, portable, wrapped
+from ingest.readers.looker.snippets import literal, offered, wrapped
+from ingest.readers.shared.sql_text import translated
 from ingest.readers.shared.tiles import CannotLower
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ class Templating:
         except NotUnderstood:
             lowering.unread.append(f"The dates that {value!r} stands for were not read.")
             return f"looker_date({literal(value, lowering.dialect)})"
-        return portable("CAST(_0 AS TIMESTAMP)", lowering.dialect, bound) if bound else "NULL"
+        return translated("CAST({} AS TIMESTAMP)", bound, lowering.dialect) if bound else "NULL"
 
     def stand_in(self, source: str, before: str, after: str) -> str:
         lowering = self.scope.lowering

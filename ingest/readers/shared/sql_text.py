@@ -1,6 +1,7 @@
 """Pieces of SQL as text, for BI readers that keep the rest of a query as its author wrote it."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
 
@@ -13,7 +14,6 @@ from ingest.readers.shared.sql_trees import identifier, parse_query
 
 NOW = "CURRENT_TIMESTAMP"
 UNITS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
-_OPERAND = "walkback_operand"
 _WITHOUT_SCHEMAS = ("mysql", "clickhouse", "hive", "spark", "athena", "doris", "singlestore", "starrocks")
 
 
@@ -57,7 +57,7 @@ def value_sql(value: object, dialect: str) -> str:
 
 
 def truncated(moment: str, unit: str, dialect: str) -> str:
-    return translated(f"DATE_TRUNC('{unit}', {{}})", moment, dialect)
+    return translated(f"DATE_TRUNC('{unit}', {{}})", moment, dialect or "postgres")
 
 
 def shifted(moment: str, amount: int, unit: str, dialect: str) -> str:
@@ -69,15 +69,23 @@ def shifted(moment: str, amount: int, unit: str, dialect: str) -> str:
         amount, unit = amount * 3, "month"
     if dialect in ("tsql", "fabric"):
         return f"DATEADD({unit}, {amount}, {moment})"
-    return translated(f"({{}} {'-' if amount < 0 else '+'} INTERVAL '{abs(amount)} {unit}')", moment, dialect)
+    sign = "-" if amount < 0 else "+"
+    return translated(f"({{}} {sign} INTERVAL '{abs(amount)} {unit}')", moment, dialect or "postgres")
 
 
-def translated(pattern: str, operand: str, dialect: str) -> str:
-    """A PostgreSQL expression in another dialect, with `operand` for `{}` as it is."""
-    return _translated(pattern.replace("{}", _OPERAND), dialect).replace(_OPERAND, operand)
+def translated(template: str, operands: str | Iterable[str], dialect: str) -> str:
+    """DuckDB's SQL in another dialect. Each `{}` takes an operand that is in that dialect already.
+
+    >>> translated("EXTRACT(YEAR FROM {})", "paid_at", "tsql")
+    'DATEPART(YEAR, paid_at)'
+    """
+    given = [operands] if isinstance(operands, str) else list(operands)
+    marked = template.format(*(f"_{number}" for number in range(len(given))))
+    return re.sub(r"\b_(\d)\b", lambda found: given[int(found[1])], _transpiled(marked, dialect))
 
 
 @lru_cache(maxsize=1024)
-def _translated(text: str, dialect: str) -> str:
-    tree = sqlglot.parse_one(text, read="postgres")
-    return tree.sql(dialect or "postgres", unsupported_level=ErrorLevel.IGNORE)
+def _transpiled(text: str, dialect: str) -> str:
+    if not dialect:
+        return text
+    return sqlglot.transpile(text, read="duckdb", write=dialect, unsupported_level=ErrorLevel.IGNORE)[0]
