@@ -6,8 +6,9 @@ from typing import Any
 
 from ingest.readers.power_bi.dax.parser import call, date_level, field, parse
 from ingest.readers.power_bi.model import Model, objects, text_of
-from ingest.readers.power_bi.syntax import Node, unquoted
+from ingest.readers.power_bi.syntax import Node
 from ingest.readers.power_bi.tmdl import Json
+from ingest.readers.shared.formula_parser import unquoted
 
 _AGGREGATES = ("SUM", "AVERAGE", "DISTINCTCOUNT", "MIN", "MAX", "COUNT", "MEDIAN", "STDEV.P", "VAR.P")
 _COMPARISONS = ("=", ">", ">=", "<", "<=")

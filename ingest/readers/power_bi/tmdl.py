@@ -4,8 +4,8 @@ import re
 import textwrap
 from typing import Any
 
-from ingest.readers.power_bi.syntax import unquoted
 from ingest.readers.shared.files import BadInput
+from ingest.readers.shared.formula_parser import unquoted
 
 Json = dict[str, Any]
 

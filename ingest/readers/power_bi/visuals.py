@@ -18,8 +18,9 @@ from ingest.readers.power_bi.finishing import Finished, finish
 from ingest.readers.power_bi.model import Measure, Model, Table
 from ingest.readers.power_bi.power_query.evaluation import Queries
 from ingest.readers.power_bi.report import Page, Report, ReportFilter, Visual
-from ingest.readers.power_bi.syntax import BadFormula, Node
+from ingest.readers.power_bi.syntax import Node
 from ingest.readers.power_bi.tmdl import Json
+from ingest.readers.shared.formula_parser import BadFormula
 from ingest.readers.shared.tiles import MALFORMED, CannotLower
 
 _WORDS = {"SUM": "Sum", "AVERAGE": "Average", "COUNT": "Count", "DISTINCTCOUNT": "Distinct count"}

@@ -9,7 +9,8 @@ from ingest.readers.power_bi.dax import functions, tables
 from ingest.readers.power_bi.dax.context import Aggregate, Context, Field, Scope, TableValue, Value, fields_in
 from ingest.readers.power_bi.dax.parser import DaxParser, parse
 from ingest.readers.power_bi.model import Measure, Model, Table
-from ingest.readers.power_bi.syntax import BadFormula, Node
+from ingest.readers.power_bi.syntax import Node
+from ingest.readers.shared.formula_parser import BadFormula
 from ingest.readers.shared.tiles import CannotLower
 
 MAX_OPERATIONS = 100_000

@@ -3,13 +3,14 @@
 import re
 from functools import lru_cache
 
-from ingest.readers.power_bi.syntax import Node, Parser, unquoted
+from ingest.readers.power_bi.syntax import Node, NodeParser
+from ingest.readers.shared.formula_parser import unquoted
 
 OMITTED = Node("omitted")
 _NOT, _SIGN = 3, 7
 
 
-class DaxParser(Parser):
+class DaxParser(NodeParser):
     pattern = re.compile(
         r"""(?P<skip>\s+|//[^\n]*|--[^\n]*|/\*.*?\*/)
         |(?P<date>[dD][tT]"[^"]*")

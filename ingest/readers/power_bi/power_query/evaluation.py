@@ -23,8 +23,9 @@ from ingest.readers.power_bi.power_query.values import (
     made,
     query_of,
 )
-from ingest.readers.power_bi.syntax import BadFormula, Node
+from ingest.readers.power_bi.syntax import Node
 from ingest.readers.power_bi.tmdl import name_of
+from ingest.readers.shared.formula_parser import BadFormula
 from ingest.readers.shared.tiles import CannotLower
 
 MAX_EVALUATIONS = 200_000

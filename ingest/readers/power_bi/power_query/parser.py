@@ -2,7 +2,8 @@
 
 import re
 
-from ingest.readers.power_bi.syntax import END, Node, Parser, unquoted
+from ingest.readers.power_bi.syntax import Node, NodeParser
+from ingest.readers.shared.formula_parser import END, unquoted
 
 ROW = "_"
 _ESCAPE = re.compile(r"#\(([^()]{1,40})\)")
@@ -10,7 +11,7 @@ _ESCAPED = {"lf": "\n", "cr": "\r", "tab": "\t", "#": "#"}
 _UNARY = 9
 
 
-class MParser(Parser):
+class MParser(NodeParser):
     pattern = re.compile(
         r"""(?P<skip>\s+|//[^\n]*|/\*.*?\*/)
         |(?P<string>"(?:[^"]|"")*+")
