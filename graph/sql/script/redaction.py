@@ -47,6 +47,9 @@ _FORMAT = re.compile(
     r"'(?:CSV|TSV|TabSep|Parquet|JSON|ORC|Avro|Arrow|Native|Values|RowBinary|Line|Raw|auto|gzip)\w*'"
 )
 _ARGUMENT = re.compile(rf"\s*+({_QUOTED}|[^,()'\"]*+(?:\([^()]*+\))?)\s*+(,?)")
+# Not a secret, but a pattern that looks for one, or the place where dynamic SQL pastes one in.
+_STANDS_FOR_A_VALUE = re.compile(r"%\Z|\(?(?:\[\^|\\+[wdS][+*{]|\.[*+])|'{3}\s*+(?:\|\||\+)")
+_STATEMENT_WORD = re.compile(r"\b(select|from|join|update|options|\w*properties|create|alter)\b|;", re.I)
 _PASSWORD_ARGUMENT = {"mysql": 4, "postgresql": 4, "mongodb": 4, "redis": 2}
 
 
@@ -94,6 +97,8 @@ def _blanked(value: str) -> str:
 
 
 def _value(match: re.Match[str]) -> str:
+    if _STANDS_FOR_A_VALUE.match(match["value"]):
+        return match[0]
     start, end = (at - match.start() for at in match.span("value"))
     return match[0][:start] + _blanked(match["value"]) + match[0][end:]
 
@@ -102,11 +107,33 @@ def _value_of_option(match: re.Match[str]) -> str:
     """`password = 'x'` is an option, unless it is a condition on a column."""
     before = match.string[max(match.start() - 80, 0) : match.start()]
     name = re.search(r"[\w@]*\Z", before)
-    return match[0] if _IN_A_CONDITION.search(before, 0, name.start() if name else 80) else _value(match)
+    in_a_condition = _IN_A_CONDITION.search(before, 0, name.start() if name else 80)
+    return match[0] if in_a_condition or _is_quoted_name(match) else _value(match)
+
+
+def _is_quoted_name(match: re.Match[str]) -> bool:
+    """Double quotes make a string in options, but a name in `api_key "Key"` and `set pwd = "s"."pwd"`."""
+    value = match["value"]
+    if not re.fullmatch(r'"[^\W\d][\w ]*"', value):
+        return False
+    if match.string.startswith(".", match.end()) and match.string[match.end() + 1 :][:1].strip():
+        return True
+    before = match.string[max(match.start() - 4000, 0) : match.start()]
+    last = [each.lower() for each in _STATEMENT_WORD.findall(before)][-1:]
+    if "=" in match[0] or ":" in match[0]:
+        in_a_query = last == ["update"] and re.search(r"(?:\bset\s|,)\s*+[\w.]*+\Z", before, re.I)
+    else:
+        in_a_query = last in (["select"], ["from"], ["join"])
+    return bool(in_a_query) and ("_" in value or not _looks_made_up(value))
 
 
 def _made_up_value(match: re.Match[str]) -> str:
     return _value(match) if _looks_made_up(match["value"]) else match[0]
+
+
+def _made_up_pair(match: re.Match[str]) -> str:
+    """In a list of columns, `'password', 'address_line1'` is no pair."""
+    return match[0] if re.fullmatch(r"[a-z_]++\d{0,2}(?:_\w++)?", match["value"]) else _made_up_value(match)
 
 
 def _made_up_option(match: re.Match[str]) -> str:
@@ -145,6 +172,10 @@ def _comment(match: re.Match[str]) -> str:
     if not opening or (match["block"] and not closing):
         return match[0]
     return opening + redact_message(match[0][len(opening) :].removesuffix(closing)) + closing
+
+
+def _description(match: re.Match[str]) -> str:
+    return match[0].removesuffix(match["value"]) + redact_message(match["value"])
 
 
 def _every_string(match: re.Match[str]) -> str:
@@ -200,11 +231,15 @@ _NEXT_WORD = re.compile(r"[ ]++[^\W_]++(?![=:\w])")
 _PASSWORD = re.compile(rf"{_SECRET_WORDS}|[_.-]pass|[_.-]pw", re.I)
 _ANY_SECRET = rf"{_SECRET_WORDS}|secret|token|[_.-]pass|[_.-]pw"
 _ANY_HINT = _SECRET_HINTS + " token _pw"
+# Between a command's arguments: a space, or `', '` where Python prints them as a list.
+_GAP = r"""(?:[ ]++|['"],[ ]?['"])"""
+_ARGUMENT_VALUE = r"""(?P<value>"[^"\n]*+"|'[^'\s,\]][^'\n]*+'|[^\s'"]++)"""
 _SHARED_RULES = (
     # CREDENTIALS = (AWS_KEY_ID = '...')
     _Rule(
         "credential encryption",
-        rf"\b(?:credentials?|encryption)\s*+=?\s*+\((?:{_QUOTED}|[^()'\"]++)*+",
+        r"""\b(?:credentials?|encryption)\s*+=?\s*+\((?=\s*+['"]?[\w.-]++['"]?\s*+=)""",
+        rf"(?:{_QUOTED}|[^()'\"]++)*+",
         replace=_every_string,
     ),
     # CREATE SECRET s (TOKEN '...'): words that elsewhere are ordinary columns.
@@ -260,6 +295,8 @@ _SHARED_RULES = (
         r"""(?P<value>[^\s;&'"]++)""",
     ),
     _Rule("://", r"""://[^\s:/@'"]{0,200}+:(?!\d++/)(?P<value>[^\s'"]{1,200})@(?=[\w\[])"""),
+    # The user is an email address.
+    _Rule("://", r"""://[\w.+-]{1,100}+@[\w.-]{1,100}+:(?P<value>[^\s/'"]{1,200})@(?=[\w\[])"""),
     _Rule(
         "jdbc: conn .logon",
         r"""(?:jdbc:oracle:\w++:|(?<![^\n])(?:conn|connect|\.logon)[ \t]++)\w++/(?P<value>[^\s@;'"]++)""",
@@ -267,9 +304,10 @@ _SHARED_RULES = (
     _Rule(
         "bearer authorization", r"""\b(?:bearer|authorization['":\s]++basic) (?P<value>[\w.~+/=-]{16,}+)"""
     ),
-    _Rule("--password", r"""--password(?:=|[ ]++(?!-))(?P<value>'[^'\n]*+'|"[^"\n]*+"|[^\s'"]++)"""),
+    _Rule("--password", rf"--password(?:=|{_GAP}(?!-)){_ARGUMENT_VALUE}"),
     _Rule(
-        "mysql mariadb", r"""\b(?:mysql|mariadb)\w{0,8}+ [^\n]{0,200}?(?<= )(?-i:-p)(?P<value>[^\s'"]++)"""
+        "mysql mariadb",
+        rf"""\b(?:mysql|mariadb)\w{{0,8}}+{_GAP}[^\n]{{0,200}}?(?<=[ '"])(?-i:-p){_ARGUMENT_VALUE}""",
     ),
     # The key of pgp_sym_decrypt(column, 'key') and its kin.
     _Rule(
@@ -302,20 +340,24 @@ _SHARED_RULES = (
     _Rule("cookie:", r"""\bcookie:[ ]*+(?P<value>[\w.-]++=[^\n'"\\]++)"""),
     _Rule(
         "curl",
-        r"""\bcurl\b(?:[^\n]|(?<=\\)\n){0,400}?\s(?:(?-i:-[a-zA-Z]{0,4}[uU])[ ]*+|--(?:proxy-)?user[ =]++)""",
+        r"""\bcurl\b(?:[^\n]|(?<=\\)\n){0,400}?[\s'"]""",
+        rf"(?:(?-i:-[a-zA-Z]{{0,4}}[uU]){_GAP}?+|--(?:proxy-)?user(?:=|{_GAP}))",
         r"""['"]*+[^\s:'"]*+:(?P<value>[^\s'"]++)""",
     ),
     _Rule(
         "sshpass sqlcmd bcp login redis-cli mongo beeline",
         r"\b(?:(?:sshpass|(?:docker|az)[ ]login|mongo\w{0,8}|beeline)",
-        r"(?=[ ]-|[ ]\S++[ ]-)[^\n]{0,200}?[ ](?-i:-p)",
-        r"|(?:sqlcmd|bcp)[ ][^\n]{0,200}?(?<=[ ])(?-i:-P)|redis-cli[^\n]{0,200}?[ ]-a)",
-        r"""[ ]*+(?P<value>"[^"\n]*+"|'[^'\s]++'|[^\s'"]++)""",
+        rf"""(?={_GAP}(?:\S++[ ]['"]?)?-)[^\n]{{0,200}}?[ '"](?-i:-p)""",
+        rf"""|(?:sqlcmd|bcp){_GAP}[^\n]{{0,200}}?(?<=[ '"])(?-i:-P)|redis-cli[^\n]{{0,200}}?[ '"]-a)""",
+        rf"{_GAP}?+{_ARGUMENT_VALUE}",
     ),
-    _Rule("sqlplus", r"""\bsqlplus[ ](?:-\w++[ ])*+\w++/(?P<value>[^\s@;'"]++)"""),
+    _Rule(
+        "sqlplus sqlldr expdp impdp",
+        rf"""\b(?:sqlplus|sqlldr|expdp|impdp){_GAP}(?:-\w++{_GAP})*+(?:userid=)?\w++/(?P<value>[^\s@;'"]++)""",
+    ),
     _Rule(
         _ANY_HINT,
-        rf"""(?<![\w-])--[a-z-]{{0,30}}?(?:{_ANY_SECRET})(?:=|[ ]++(?!-))(?P<value>[^\s'"]++)""",
+        rf"""(?<![\w-])--[a-z-]{{0,30}}?(?:{_ANY_SECRET})(?:=|{_GAP}(?!-))(?P<value>[^\s'"]++)""",
         signs="--",
         replace=_made_up_value,
     ),
@@ -358,6 +400,13 @@ _CODE_RULES = (
         rf"(?P<value>'[^'\s]{{8,}}+')\s++as\s++\w{{0,60}}?(?:{_SECRET_WORDS}|secret)\b",
         replace=_made_up_value,
     ),
+    # COMMENT ON TABLE t IS '...' and a column's COMMENT '...'
+    _Rule(
+        _ANY_HINT,
+        r"\bcomment\s++(?:on\s[^;']{1,300}?\sis\s++|=\s*+)?'(?P<value>[^']++)(?=')",
+        signs="comment COMMENT Comment",
+        replace=_description,
+    ),
     # Strings and quoted names are matched only to be passed over.
     _Rule(
         _ANY_HINT + " key auth bearer pw= pw: _pat",
@@ -375,9 +424,24 @@ _MESSAGE_RULES = (
         r"(?=[a-z_.-]{2,32}+(?:\\?['\"]|[ ]for[ ][\w .@-]{1,60}+)?[ \t]*+[=:])",
         rf"(?P<name>{_ANY_SECRET}|key|(?<![a-z])(?:auth|pass|pw)|(?-i:_PAT)|signature)"
         r"(?:(?<=word)[ ]for[ ][\w .@-]{1,60}+(?=:)|\\?['\"])?",
-        r"(?P<sign>[ \t]*+(?:=>|:=|=(?!=)|:(?![:/]))[ \t]*+)",
+        r"""(?P<sign>[ \t]*+(?:=>|:=|=(?!=)|:(?![:/]))[ \t]*+)(?:[bu](?=['"][^\s,)]))?+""",
         r"""(?P<value>'[^'\n]*+'|"[^"\n]*+"|[^\s'"](?:[^\s'",;&)\]}]|[,;&)\]}](?![\s'",;)\]}]|\w++=|\Z))*+)""",
         replace=_value_in_message,
+    ),
+    # Names that go on after the telling word (DB_PASSWORD_PROD), and the word in other languages.
+    _Rule(
+        _ANY_HINT + " kennwort пароль パスワード",
+        r"(?:(?-i:(?:PASSW(?:OR)?D|SECRET|TOKEN(?!S)|API_?KEY)[A-Z\d_]{1,40}+(?<!_ID)(?<!_ADDRESS)|DBPASS)",
+        r"|\.account\.key\.[\w.-]{1,120}+|passwort|kennwort|пароль|パスワード)",
+        r"""['"]?[ ]*+[=:\uff1a][ ]*+['"]?(?P<value>[^\s;&,'"]++)""",
+        replace=_made_up_value,
+    ),
+    # A name and its value as a pair, as Kubernetes lists them, or escaped for HTML or a URL.
+    _Rule(
+        _ANY_HINT,
+        rf"""(?:{_ANY_SECRET})(?:['"],[ ]?['"](?:value['"]:[ ]?['"])?|&quot;:[ ]?&quot;|%3D)""",
+        r"""(?P<value>(?:(?!&quot;|%26)[^\s'"])++)(?!['"]:)""",
+        replace=_made_up_pair,
     ),
     # "the password is ...", "invalid API key ..." and <password>...</password>
     _Rule(

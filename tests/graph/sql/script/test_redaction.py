@@ -39,6 +39,10 @@ SECRETS = [
     "syntax error in: create user etl password 'hunter2",
     '{"user": "etl", "password": "hunter2"}',
     "\\! PGPASSWORD=hunter2 psql",
+    "attach 'postgresql://etl@corp.example:hunter2@db.example/shop' as shop",
+    "comment on table t is 'password: hunter2'",
+    'update users set password = "hunter2"',
+    "\\! mysql -uetl -p'hunter2' shop",
 ]
 ORDINARY = [
     "select password, token, secret as s from users where password = '' or token = 'ETH'",
@@ -53,6 +57,13 @@ ORDINARY = [
     'select "password" "pw", "api_key" from users',
     "-- rows are identified by id\nselect 1",
     "-- never log the password\n-- it's private\nselect 'a'",
+    'select id, api_key "ApiKey", secret_key "k" from credentials "c"',
+    'merge into t using s on t.id = s.id when matched then update set "password" = "s"."password"',
+    'update t set a = 1, password = "new_hash2"',
+    'insert into credentials ("id", "kind") select a, b from t',
+    'create table encryption ("id" int, "kind" text default \'none\')',
+    "select regexp_extract(url, 'api_key=([^&]+)') from t where url like '%?token=%'",
+    "execute 'create user etl password ''' || given || ''''",
 ]
 
 

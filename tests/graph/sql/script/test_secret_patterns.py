@@ -27,7 +27,28 @@ ORDINARY_SQL = [
     "select a -- token: the id of the card, see https://wiki.example/hooks/setup\nfrom t",
     "select a from #token where password=other1col",
 ]
+SECRET_MESSAGES = [
+    "Command '['mysql', '-u', 'etl', '-predacted']' returned non-zero exit status 1",
+    "Command '['loader', '--password', 'redacted']' timed out",
+    "Command '['loader', '--api-token', 'redacted']' timed out",
+    "Command '['curl', '-u', 'etl:redacted', 'https://a.example']' returned 22",
+    'args: ["sqlcmd", "-S", "db", "-P", "redacted"]',
+    "Command '['sshpass', '-p', 'redacted', 'sftp']' failed",
+    "expdp etl/redacted@orcl",
+    "Connection(user='etl', passwd=b'redacted')",
+    "DB_PASSWORD_PROD=redacted",
+    "SECRET_KEY_BASE: redacted",
+    "fs.azure.account.key.lake.dfs.core.windows.net=redacted",
+    '{"name": "DB_PASSWORD", "value": "redacted"}',
+    "[('user', 'etl'), ('password', 'redacted')]",
+    "{&quot;password&quot;:&quot;redacted&quot;}",
+    "next=login%3Fpassword%3Dredacted%26a",
+    "Passwort=redacted",
+    "пароль: redacted",
+]
 ORDINARY_MESSAGES = [
+    "columns ['password', 'address_line1'] are missing",
+    "TOKEN_ID=9f8e7d6c, PASSWORD_CHANGED_AT=2024-03-21, MAX_TOKENS=4096k1",
     'password authentication failed for user "etl"',
     "Access denied for user 'etl'@'db' (using password: YES)",
     "Done. PASS=12 WARN=0 ERROR=1 SKIP=0 TOTAL=13",
@@ -74,6 +95,11 @@ def test_blanking_changes_no_lineage():
 @pytest.mark.parametrize("text", SECRETS)
 def test_sql_quoted_in_a_message_is_blanked_too(text):
     assert "hunter2" not in redact_message(text)
+
+
+@pytest.mark.parametrize("text", SECRET_MESSAGES)
+def test_a_secret_as_programs_print_it_is_blanked_and_the_rest_stays(text):
+    assert redact_message(text.replace("redacted", "Wint3r!2024x")) == redact_message(text) == text
 
 
 @pytest.mark.parametrize("text", ORDINARY_SQL)
