@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import networkx as nx
 from msgspec.structs import replace
 
+from graph.core.facts import Origin, Statement
 from graph.core.names import Kind
 from graph.lookup.graph_view import GraphView
 from graph.lookup.ordering import build_order, flows
@@ -14,6 +15,16 @@ from graph.tags.spread import Carrying, Spread, Tagged, flow
 
 _STORE = (Kind.TABLE, Kind.FILE, Kind.TOPIC, Kind.EXTERNAL)
 _CREATES = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*+create\b", re.IGNORECASE | re.DOTALL)
+_NOT_CODE = re.compile(r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|`[^`]*`""", re.DOTALL)
+# A statement can begin with CREATE and still do nothing the second time, or only add rows.
+_KEEPS_ROWS = re.compile(
+    r"\b(?:if\s+not\s+exists|streaming|(?:insert|merge|update)\b(?!\s*\()|copy\s+into)\b", re.IGNORECASE
+)
+_REFRESHES = re.compile(
+    r"\bcreate\s+(?:or\s+replace\s+)?table\b|\brefresh\b(?![^;]*\bappend\b)", re.IGNORECASE
+)
+# Of dbt's materializations. A project's own, such as insert_by_period, may keep rows.
+_MADE_ANEW = ("table", "external", "materialized_view", "dynamic_table")
 
 
 def with_erase_order(graph: GraphView, spread: Spread, starts: Iterable[Tagged]) -> Spread:
@@ -68,15 +79,23 @@ def _downstream(graph: GraphView, keys: set[str]) -> "nx.DiGraph[str]":
 def _made_whole(graph: GraphView, specs: list[NodeSpec]) -> set[str]:
     """The tables whose one statement makes all of their rows anew."""
     single = {
-        spec.key: spec.statements[0].id
+        spec.key: (spec.statements[0].id, dict(spec.properties).get("materialized"))
         for spec in specs
-        if spec.is_model
-        and len(spec.statements) == 1
-        and dict(spec.properties).get("materialized") not in ("incremental", "snapshot")
+        if spec.is_model and len(spec.statements) == 1
     }
-    statements = graph.statements(single.values())
-    return {
-        key
-        for key, id in single.items()
-        if statements[id].sql.target or _CREATES.match(statements[id].sql.text)
-    }
+    statements = graph.statements(id for id, _ in single.values())
+    return {key for key, (id, materialized) in single.items() if _replaces_rows(statements[id], materialized)}
+
+
+def _replaces_rows(statement: Statement, materialized: str | None) -> bool:
+    sql = statement.sql
+    if materialized and materialized not in _MADE_ANEW:
+        return False
+    code = _NOT_CODE.sub(" ", sql.text)
+    if not _CREATES.match(sql.text):
+        # A run that reports only its SELECT does not say whether it appends the result.
+        is_whole = bool(materialized) or statement.origin != Origin.EMITTED
+        return bool(sql.target) and is_whole
+    # ClickHouse's materialized views are triggers on inserts, unless they are refreshed.
+    is_trigger = sql.dialect == "clickhouse" and not _REFRESHES.search(code)
+    return not (is_trigger or _KEEPS_ROWS.search(code))

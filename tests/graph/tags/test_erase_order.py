@@ -33,7 +33,9 @@ def generated(draw):
                 (f"select id, email from {holder} where id in (select id from {one})", True),
             ]
         )
-        models.append((name, draw.choice(["table", "table", "view", "appended", "incremental"]), select))
+        models.append(
+            (name, draw.choice(["table", "table", "view", "appended", "incremental", "once"]), select)
+        )
     return models, has_email
 
 
@@ -41,6 +43,8 @@ def script(name, way, select):
     if way == "appended":
         columns = "id int, email text" if "email" in select.partition(" from ")[0] else "id int"
         return f"create table {name} ({columns});\ninsert into {name} {select};"
+    if way == "once":
+        return f"create table if not exists {name} as {select};"
     made = f"create or replace {'view' if way == 'view' else 'table'} {name} as {select};"
     if way == "incremental":
         return (
@@ -98,3 +102,37 @@ def test_a_dbt_incremental_and_a_loaded_table_are_deleted_from_not_rebuilt():
     [spread] = tags("pii").tags
     assert [name.rpartition(".")[2] for name in spread.erase_order] == ["users", "users", "history", "mart"]
     assert spread.delete_from == spread.erase_order[:3]
+
+
+USERS = "select id, email from app.users"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "is_rebuilt"),
+    [
+        ("postgres", f"create table if not exists mart.t as {USERS}", False),
+        ("postgres", f"create materialized view /* once */ IF NOT\nEXISTS mart.t as {USERS}", False),
+        ("postgres", f"create temp table x as {USERS}; insert into mart.t select * from x", False),
+        ("postgres", f"create procedure p() language sql as $$ insert into mart.t {USERS} $$", False),
+        ("databricks", f"create or refresh streaming table mart.t as {USERS}", False),
+        ("clickhouse", f"create materialized view mart.t engine = Memory as {USERS}", False),
+        ("clickhouse", f"create or replace table mart.t engine = Memory as {USERS}", True),
+        ("postgres", f"create table mart.t as {USERS} where email <> 'insert' -- if not exists", True),
+        ("postgres", f"create temp table x as {USERS}; create table mart.t as select * from x", True),
+    ],
+)
+def test_a_create_that_keeps_old_rows_is_deleted_from(dialect, sql, is_rebuilt):
+    ingest(
+        {"a.sql": SOURCE, "b.sql": sql, "lineage.yaml": "nodes:\n  app.users: {tags: pii}"}, dialect=dialect
+    )
+    [spread] = tags("pii").tags
+    assert spread.erase_order == ["app.users", "mart.t"]
+    assert ("mart.t" not in spread.delete_from) == is_rebuilt
+
+
+def test_a_materialization_of_the_projects_own_is_deleted_from():
+    model = "{{ config(materialized='insert_by_period') }} " + USERS
+    tag = "nodes:\n  app.users: {tags: pii}"
+    ingest({"dbt_project.yml": "name: shop\n", "models/t.sql": model, "lineage.yaml": tag})
+    [spread] = tags("pii").tags
+    assert len(spread.erase_order) == 2 and spread.delete_from == spread.erase_order
