@@ -23,7 +23,7 @@ from graph.lookup.graph_view import GraphView, Target
 from graph.lookup.ordering import build_order, flows
 from graph.lookup.paths import LineagePath, Visit, downstream_of_all, upstream
 from graph.project.specs import EdgeSpec, NodeSpec, passes_by_name
-from graph.sql import NUMERIC, Family, parse_type
+from graph.sql import NUMERIC, TEMPORAL, Family, parse_type
 
 _ONLY_CARRY = (Kind.CONNECTOR, Kind.JOB, Kind.METRIC)
 _HOLD_NO_COLUMNS = (Kind.DASHBOARD, Kind.JOB, Kind.EXTERNAL)
@@ -141,9 +141,11 @@ class Carrying:
 
 def table_tags(spec: NodeSpec) -> set[str]:
     """Those of a node's own tags that mark all of its data. Most, such as `nightly`, only group tables."""
-    if spec.kind in _HOLD_NO_COLUMNS:
-        return set()
-    words = {tag: set(re.findall(r"[^\W_]+", tag)) for tag in _lower(spec.tags)}
+    return set() if spec.kind in _HOLD_NO_COLUMNS else sensitive(spec.tags)
+
+
+def sensitive(tags: Iterable[str]) -> set[str]:
+    words = {tag: set(re.findall(r"[^\W_]+", tag)) for tag in _lower(tags)}
     return {tag for tag, own in words.items() if own & _SENSITIVE and not own & _DENIALS}
 
 
@@ -195,7 +197,9 @@ def _input(edge: EdgeSpec, tagged: Tagged, nodes: Mapping[str, NodeSpec]) -> str
         # A table of customers holds each one's total and last order date. That says nothing of all orders.
         made = nodes[edge.target].column(edge.target_column)
         kind = parse_type(made.type, "").family if made else Family.UNKNOWN
-        if kind is not Family.TEXT and (kind in NUMERIC or edge.source_column != edge.target_column):
+        # Of any other type, or of none that is known, it may be max(email) or a list of addresses.
+        renamed = edge.source_column != edge.target_column
+        if kind in NUMERIC or (renamed and kind in (*TEMPORAL, Family.BOOLEAN)):
             return None
     if passes_by_name(edge) and tagged.column != ANY:
         passes = tagged.column not in edge.skips and nodes[edge.source].may_have(tagged.column)

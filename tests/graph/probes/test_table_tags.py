@@ -100,3 +100,28 @@ def test_a_tag_on_a_column_that_a_table_lacks_is_a_problem_in_whichever_ingest_c
         assert (problem.file, problem.line) == ("lineage.yaml", 5)
         assert "no column 'email'" in problem.message and "'e_mail'?" in problem.message
     assert ingest({"b.sql": "create table app.other (id int)"}, source="other").problems == []
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("said", ["{tags: pii}", "{layer: source, columns: {email: {tags: pii}}}"])
+def test_a_tag_on_a_table_that_is_not_there_is_a_problem_once_there_is_sql(said):
+    tagged = {"lineage.yaml": f"nodes:\n  app.users: {said}\n  crm.alone: {{kind: table, tags: pii}}"}
+    assert ingest(tagged, source="tags").problems == []
+    sql = "create table dwh.a as select id from app.b; create table dwh.c as select email from app.users"
+    assert ingest({"a.sql": sql}).problems == []
+    elsewhere = {"b.sql": "create table hr.staff (id int)"}
+    assert ingest(elsewhere, source="other").problems == []
+    for files, source in (({"a.sql": sql.replace("users", "user")}, "project"), (tagged, "tags")):
+        [problem] = ingest(files, source=source).problems
+        assert (problem.file, problem.line) == ("lineage.yaml", 2)
+        assert "called app.users" in problem.message and "mean app.user?" in problem.message
+    assert ingest(elsewhere, source="other").problems == []
+
+
+@pytest.mark.parametrize("ddl", ["", "create table crm.people (id int, name text, seats int);"])
+@pytest.mark.parametrize("made", ["max(name)", "list(name)", "any_value(name)"])
+def test_an_aggregate_that_is_not_known_to_be_a_total_masks_its_input(duck, made, ddl):
+    duck.run(PEOPLE)
+    view = f"create view crm.teams as select id, {made} as someone from crm.people group by 1;"
+    ingest({"a.sql": ddl + view, "lineage.yaml": "nodes:\n  crm.teams: {tags: pii}"}, dialect="duckdb")
+    assert sample("crm.teams", "crm.people", duck.asker(), DAY).masked == ["id", "name"]
