@@ -1,7 +1,7 @@
 """The checks and loads on record for each node, around a period."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 from graph import models
 from graph.core.chunks import chunks
 from graph.core.dbt_targets import ResultName, is_unique_id
+from graph.core.facts import LoadStatus
 from graph.core.names import in_either_form, tail
 from graph.core.periods import Period
 from graph.lookup.references import match_datasets
@@ -124,8 +125,36 @@ def _checks_in_order(arrived: list[CheckRecord]) -> list[CheckRecord]:
 
 def _loads_in_order(arrived: list[LoadRecord]) -> list[LoadRecord]:
     series = attrgetter("period_start", "period_end", "partition")
-    happened = in_order(arrived, lambda load: load.loaded_at if load.timed else None, series)
-    return sorted(happened, key=attrgetter("period_start"))
+    happened = in_order(arrived, _time_of, series)
+    backfilled = _backfills(in_order(arrived, _time_of, attrgetter("partition")), happened)
+    return sorted([*happened, *backfilled], key=attrgetter("period_start"))
+
+
+def _time_of(load: LoadRecord) -> datetime | None:
+    return load.loaded_at if load.timed else None
+
+
+def _backfills(across_periods: list[LoadRecord], happened: list[LoadRecord]) -> Iterator[LoadRecord]:
+    """A success for each failed period that later loads of other periods, such as a week, covered whole."""
+    last = {(load.period_start, load.period_end, load.partition): load for load in happened}
+    standing = set(last.values())
+    later: list[LoadRecord] = []
+    for load in (each for each in reversed(across_periods) if each in standing):
+        if load.status == LoadStatus.SUCCESS:
+            later.append(load)
+            continue
+        start, end = load.period_start, load.period_end
+        covering = [
+            each
+            for each in later
+            if each.period_start < end and start < each.period_end and each.partition == load.partition
+        ]
+        reached = start
+        for each in sorted(covering, key=attrgetter("period_start")):
+            if each.period_start <= reached:
+                reached = max(reached, each.period_end)
+        if covering and reached >= end:
+            yield covering[0]._replace(period_start=start, period_end=end, rows=None, duration_seconds=None)
 
 
 def _once(arrived: list[Record]) -> list[Record]:
