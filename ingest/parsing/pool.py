@@ -10,6 +10,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from concurrent.futures.process import BrokenProcessPool
 from importlib import import_module
 
+from ingest.common import logs
 from ingest.parsing import work
 from ingest.parsing.runners import Outcome
 
@@ -47,7 +48,7 @@ class LocalPool:
                 return self._executor.submit(work.analyse, batch, self._seconds)
             except BrokenProcessPool:
                 self.close()
-        self._executor = ProcessPoolExecutor(self.workers, self._context, initializer=_follow_parent)
+        self._executor = ProcessPoolExecutor(self.workers, self._context, initializer=_start_worker)
         return self._executor.submit(work.analyse, batch, self._seconds)
 
 
@@ -60,6 +61,11 @@ def _context() -> multiprocessing.context.BaseContext:
     # The fork server imports the parser while the files are still being read.
     import_module("multiprocessing.forkserver").ensure_running()
     return context
+
+
+def _start_worker() -> None:
+    logs.configure_without_django()
+    _follow_parent()
 
 
 def _follow_parent() -> None:
