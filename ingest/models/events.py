@@ -14,6 +14,17 @@ class Story(models.Model):
 
     key = models.CharField(primary_key=True, max_length=32)
     body = models.BinaryField()
+    problem = models.TextField(db_default="", help_text="Why it could not be read in full.")
+    failed_at = models.DateTimeField(null=True)
+    tries = models.IntegerField(db_default=0)
+    retry_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["failed_at"], condition=models.Q(failed_at__isnull=False), name="unread_runs"
+            )
+        ]
 
 
 class Facts(models.Model):

@@ -18,6 +18,7 @@ from ingest.common.bulk import insert
 from ingest.common.lock import writer_lock
 from ingest.common.progress import Progress, silent
 from ingest.models import events as models
+from ingest.openlineage import unread_runs
 from ingest.openlineage.inbox import decode_event
 from ingest.openlineage.lineage_versions import save_claims
 from ingest.openlineage.naming import Names
@@ -26,6 +27,7 @@ from ingest.openlineage.queries import scripts_of
 from ingest.openlineage.run_aggregation import Story, story_key
 from ingest.openlineage.run_lineage import Claim, claims_of
 from ingest.openlineage.runs import Told, blame_usual_outputs, outputs_of, save_runs
+from ingest.parsing.work import unsplit
 from ingest.store.writer import Written
 
 EVENTS_PER_TRANSACTION = 400
@@ -41,6 +43,8 @@ def fold(engine: Engine, progress: Progress = silent, report_on: Collection[str]
     Gives today's graph if it changed, or if `report_on` names a namespace.
     """
     with writer_lock("events"):
+        for keys in chunks(list(unread_runs.due().values_list("key", flat=True)), EVENTS_PER_TRANSACTION):
+            _fold({}, engine, again=keys)
         last = models.Inbox.objects.aggregate(last=Max("id"))["last"] or 0
         waiting = models.Inbox.objects.filter(id__lte=last).order_by("id").values_list("id", "event")
         done = 0
@@ -51,7 +55,7 @@ def fold(engine: Engine, progress: Progress = silent, report_on: Collection[str]
         return publish(engine, progress, report_on)
 
 
-def _fold(rows: Mapping[int, bytes | memoryview], engine: Engine) -> None:
+def _fold(rows: Mapping[int, bytes | memoryview], engine: Engine, again: Collection[str] = ()) -> None:
     events = defaultdict(list)
     for event in map(decode_event, rows.values()):
         events[story_key(event)].append(event)
@@ -64,8 +68,12 @@ def _fold(rows: Mapping[int, bytes | memoryview], engine: Engine) -> None:
             story.add(event)
         if msgspec.msgpack.encode(story) != before:
             changed[key] = story
+    changed = _load(again) | {key: known[key] for key in unread_runs.tries_of(known)} | changed
     stories = _descendants(changed) | changed
-    told, claims = _tell(stories, engine)
+    tries = unread_runs.tries_of(stories)
+    # Writing a run anew clears its problem.
+    changed |= {key: stories[key] for key in tries}
+    told, claims, problems = _tell(stories, engine)
     since: dict[str, datetime] = {}
     for story in stories.values():
         since[story.job.name] = min(story.first_at, since.get(story.job.name, story.first_at))
@@ -74,34 +82,46 @@ def _fold(rows: Mapping[int, bytes | memoryview], engine: Engine) -> None:
     with transaction.atomic():
         models.Story.objects.filter(key__in=changed).delete()
         insert(models.Story, ["key", "body"], bodies)
+        unread_runs.save_problems(problems, tries)
         save_runs(told)
         blame_usual_outputs(since)
         save_claims(stories, claims)
         models.Inbox.objects.filter(id__in=rows).delete()
 
 
-def _tell(stories: Mapping[str, Story], engine: Engine) -> tuple[dict[str, Told], dict[str, list[Claim]]]:
-    """A run that trips a fault here keeps its events, and must not hold up the runs behind it."""
+def _tell(
+    stories: Mapping[str, Story], engine: Engine
+) -> tuple[dict[str, Told], dict[str, list[Claim]], dict[str, str]]:
+    """Last come the problems. A run with one keeps its events, and must not hold up the runs behind it."""
+    problems: dict[str, str] = {}
     prepared: dict[str, tuple[Names, list[Sql]]] = {}
     for key, story in stories.items():
         try:
             names = Names(story)
             prepared[key] = names, scripts_of(story, names)
-        except Exception:
-            logger.exception("Run %s of %s could not be read", story.run_id, story.job.name)
+        except Exception as error:
+            problems[key] = _fault(story, error)
     scripts = list(dict.fromkeys(script for _, own in prepared.values() for script in own))
     units = dict(zip(scripts, engine.split(scripts), strict=True))
     by_run = _with_ancestors(stories)
     told, claims = {}, {}
     for key, (names, own) in prepared.items():
         story = stories[key]
+        if any(units[script] == unsplit(script) for script in own):
+            problems[key] = f"The parser stopped on the SQL of run {story.run_id} of {story.job.name}."
         try:
             claims[key] = claims_of(story, names, [unit for script in own for unit in units[script]])
             made = [claim.dataset for claim in claims[key] if claim.aspect == "flow"]
             told[key] = Told(story, names, outputs_of(story, names, made), _ancestors(story, by_run))
-        except Exception:
-            logger.exception("Run %s of %s could not be read", story.run_id, story.job.name)
-    return told, claims
+        except Exception as error:
+            problems[key] = _fault(story, error)
+    return told, claims, problems
+
+
+def _fault(story: Story, error: Exception) -> str:
+    run = f"Run {story.run_id} of {story.job.name}"
+    logger.error("%s could not be read", run, exc_info=error)
+    return f"{run} could not be read ({type(error).__name__}), so its lineage, loads and checks are missing."
 
 
 def _load(keys: Iterable[str]) -> dict[str, Story]:

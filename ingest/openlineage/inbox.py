@@ -9,6 +9,7 @@ from django.db import OperationalError, connection, transaction
 from ingest.common.bulk import insert
 from ingest.common.cleaning import cleaned
 from ingest.models.events import Inbox, Unpublished
+from ingest.openlineage import unread_runs
 from ingest.readers.shared.events import Event
 
 MAX_BACKLOG = 50_000
@@ -49,7 +50,7 @@ def backlog() -> int:
 
 
 def has_work() -> bool:
-    return Inbox.objects.exists() or Unpublished.objects.exists()
+    return Inbox.objects.exists() or Unpublished.objects.exists() or unread_runs.due().exists()
 
 
 def _rows(events: Iterable[Event]) -> list[tuple[bytes]]:

@@ -8,10 +8,12 @@ import msgspec
 from graph.core.chunks import chunks
 from graph.core.digests import digest
 from graph.core.facts import Fact
+from graph.models import Build
 from graph.project.engine import Engine
 from ingest.common.progress import Progress
 from ingest.models import events as models
 from ingest.openlineage.lineage_versions import Turn, decode_turns
+from ingest.parsing.engine_version import interrupted_version
 from ingest.readers.openlineage import source_of
 from ingest.store.writer import History, Past, Written, rewrite
 
@@ -25,9 +27,16 @@ def publish(engine: Engine, progress: Progress, report_on: Collection[str] = ())
     namespaces = sorted({*models.Unpublished.objects.values_list("namespace", flat=True), *report_on})
     if not namespaces:
         return None
+    was_interrupted = _last_build_interrupted()
     written = rewrite([History(*source_of(each), _pasts(each)) for each in namespaces], engine, progress)
-    models.Unpublished.objects.all().delete()
+    # Left for one more try if workers died: no job may change again for weeks.
+    if was_interrupted or not _last_build_interrupted():
+        models.Unpublished.objects.all().delete()
     return written
+
+
+def _last_build_interrupted() -> bool:
+    return Build.objects.order_by("-number").values_list("engine", flat=True).first() == interrupted_version()
 
 
 def _pasts(namespace: str) -> Iterator[Past]:

@@ -13,7 +13,7 @@ from graph.models.incidents import Incident, Notice
 from ingest.feeds.health import reports
 from ingest.feeds.results import FeedStatus
 from ingest.models import Job
-from ingest.openlineage import inbox
+from ingest.openlineage import inbox, unread_runs
 from lineage_web.jobs.schedule import CHORES, SCHEDULER
 from lineage_web.models import Pulse
 from lineage_web.models.alerts import Delivery
@@ -56,6 +56,8 @@ def _ingests() -> Iterator[Gauge]:
     oldest = Job.objects.filter(finished_at=None).aggregate(at=Min("created_at"))["at"]
     yield _gauge("oldest_job_timestamp_seconds", "When the oldest unfinished upload came.", oldest)
     yield _gauge("inbox_events", "OpenLineage events not yet read, at most.", inbox.backlog())
+    failed = unread_runs.unread().aggregate(at=Max("failed_at"))["at"]
+    yield _gauge("unread_run_timestamp_seconds", "When a run's events last could not be read.", failed)
     built = Build.objects.aggregate(at=Max("created_at"))["at"]
     yield _gauge("graph_timestamp_seconds", "When a graph was last published.", built)
 
