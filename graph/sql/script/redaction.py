@@ -121,10 +121,10 @@ def _is_quoted_name(match: re.Match[str]) -> bool:
     before = match.string[max(match.start() - 4000, 0) : match.start()]
     last = [each.lower() for each in _STATEMENT_WORD.findall(before)][-1:]
     if "=" in match[0] or ":" in match[0]:
-        in_a_query = last == ["update"] and re.search(r"(?:\bset\s|,)\s*+[\w.]*+\Z", before, re.I)
+        in_a_query = last == ["update"] and bool(re.search(r"(?:\bset\s|,)\s*+[\w.]*+\Z", before, re.I))
     else:
         in_a_query = last in (["select"], ["from"], ["join"])
-    return bool(in_a_query) and ("_" in value or not _looks_made_up(value))
+    return in_a_query and ("_" in value or not _looks_made_up(value))
 
 
 def _made_up_value(match: re.Match[str]) -> str:
