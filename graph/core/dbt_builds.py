@@ -32,6 +32,8 @@ class DbtNode(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """Its Jinja asks for the columns of a table upstream."""
     guessed: bool = False
     """Its SQL was rendered with a variable at a default that the project may override."""
+    yaml_unread: bool = False
+    """The YAML file that describes it may be one that cannot be read."""
     sql_from: SqlFrom = SqlFrom.NOWHERE
     compiled: Pairs = ()
     """By branch of `is_incremental()`: a digest of dbt's SQL, less the run's id and time."""

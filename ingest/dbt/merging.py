@@ -9,7 +9,16 @@ from msgspec.structs import replace
 from graph.core.dbt_builds import DbtNode, SqlFrom
 from graph.core.dbt_targets import rank
 from graph.core.digests import digest
-from graph.core.facts import Code, Declaration, DeclaredCheck, DeclaredColumn, DeclaredEdge, Fact, Statement
+from graph.core.facts import (
+    Code,
+    Declaration,
+    DeclaredCheck,
+    DeclaredColumn,
+    DeclaredEdge,
+    Fact,
+    Statement,
+    Unreadable,
+)
 from ingest.dbt.builds import Build
 from ingest.dbt.edits import is_edited
 from ingest.readers.dbt.renderer import INCREMENTAL_RUN
@@ -21,6 +30,7 @@ class Merge:
         self._made_at = new.said.made_at or now
         self._new_sql, self._old_sql = _statements(new), _statements(old)
         self._new_declared, self._old_declared = _declarations(new), _declarations(old)
+        self._has_unread_files = any(isinstance(fact, Unreadable) for fact in new.facts)
         self._set_by_runs = {*new.said.run_variables, *old.said.run_variables}
         known = new.nodes.keys() & old.nodes.keys()
         moved = {id for id in known if new.nodes[id].table != old.nodes[id].table}
@@ -34,9 +44,11 @@ class Merge:
     def result(self) -> Build:
         new, old = self._new, self._old
         nodes, statements, declarations = [], {}, {}
+        notes: list[Fact] = []
         for node in new.said.nodes:
             merged, sql = self._code(node)
             merged, declarations[node.id] = self._columns(merged)
+            notes += self._tags_left_out(self._new_declared[node.id], declarations[node.id])
             nodes.append(merged)
             if sql:
                 statements[node.table] = sql
@@ -61,7 +73,9 @@ class Merge:
             run_variables=tuple(sorted(self._set_by_runs)),
             nodes=tuple(sorted([*nodes, *absent], key=lambda node: node.id)),
         )
-        return Build(new.key, new.label, said, facts + _facts_of({node.table for node in absent}, old))
+        return Build(
+            new.key, new.label, said, facts + notes + _facts_of({node.table for node in absent}, old)
+        )
 
     def _is_edited(self, new: DbtNode, old: DbtNode) -> bool:
         return is_edited(new, old, self._new_sql[new.table], self._old_sql[old.table], self._set_by_runs)
@@ -79,7 +93,9 @@ class Merge:
         if node.id in self._moved:
             return node, sql
         if kept := [replace(each, file=sql[0].file) for each in self._old_sql[old.table] if sql]:
-            sql = _best_sql(node, sql, old, kept)
+            # Where a source's YAML cannot be read, rendering only guesses at its table.
+            lost_a_parent = self._has_unread_files and not self._new.nodes.keys() >= set(old.parents)
+            sql = kept if lost_a_parent else _best_sql(node, sql, old, kept)
         rendered = node if node.variables else old
         return replace(
             node,
@@ -120,6 +136,26 @@ class Merge:
         return replace(node, columns_at=old.columns_at), replace(
             declared, columns=tuple(columns), complete=True
         )
+
+    def _tags_left_out(self, said: Declaration, merged: Declaration) -> list[Declaration]:
+        """A tag on a column that the last catalog lacked stays a note, as it was beside that catalog."""
+        tagged = {column.name: column.tags for column in said.columns if column.tags}
+        if said.complete or not (missing := sorted(tagged.keys() - _types(merged).keys())):
+            return []
+        columns = {DeclaredColumn(name, tags=tagged[name]) for name in missing}
+        earlier = (
+            fact
+            for fact in self._old.facts
+            if isinstance(fact, Declaration) and fact.name == said.name and not fact.defines
+            if {replace(column, line=0) for column in fact.columns} == columns
+        )
+        listed = tuple(sorted(columns, key=lambda column: column.name))
+        return [
+            next(
+                earlier,
+                Declaration(file=said.file, line=said.line, name=said.name, defines=False, columns=listed),
+            )
+        ]
 
     def _of_absent_packages(self) -> list[DbtNode]:
         present = {self._new.said.project, *map(_package, self._new.nodes)}

@@ -17,6 +17,7 @@ from ingest.dbt.merging import Merge
 from ingest.dbt.naming import named_as
 from ingest.dbt.production import Outcome, contest, is_a_trial_of
 from ingest.dbt.results import Results
+from ingest.dbt.unread_yaml import with_last_good_yaml
 from ingest.inputs.source_keys import source_of
 from ingest.readers.shared.reading import Reading
 
@@ -122,7 +123,7 @@ class _Reconciler:
     def _merged(self, reading: Reading, new: Build, last: Build) -> Build:
         made, newest = new.said.made_at, last.said.made_at
         if self._at or not (made and newest and made < newest <= self._now):
-            return Merge(new, last, self._now).result()
+            return Merge(with_last_good_yaml(new, last), last, self._now).result()
         reading.notes.append(
             f"{new.said.manifest} is older than the manifest last ingested, so it only adds the SQL and "
             "columns that that one lacks. To file it under its own time, give --at."
@@ -219,7 +220,7 @@ def _with_its_run(said: DbtBuild, runs: list[DbtRun]) -> DbtBuild:
 
 def _facts(build: Build, last: Build | None) -> list[Fact]:
     # What is true of this input alone is left out, or each run would be a new version of the source.
-    nodes = tuple(structs.replace(node, guessed=False) for node in build.said.nodes)
+    nodes = tuple(structs.replace(node, guessed=False, yaml_unread=False) for node in build.said.nodes)
     said = structs.replace(build.said, manifest="", invocation="", absent_packages=False, nodes=nodes)
     if last and structs.replace(said, made_at=last.said.made_at) == last.said and last.said.made_at:
         said = last.said

@@ -71,6 +71,7 @@ def _record(
         revision=template,
         packages=digest(called) if called else "",
         guessed=node.guessed,
+        yaml_unread=node.yaml_unread,
         reads_columns=node.reads_columns,
         sql_from=SqlFrom.DBT if compiled else node.sql_from,
         compiled=digests(compiled),

@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from graph.core.facts import Declaration, DeclaredColumn, DeclaredEdge, Fact, Layer
-from graph.core.names import Kind, prefixed
+from graph.core.names import Kind, composed, prefixed
 from ingest.readers.dbt.data_tests import column_name, describe_tests, keys_of, never_null
-from ingest.readers.dbt.nodes import SEED, SNAPSHOT, SOURCE, Exposure, Node, Project
+from ingest.readers.dbt.nodes import SEED, SNAPSHOT, SOURCE, Exposure, Node, Project, YamlPlace
 from ingest.readers.dbt.snapshots import snapshot_key
 from ingest.readers.shared.loose_json import listed, mapping, records, text, texts, truthy
 
@@ -47,6 +47,22 @@ def declare(node: Node, project: Project) -> Declaration:
         fresh_within_seconds=_freshness(node),
         properties=_properties(node),
     )
+
+
+def tags_of_missing_columns(node: Node) -> Iterator[Declaration]:
+    """A note, so that a tag on a column that the table lacks is reported where it is written."""
+    real = {column.name for column in node.real_columns}
+    yaml, wanted = node.yaml or YamlPlace(node.file, node.line), documented_columns(node)
+    columns = []
+    for said in records(node.properties.get("columns")) if real else ():
+        column = _column(column_name(said.get("name")), "", said, set())
+        if column.tags and column.name not in real and column_name(said.get("name")) in wanted:
+            line = max(yaml.name_lines.get(text(said.get("name")), 0), yaml.line)
+            columns.append(DeclaredColumn(column.name, tags=column.tags, line=line))
+    if columns:
+        yield Declaration(
+            file=yaml.file, line=yaml.line, name=node.table, defines=False, columns=tuple(columns)
+        )
 
 
 def declare_exposure(exposure: Exposure, project: Project) -> Iterator[Fact]:
@@ -108,11 +124,13 @@ def documented_columns(node: Node) -> list[str]:
 
 def _columns(node: Node) -> tuple[DeclaredColumn, ...]:
     """With a catalog, a documented column that the table lacks is left out."""
-    documented = {column_name(c.get("name")): c for c in records(node.properties.get("columns"))}
+    documented = {composed(column_name(c.get("name"))): c for c in records(node.properties.get("columns"))}
     types = {column.name: column.type for column in node.real_columns}
     not_null = never_null(node)
     names = types or documented_columns(node)
-    return tuple(_column(name, types.get(name, ""), documented.get(name, {}), not_null) for name in names)
+    return tuple(
+        _column(name, types.get(name, ""), documented.get(composed(name), {}), not_null) for name in names
+    )
 
 
 def _column(name: str, real_type: str, said: dict[str, Any], not_null: set[str]) -> DeclaredColumn:

@@ -6,7 +6,7 @@ from graph.core import facts
 from graph.core.facts import Fact, Statement
 from graph.core.sql_types import Defaults, Sql
 from ingest.readers.dbt.data_tests import declared_checks
-from ingest.readers.dbt.declarations import declare, declare_exposure
+from ingest.readers.dbt.declarations import declare, declare_exposure, tags_of_missing_columns
 from ingest.readers.dbt.loaders import loader_hop
 from ingest.readers.dbt.nodes import SNAPSHOT, Code, Node, Project
 from ingest.readers.dbt.snapshots import with_bookkeeping
@@ -16,6 +16,7 @@ from ingest.readers.shared.jinja.lines import keeps_lines
 def facts_of(project: Project) -> Iterator[Fact]:
     for _, node in sorted(project.nodes.items()):
         yield (table := declare(node, project))
+        yield from tags_of_missing_columns(node)
         yield from loader_hop(node, table)
         if node.has_code:
             yield from statements_of(node, project)

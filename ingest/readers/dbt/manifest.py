@@ -20,6 +20,7 @@ from ingest.readers.dbt.nodes import (
     MacroFile,
     Node,
     Project,
+    YamlPlace,
 )
 from ingest.readers.dbt.warehouses import Target, dialect_of
 from ingest.readers.shared.files import BadInput
@@ -126,6 +127,9 @@ def _node(key: str, entry: dict[str, Any], target: Target) -> Node:
         checksum=text(mapping(entry.get("checksum")).get("checksum")),
         depends_on=list(texts(mapping(entry.get("depends_on")).get("nodes"))),
     )
+    # A source's `patch_path` is the file of an override.
+    if node.kind != SOURCE and (patch := text(entry.get("patch_path"))):
+        node.yaml = YamlPlace(patch.rpartition("://")[2].replace("\\", "/"))
     # Compiled SQL uses `relation_name`, which an adapter may spell in its own way.
     if 0 < len(parts := split_name(text(entry.get("relation_name")))) <= 3:
         node.database, node.schema, node.identifier = ("", "", *parts)[-3:]

@@ -44,6 +44,14 @@ class Code:
         return "incremental" if self.incremental else "full"
 
 
+@dataclass(frozen=True)
+class YamlPlace:
+    file: str
+    line: int = 1
+    name_lines: dict[str, int] = field(default_factory=dict)
+    """The first line of the file that gives each name."""
+
+
 @dataclass(eq=False)
 class Node:
     """A model, snapshot, seed or source table."""
@@ -66,6 +74,10 @@ class Node:
     config: dict[str, Any] = field(default_factory=dict)
     properties: dict[str, Any] = field(default_factory=dict)
     """Its entry in the YAML or the manifest: description, meta, tags, columns, constraints and so on."""
+    yaml: YamlPlace | None = None
+    """Where that entry is written."""
+    yaml_unread: bool = False
+    """It has no entry, but a YAML file that cannot be read may hold one."""
     tests: list[DataTest] = field(default_factory=list)
     real_columns: tuple[DeclaredColumn, ...] = ()
     """All its columns, from the catalog or a seed's header."""

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
+from graph.core.names import composed
 from ingest.readers.dbt.nodes import Node, Project
 
 _CALL = re.compile(
@@ -44,14 +45,14 @@ class References:
     def _by_name(self) -> dict[tuple[str, str], list[Node]]:
         by_name = defaultdict(list)
         for node in self._project.nodes.values():
-            by_name[node.source_name, node.name].append(node)
+            by_name[composed(node.source_name), composed(node.name)].append(node)
         return by_name
 
     def find(self, reference: Reference, asker: Node | None = None) -> Node | None:
         """The asker's own package comes first, then the root project."""
         candidates = [
             node
-            for node in self._by_name.get((reference.source, reference.name), ())
+            for node in self._by_name.get((composed(reference.source), composed(reference.name)), ())
             if reference.package in ("", node.package)
             and (node.version == reference.version if reference.version else node.latest)
         ]

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from graph.core.facts import DeclaredColumn, Unreadable
+from graph.core.names import composed
 from ingest.readers.dbt.jinja.blocks import blocks
 from ingest.readers.dbt.nodes import MODEL, SEED, SNAPSHOT, SOURCE, MacroFile, Node
 from ingest.readers.dbt.repo.layout import Package
@@ -32,6 +33,7 @@ class Gatherer:
     def __init__(self, package: Package, root: Package, reading: Reading) -> None:
         self.package, self._root, self._reading = package, root, reading
         self.property_files: list[InputFile] = []
+        self._has_unread_yaml = False
         self.entries = list(self._read_entries())
 
     def macro_files(self) -> Iterator[MacroFile]:
@@ -61,13 +63,14 @@ class Gatherer:
                 yield from self._versions(entry, models)
             elif section == "snapshots" and text(entry.said.get("relation")):
                 node = self._node(SNAPSHOT, entry.name, entry.file, ())
-                node.line, node.properties = entry.line, entry.said
+                node.line, node.properties, node.yaml = entry.line, entry.said, entry.place(entry.name)
                 node.raw = "select * from {{ " + text(entry.said["relation"]) + " }}"
                 yield node
         for node in (*models, *self._seeds(), *self._snapshots()):
             # A seed or a snapshot may be described under `models:`.
             if found := said.get((f"{node.kind}s", node.name)) or said.get(("models", node.name)):
-                node.properties = found.said
+                node.properties, node.yaml = found.said, found.place(node.name)
+            node.yaml_unread = self._has_unread_yaml and not found
             yield node
         for entry in self.entries:
             if entry.section == "sources":
@@ -95,20 +98,22 @@ class Gatherer:
             versions, key=lambda v: (len(v), v), default=""
         )
         for number, version in versions.items():
-            stem = text(version.get("defined_in")) or f"{entry.name}_v{number}"
+            stem = composed(text(version.get("defined_in"))) or f"{entry.name}_v{number}"
             node = files.pop(stem, None) or (files.pop(entry.name, None) if number == latest else None)
             if node:
                 models.remove(node)
                 node.name, node.version, node.latest = entry.name, number, number == latest
                 node.id = f"{MODEL}.{node.package}.{entry.name}.v{number}"
                 node.fqn = (*node.fqn[:-1], entry.name, f"v{number}")
-                node.properties = of_version(entry.said, version)
+                node.properties, node.yaml = of_version(entry.said, version), entry.place(entry.name)
                 yield node
 
     def _snapshots(self) -> Iterator[Node]:
         for path, within, source in self._texts(["snapshots"], ".sql"):
             for block in blocks(source, "snapshot"):
-                node = self._node(SNAPSHOT, block.name, path, (*within.split("/")[:-1], _stem(within)))
+                node = self._node(
+                    SNAPSHOT, composed(block.name), path, (*within.split("/")[:-1], _stem(within))
+                )
                 node.line, node.raw = block.line, block.body
                 yield node
 
@@ -136,7 +141,8 @@ class Gatherer:
                 continue
             node = self._node(SOURCE, name, entry.file, (*entry.file.split("/")[1:-1], source_name))
             node.id, node.source_name = f"{SOURCE}.{node.package}.{source_name}.{name}", source_name
-            node.line = entry.lines.get(name, entry.line)
+            node.yaml = entry.place(composed(name))
+            node.line = node.yaml.line
             own = mapping(table.get("config"))
             freshness = [
                 each.get("freshness") for each in (source, shared, table, own) if "freshness" in each
@@ -163,7 +169,7 @@ class Gatherer:
                 if file.name == "lineage.yaml":
                     continue
                 self._unreadable(file, error)
-                entries = []
+                self._has_unread_yaml, entries = True, []
             if entries is not None:
                 self._reading.files += 1
                 self.property_files.append(file)
@@ -189,7 +195,7 @@ def _checksum(content: str) -> str:
 
 
 def _stem(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(path))[0]
+    return composed(posixpath.splitext(posixpath.basename(path))[0])
 
 
 def _merged(freshness: list[Any]) -> dict[str, Any]:

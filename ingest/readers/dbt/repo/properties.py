@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from graph.core.names import composed
 from ingest.readers.dbt.data_tests import data_test
-from ingest.readers.dbt.nodes import DataTest, Node
+from ingest.readers.dbt.nodes import DataTest, Node, YamlPlace
 from ingest.readers.dbt.repo.settings import Render, without_hooks
 from ingest.readers.dbt.repo.unique_ids import generic_test_id
 from ingest.readers.shared.files import InputFile
@@ -30,11 +31,14 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return text(self.said.get("name"))
+        return composed(text(self.said.get("name")))
 
     @property
     def line(self) -> int:
         return self.lines.get(self.name, 1)
+
+    def place(self, name: str) -> YamlPlace:
+        return YamlPlace(self.file, self.lines.get(name, self.line), self.lines)
 
 
 def read_entries(file: InputFile, path: str) -> list[Entry] | None:
@@ -44,7 +48,7 @@ def read_entries(file: InputFile, path: str) -> list[Entry] | None:
         return None
     if not any(section in document for section in (*SECTIONS, *_UNREAD_SECTIONS)):
         return None
-    lines = _name_lines(file.text())
+    lines = _name_lines(composed(file.text()))
     entries = [Entry(s, path, said, lines) for s in SECTIONS for said in records(listed(document.get(s)))]
     return [entry for entry in entries if entry.name]
 
