@@ -244,6 +244,8 @@ class DbtBuild(Said, frozen=True, kw_only=True, tag="dbt-build"):
     """The repo lists packages that are not installed, so their models are not among its nodes."""
     run_variables: tuple[str, ...] = ()
     """Those that runs have been seen to set with `--vars`."""
+    secret_tests: tuple[str, ...] = ()
+    """The ids of tests that dbt compiles a secret into."""
     nodes: tuple[DbtNode, ...] = ()
     displaces: tuple[tuple[str, int], ...] = ()
     """Sources that stood in for production, each with the id of its last such snapshot."""

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from django.db.models import Max
+
 from graph.core.dbt_builds import DbtNode, SqlFrom
 from graph.core.dbt_targets import Rank, place_of, rank
+from graph.core.digests import digest
 from graph.core.facts import DbtBuild, Declaration, Fact, Statement
 from graph.core.names import kind_of
 from graph.diff.targets import project_of
+from graph.models import Snapshot
 from graph.project.engine import Engine
 from ingest.store.facts import FactStore
 from ingest.store.timeline import MAY_HOLD_DBT, Timeline
@@ -113,3 +117,16 @@ def _inferred(key: str, facts: list[Fact]) -> list[DbtBuild]:
     ((package, _),) = Counter(node.id.split(".")[1] for node in models).most_common(1)
     ((place, _),) = Counter(place_of(node.table) for node in models).most_common(1)
     return [DbtBuild(project=project_of(key).partition("#")[0] or package, place=place, nodes=tuple(nodes))]
+
+
+def hidden_sources() -> set[str]:
+    """The keys of the targets that stood in for production, and are not shown since it arrived."""
+    speaking = Snapshot.objects.exclude(contents_id=digest([])).values_list("source__key")
+    last = {key: id for key, id in speaking.annotate(Max("id")) if key.startswith(MAY_HOLD_DBT)}
+    if len(last) < 2:
+        return set()
+    store = FactStore()
+    contents = Snapshot.objects.filter(id__in=last.values()).values_list("contents_id", flat=True)
+    facts = (fact for each in contents for fact in store.load(store.ids(each)).values())
+    displaced = (pair for fact in facts if isinstance(fact, DbtBuild) for pair in fact.displaces)
+    return {key for key, id in displaced if key in last and last[key] <= id}

@@ -1,6 +1,7 @@
 """A new version of a dbt build, with all that its last version knew better of what was not edited."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from datetime import datetime
 
 import networkx as nx
@@ -25,13 +26,21 @@ from ingest.readers.dbt.renderer import INCREMENTAL_RUN
 
 
 class Merge:
-    def __init__(self, new: Build, old: Build, now: datetime) -> None:
+    def __init__(self, new: Build, old: Build, now: datetime, built: Collection[str] = ()) -> None:
+        """`built` are the ids of the nodes that the new one's own run built."""
         self._new, self._old = new, old
         self._made_at = new.said.made_at or now
         self._new_sql, self._old_sql = _statements(new), _statements(old)
         self._new_declared, self._old_declared = _declarations(new), _declarations(old)
         self._has_unread_files = any(isinstance(fact, Unreadable) for fact in new.facts)
-        self._set_by_runs = {*new.said.run_variables, *old.said.run_variables}
+        # `--vars` may be for one backfill. It holds until a run builds with the repo's value again.
+        from_the_repo = {name for id in new.nodes.keys() & built for name, _ in new.nodes[id].variables}
+        self._set_by_runs = {*old.said.run_variables} - from_the_repo | {*new.said.run_variables}
+        # Beside an earlier run that did not set it, a variable's first override is an edit.
+        is_first_run = not old.said.made_at
+        self._unknown_variables = {
+            n for n in self._set_by_runs if is_first_run or n in old.said.run_variables
+        }
         known = new.nodes.keys() & old.nodes.keys()
         moved = {id for id in known if new.nodes[id].table != old.nodes[id].table}
         # Bare names that get their schema have not moved, but no SQL that spells the old names can be kept.
@@ -71,6 +80,7 @@ class Merge:
             target=target if new.builds_the_same_tables(old) else new.said.target,
             made_at=new.said.made_at or old.said.made_at,
             run_variables=tuple(sorted(self._set_by_runs)),
+            secret_tests=tuple(sorted({*old.said.secret_tests, *new.said.secret_tests})),
             nodes=tuple(sorted([*nodes, *absent], key=lambda node: node.id)),
         )
         return Build(
@@ -78,7 +88,9 @@ class Merge:
         )
 
     def _is_edited(self, new: DbtNode, old: DbtNode) -> bool:
-        return is_edited(new, old, self._new_sql[new.table], self._old_sql[old.table], self._set_by_runs)
+        return is_edited(
+            new, old, self._new_sql[new.table], self._old_sql[old.table], self._unknown_variables
+        )
 
     def _code(self, node: DbtNode) -> tuple[DbtNode, list[Statement]]:
         old, sql = self._old.nodes.get(node.id), self._new_sql[node.table] if node.sql_from else []
@@ -97,6 +109,9 @@ class Merge:
             lost_a_parent = self._has_unread_files and not self._new.nodes.keys() >= set(old.parents)
             sql = kept if lost_a_parent else _best_sql(node, sql, old, kept)
         rendered = node if node.variables else old
+        variables = dict(old.variables + node.variables)
+        if SqlFrom.DBT in (node.sql_from, old.sql_from):
+            variables = {name: value for name, value in variables.items() if name not in self._set_by_runs}
         return replace(
             node,
             parents=tuple(sorted({*node.parents, *old.parents})),
@@ -105,7 +120,7 @@ class Merge:
             reads_columns=node.reads_columns or old.reads_columns,
             compiled=tuple(sorted(dict(old.compiled + node.compiled).items())),
             rendered=() if old.compiled or node.compiled else rendered.rendered,
-            variables=tuple(sorted(dict(old.variables + node.variables).items())),
+            variables=tuple(sorted(variables.items())),
             values=rendered.values,
         ), sql
 

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from graph.core.dbt_builds import DbtRun
 from graph.core.dbt_targets import Rank, rank
-from graph.core.facts import DbtBuild, Declaration, Fact
+from graph.core.facts import DbtBuild, Declaration, Fact, LoadStatus
 from graph.project.engine import Engine
 from ingest.dbt.builds import Build, stored_builds
 from ingest.dbt.merging import Merge
@@ -123,7 +123,7 @@ class _Reconciler:
     def _merged(self, reading: Reading, new: Build, last: Build) -> Build:
         made, newest = new.said.made_at, last.said.made_at
         if self._at or not (made and newest and made < newest <= self._now):
-            return Merge(with_last_good_yaml(new, last), last, self._now).result()
+            return Merge(with_last_good_yaml(new, last), last, self._now, self._built(new)).result()
         reading.notes.append(
             f"{new.said.manifest} is older than the manifest last ingested, so it only adds the SQL and "
             "columns that that one lacks. To file it under its own time, give --at."
@@ -140,6 +140,12 @@ class _Reconciler:
             if (known := last.nodes.get(node.id))
         )
         return Build(last.key, last.label, structs.replace(merged.said, nodes=nodes), merged.facts)
+
+    def _built(self, build: Build) -> set[str]:
+        """The ids of what the run that wrote its manifest built."""
+        runs = (each for each in self._readings if isinstance(each.dbt, DbtRun))
+        own = (each for each in runs if each.dbt and each.dbt.invocation == build.said.invocation != "")
+        return {load.dataset for each in own for load in each.loads if load.status == LoadStatus.SUCCESS}
 
     def _pass_over(self, reading: Reading, new: Build, kept: Build, outcome: Outcome) -> None:
         reading.facts, reading.problems, reading.notes = [], [], []
@@ -183,11 +189,13 @@ class _Reconciler:
             note = f"{run.file}: passed over, since this {results.described} is not production's."
             return replace(reading, checks=[], loads=[], notes=[note])
         if not own:
+            for each in known:
+                results.leave_out_shared(each)
             reading.notes.append(
                 f"{run.file}: no project or manifest that is stored fits this {results.described}. "
                 "Its results will show once one is ingested."
             )
-        return results.named(own[0] if len(own) == 1 else None)
+        return results.named(own[0] if len(own) == 1 else None, known)
 
     def _beside(self, results: Results) -> list[Build | None]:
         """What became of the manifest of the same run. A file that names no table goes by the nearest one."""

@@ -12,7 +12,6 @@ from graph.core.facts import DeclaredCheck
 from graph.core.names import may_be_one, tail
 from ingest.dbt.builds import Build
 from ingest.dbt.production import results_of
-from ingest.readers.shared.env_secrets import MASK
 from ingest.readers.shared.reading import Reading
 
 
@@ -60,7 +59,7 @@ class Results:
         theirs = rank(build.said.target, build.said.place, place)
         return not place or build.has_bare_names or (own < Rank.UNKNOWN and own <= theirs)
 
-    def named(self, build: Build | None) -> Reading:
+    def named(self, build: Build | None, known: Sequence[Build]) -> Reading:
         """The build gives only what the file lacks, so that a file sent again gets the same names."""
         place = self.place or (build.said.place if build else "")
         if not place and len(places := {place_of(each[0]) for each in self.tables.values()}) == 1:
@@ -71,9 +70,8 @@ class Results:
             tables = self.tables.get(id) or ((node.table,) if node else ())
             return ResultName(id, self.run.target, place, tables).dataset
 
-        # Only the manifest shows that a test's SQL holds a secret.
-        declared = (fact for fact in (build.facts if build else ()) if isinstance(fact, DeclaredCheck))
-        masked = {fact.id for fact in declared if f"'{MASK}'" in fact.sql}
+        # Only the project shows that a test's SQL holds a secret.
+        masked = {id for each in known for id in each.said.secret_tests}
         checks = [
             structs.replace(each, sql="") if each.dataset in masked else each for each in self.reading.checks
         ]
@@ -82,6 +80,16 @@ class Results:
             checks=[structs.replace(each, dataset=dataset(each.dataset)) for each in checks],
             loads=[structs.replace(each, dataset=dataset(each.dataset)) for each in self.reading.loads],
         )
+
+    def leave_out_shared(self, build: Build) -> None:
+        """For another target's run. It tests the build's sources too, and may fill its snapshots."""
+        own = rank(self.run.target, self.place, build.said.place)
+        if own > rank(build.said.target, build.said.place, self.place) or own == Rank.PRODUCTION:
+            return
+        tables = {node.table for node in build.said.nodes}
+        shared = {id for id, each in self.tables.items() if tables.issuperset(each)}
+        self.reading.checks = [each for each in self.reading.checks if each.dataset not in shared]
+        self.reading.loads = [each for each in self.reading.loads if each.dataset not in shared]
 
     def _built(self, build: Build) -> tuple[int, list[str]]:
         """How many models it built where the build has them, and where else it built or tested any node."""

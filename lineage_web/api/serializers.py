@@ -1,10 +1,13 @@
 """Stored rows as the lists show them."""
 
+from functools import cached_property
+
 from rest_framework import serializers
 
 from graph import models
 from graph.core.dbt_targets import ResultName
 from graph.core.digests import digest
+from ingest.dbt.builds import hidden_sources
 
 _BOOKKEEPING = ("digest", "run", "zone", "naive_period", "naive_time", "marks")
 
@@ -12,14 +15,20 @@ _BOOKKEEPING = ("digest", "run", "zone", "naive_period", "naive_time", "marks")
 class SourceSerializer(serializers.ModelSerializer):
     snapshots = serializers.IntegerField(source="snapshot_count")
     last_snapshot_at = serializers.DateTimeField()
-    retired = serializers.SerializerMethodField(help_text="Its last snapshot says nothing.")
+    retired = serializers.SerializerMethodField(
+        help_text="Its last snapshot says nothing, or it is a dbt target that production replaced."
+    )
 
     class Meta:
         model = models.Source
         fields = ["id", "key", "label", "snapshots", "last_snapshot_at", "retired"]
 
     def get_retired(self, source: models.Source) -> bool:
-        return getattr(source, "last_contents", None) == digest([])
+        return getattr(source, "last_contents", None) == digest([]) or source.key in self._hidden
+
+    @cached_property
+    def _hidden(self) -> set[str]:
+        return hidden_sources()
 
 
 class SnapshotSerializer(serializers.ModelSerializer):

@@ -2340,7 +2340,7 @@ export interface components {
             snapshots: number;
             /** Format: date-time */
             last_snapshot_at: string;
-            /** @description Its last snapshot says nothing. */
+            /** @description Its last snapshot says nothing, or it is a dbt target that production replaced. */
             readonly retired: boolean;
         };
         /** SourceSummary */

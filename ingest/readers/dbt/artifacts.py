@@ -47,6 +47,15 @@ def identify(file: InputFile) -> Artifact | None:
     return Artifact(file, kind, text(metadata.get("invocation_id")), _time(metadata.get("generated_at")))
 
 
+def run_variables(manifest: Artifact, files: Iterable[InputFile]) -> set[str]:
+    """The names that its run set with `--vars`, which only that run's results record."""
+    beside = manifest.file.root, manifest.file.path.removesuffix(manifest.file.name) + "run_results.json"
+    results = mapping(next((each.json_or_none() for each in files if (each.root, each.path) == beside), None))
+    if text(mapping(results.get("metadata")).get("invocation_id")) != manifest.invocation:
+        return set()
+    return set(map(str, mapping(mapping(results.get("args")).get("vars"))))
+
+
 def generated_beside(artifacts: Iterable[InputFile], files: Iterable[InputFile]) -> list[InputFile]:
     """dbt's copies of its SQL. Left by runs of any target, they must not be read as plain SQL."""
     folders = {(each.root, each.path.removesuffix(each.name)) for each in artifacts}

@@ -3,6 +3,8 @@
 import re
 from datetime import date, datetime, timedelta
 
+from sqlglot.tokens import Token, TokenType
+
 from graph.core.dbt_builds import DbtNode, Pairs, SqlFrom
 from graph.core.digests import digest
 from graph.core.facts import DbtBuild
@@ -10,7 +12,7 @@ from ingest.readers.dbt.artifacts import Artifact
 from ingest.readers.dbt.declarations import documented_columns
 from ingest.readers.dbt.nodes import SEED, SNAPSHOT, Code, Node, Project
 from ingest.readers.dbt.snapshots import with_bookkeeping
-from ingest.readers.dbt.templates import MacroCalls, has_template, template_of
+from ingest.readers.dbt.templates import MacroCalls, has_template, template_of, tests_with_secrets
 from ingest.readers.dbt.warehouses import dialect_of
 from ingest.readers.shared.sql_tokens import tokens_of
 
@@ -20,7 +22,10 @@ _TIME = re.compile(
     r"(?:[T _]?[0-9]{2}[:-]?[0-9]{2}(?:[:-]?[0-9]{2}(?:\.[0-9]+)?)?)?(?![0-9])"
 )
 _CLOCK = re.compile(r"run_started_at|\b(?:now|utcnow|today)\s*\(")
-_COMPUTES_TIMES = re.compile(r"timedelta|\.replace\(\s*(?:day|month)|run_query|load_result|get_single_value")
+_QUERIES = re.compile(r"run_query|load_result|get_single_value|get_column_values|get_query_results")
+_COMPUTES_TIMES = re.compile(rf"timedelta|\.replace\(\s*(?:day|month)|{_QUERIES.pattern}")
+_VARIABLE = re.compile(r"\b(?:env_)?var\s*\(")
+_COMPARISONS = {"<", "<=", "=", ">=", ">", "<>", "!=", "between", "and", "in"}
 _NEAR_THE_RUN = timedelta(days=3)
 
 
@@ -36,6 +41,7 @@ def build_of(project: Project, manifest: Artifact | None, is_current: bool = Tru
         invocation=manifest.invocation if manifest else "",
         made_at=manifest.made_at if manifest and is_current else None,
         absent_packages=project.absent_packages,
+        secret_tests=tuple(sorted(project.secret_tests | tests_with_secrets(project))),
         nodes=tuple(
             _record(node, project, macros, packages, manifest) for _, node in sorted(project.nodes.items())
         ),
@@ -107,10 +113,29 @@ def _essence(sql: str, template: str, project: Project, manifest: Artifact | Non
     if _CLOCK.search(template):
         sql = re.sub(r"(?<![0-9])[12][0-9]{9}(?:[0-9]{3}|\.[0-9]+)?(?![0-9])", "?", sql)
     tokens = tokens_of(sql, project.target.dialect)
-    return digest(
-        [each.text if each.token_type.name.endswith("STRING") else each.text.lower() for each in tokens]
-        or sql
-    )
+    if _QUERIES.search(template):
+        tokens = _without_queried_values(tokens, template)
+    return digest([each.text if _is_a_string(each) else each.text.lower() for each in tokens] or sql)
+
+
+def _without_queried_values(tokens: list[Token], template: str) -> list[Token]:
+    """A watermark or a list of ids changes with the data. Beside a variable, only a compared value is one."""
+    any_value = not _VARIABLE.search(template)
+    kept, compared = [], False
+    for token in tokens:
+        is_a_value = _is_a_string(token) or token.token_type == TokenType.NUMBER
+        if is_a_value or token.token_type in (TokenType.COMMA, TokenType.DASH):
+            # Edits to the values that are written out show in the template's own digest.
+            kept += [] if any_value or compared else [token]
+            continue
+        kept.append(token)
+        if token.token_type != TokenType.L_PAREN:
+            compared = token.text.lower() in _COMPARISONS
+    return kept
+
+
+def _is_a_string(token: Token) -> bool:
+    return token.token_type.name.endswith("STRING")
 
 
 def _is_near(found: re.Match[str], ran: datetime) -> bool:

@@ -24,7 +24,7 @@ class DataTest:
     custom_name: str = ""
     sql: str = ""
     template: str = ""
-    """The Jinja that a manifest's `sql` was compiled from."""
+    """The Jinja, or the arguments, that dbt compiles it from."""
 
 
 @dataclass(frozen=True)
@@ -170,6 +170,8 @@ class Project:
     dispatch: dict[str, list[str]] = field(default_factory=dict)
     docs: dict[str, str] = field(default_factory=dict)
     absent_packages: bool = False
+    secret_tests: set[str] = field(default_factory=set)
+    """Those that a manifest in the repo shows to read a secret, also through macros that the repo lacks."""
 
     @property
     def source(self) -> str:

@@ -16,6 +16,7 @@ from ingest.readers.dbt.artifacts import (
     apply_best_catalog,
     generated_beside,
     identify,
+    run_variables,
 )
 from ingest.readers.dbt.builds import build_of
 from ingest.readers.dbt.facts import facts_of
@@ -186,7 +187,11 @@ class _Reader:
         if not reading:
             return True
         reading.notes += notes
-        prebuilt = Prebuilt(built, package.relative(manifest.file)) if built and manifest else None
+        prebuilt = None
+        if built and manifest:
+            prebuilt = Prebuilt(
+                built, package.relative(manifest.file), run_variables(manifest, self._files.given)
+            )
         loader = Loader(package, target, prebuilt, self._options, reading)
         self._files.claim(*(each for gatherer in loader.gatherers for each in gatherer.property_files))
         self._files.claim(*(profile for profile in profiles if profile.name == "profiles.yml"))

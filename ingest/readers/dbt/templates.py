@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from sqlglot import TokenType
 
@@ -14,6 +15,8 @@ from ingest.readers.shared.sql_tokens import Edit, edited, tokens_of
 
 _JINJA = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.S)
 _ENV_VAR = re.compile(r"""env_var\s*\(\s*(?:var\s*=\s*)?\\?['"](\w+)""")
+_VAR = re.compile(r"""\bvar\s*\(\s*\\?['"](\w+)""")
+_PROSE = ("description", "label", "url", "loaded_at_field")
 _WORD = re.compile(r"\w+")
 
 
@@ -70,6 +73,35 @@ def mask_secrets(project: Project, environment: Mapping[str, str]) -> None:
     for node in project.nodes.values():
         node.codes = [replace(code, text=masked(code.text, node.raw)) for code in node.codes]
         node.tests = [replace(test, sql=masked(test.sql, test.template)) for test in node.tests]
+        node.properties = _without_secrets_in_prose(node.properties, environment)
+    for exposure in project.exposures:
+        exposure.properties = _without_secrets_in_prose(exposure.properties, environment)
+    for each in (*project.metrics, *project.semantic_models):
+        each.said.update(_without_secrets_in_prose(each.said, environment))
+
+
+def _without_secrets_in_prose(said: Any, environment: Mapping[str, str], key: str = "") -> Any:
+    """dbt renders the YAML too. Names are left alone, since a password may also be a schema's name."""
+    if environment and isinstance(said, dict):
+        return {name: _without_secrets_in_prose(each, environment, name) for name, each in said.items()}
+    if isinstance(said, list):
+        return [_without_secrets_in_prose(each, environment, key) for each in said]
+    return without_secrets(said, environment) if key in _PROSE and isinstance(said, str) else said
+
+
+def tests_with_secrets(project: Project) -> set[str]:
+    """Their ids. A secret can also reach a test through a macro, or a variable of the project."""
+    variables = (pair for each in project.variables.values() for pair in each.items())
+    secret = {name for name, value in variables if _reads_a_secret(str(value))}
+    calls = MacroCalls(
+        project.macros if secret or any(_reads_a_secret(m.text) for m in project.macros) else ()
+    )
+
+    def has_one(template: str) -> bool:
+        written = "\n".join([template, *calls.reached_from(template)])
+        return _reads_a_secret(written) or not secret.isdisjoint(_VAR.findall(written))
+
+    return {test.id for node in project.nodes.values() for test in node.tests if has_one(test.template)}
 
 
 def _reads_a_secret(template: str) -> bool:

@@ -189,6 +189,8 @@ class FileSet:
 
     def __init__(self, files: Iterable[InputFile]) -> None:
         self._unclaimed = dict.fromkeys(files)
+        self.given = list(self._unclaimed)
+        """Also those that are claimed."""
 
     def __iter__(self) -> Iterator[InputFile]:
         return iter(list(self._unclaimed))

@@ -7,6 +7,7 @@ from django.db.models import OuterRef, Subquery
 from graph.core.words import listed
 from graph.models import Snapshot, Source
 from graph.questions.dashboards import overview
+from ingest.dbt.builds import hidden_sources
 from ingest.pipeline.summary import Summary
 from lineage_web.management.base import WalkbackCommand
 from lineage_web.management.ingesting import add_ingest_options, ingest_as_asked
@@ -36,7 +37,11 @@ def _say_what_else_is_stored(summary: Summary) -> None:
     latest = Snapshot.objects.filter(source=OuterRef("id")).order_by("-effective_at", "-id")
     sources = Source.objects.annotate(says=Subquery(latest.values("contents__facts")[:1]))
     others = list(
-        sources.exclude(says="").exclude(label__in=given).order_by("label").values_list("label", flat=True)
+        sources.exclude(says="")
+        .exclude(key__in=hidden_sources())
+        .exclude(label__in=given)
+        .order_by("label")
+        .values_list("label", flat=True)
     )
     if others:
         say()

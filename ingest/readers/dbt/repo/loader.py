@@ -14,6 +14,7 @@ from ingest.readers.dbt.repo.naming import name_node, place, settle_clashes
 from ingest.readers.dbt.repo.prebuilt import Prebuilt
 from ingest.readers.dbt.repo.properties import rendered, tests_in
 from ingest.readers.dbt.repo.settings import FolderSettings, dispatch_order, variables
+from ingest.readers.dbt.templates import tests_with_secrets
 from ingest.readers.dbt.warehouses import Target
 from ingest.readers.shared.jinja.unknown import known
 from ingest.readers.shared.loose_json import listed, mapping, text, truthy
@@ -38,6 +39,7 @@ class Loader:
         self.project.absent_packages = not prebuilt and root.lacks_packages()
         if prebuilt:
             self.project.macros += prebuilt.missing_macros(self.project, self._package_names())
+            self.project.secret_tests = tests_with_secrets(prebuilt.built)
         self._renderer = Renderer(self.project, options)
         self._folders = FolderSettings(self._renderer.value)
 
@@ -138,7 +140,7 @@ class Loader:
         for name, sql in gatherer.singular_tests():
             for key in self._ids(references_in(sql)):
                 self.project.nodes[key].tests.append(
-                    DataTest(name, id=f"test.{package}.{name}", sql=sql.strip())
+                    DataTest(name, id=f"test.{package}.{name}", sql=sql.strip(), template=sql)
                 )
         for entry in gatherer.entries:
             if entry.section == "groups":

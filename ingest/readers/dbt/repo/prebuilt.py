@@ -15,8 +15,9 @@ _NAMING_SETTINGS = ("database", "schema", "alias", "target_database", "target_sc
 
 
 class Prebuilt:
-    def __init__(self, built: Project, path: str) -> None:
-        self.built, self.path = built, path
+    def __init__(self, built: Project, path: str, run_variables: set[str]) -> None:
+        """`run_variables` are those that its run set with `--vars`."""
+        self.built, self.path, self._run_variables = built, path, run_variables
         self._changed_macros: set[str] = set()
         self._changed: set[str] = set()
         """Nodes that differ from the manifest's, or lie downstream of one that does."""
@@ -58,8 +59,12 @@ class Prebuilt:
             node.real_columns = ()
             return False
         # A manifest does not record variables, so it cannot show that they are still the same.
-        if not old.codes or (any(rendered.variables.values()) and is_exact(rendered)):
+        from_the_repo = {k: value for k, value in rendered.variables.items() if k not in self._run_variables}
+        if not old.codes or (
+            from_the_repo == rendered.variables and any(from_the_repo.values()) and is_exact(rendered)
+        ):
             return False
+        node.variables = from_the_repo
         compiled = old.codes[0]
         if rendered.used_a_secret:
             written = "\n".join([node.raw, *(code.text for code in rendered.codes)])

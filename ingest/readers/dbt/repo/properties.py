@@ -89,6 +89,7 @@ def tests_in(node: Node, quote: Callable[[str], str]) -> Iterator[DataTest]:
                     data_test(name, column, arguments, config),
                     id=generic_test_id(node, name, spelled, arguments),
                     custom_name=text(arguments.get("name")),
+                    template=str(arguments),
                 )
 
 
