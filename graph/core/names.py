@@ -125,6 +125,11 @@ def may_be_one(one: str, other: str) -> bool:
     return one == other or extends(one, other) or extends(other, one)
 
 
+def schema_of(name: str) -> str:
+    parts = split_name(name)
+    return parts[-2] if len(parts) > 1 else ""
+
+
 def _quoted(part: str) -> str:
     if any(mark in part for mark in '."`['):
         return '"' + part.replace('"', '""') + '"'

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from graph.core.facts import Layer
+from graph.core.materialization import Materialization
 from graph.core.words import listed
 from graph.coverage.inventory import DATASETS, Inventory
 from graph.coverage.results import Gap
@@ -61,5 +62,5 @@ def gaps_on(inventory: Inventory, spec: NodeSpec) -> Iterator[Gap]:
 
 def _stops_here(inventory: Inventory, spec: NodeSpec) -> bool:
     is_leaf = spec.key in inventory.readers and not inventory.is_filled(spec)
-    is_seed = ("materialized", "seed") in spec.properties
+    is_seed = spec.materialization is Materialization.SEED
     return is_leaf and spec.kind in DATASETS and spec.layer != Layer.SOURCE and not is_seed

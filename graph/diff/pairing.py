@@ -1,7 +1,6 @@
 """Builds both versions so that one real thing has one key in both."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +8,8 @@ from msgspec.structs import replace
 
 from graph.core.digests import digest
 from graph.core.facts import Alias, Code, Declaration, Fact, Statement
-from graph.core.names import extends, kind_of, split_name, tail
+from graph.core.name_matching import by_tail, keys_meant, only, own_names
+from graph.core.names import kind_of, split_name, tail
 from graph.lookup.memory_graph import MemoryGraph
 from graph.project.carrying import Cause, carry_over
 from graph.project.engine import Engine
@@ -61,7 +61,7 @@ def _unmoved(
 ) -> list[Held]:
     """A bare SELECT keeps its name in another folder, unless some SQL takes the folder for a schema."""
     was, now = _named_by_path(base), _named_by_path(head)
-    gone, new = _by_tail(was - now), _by_tail(now - was)
+    gone, new = by_tail(was - now), by_tail(now - was)
     moves = {new[own][0]: gone[own][0] for own in gone.keys() & new.keys() if len(gone[own] + new[own]) == 2}
     if not moves:
         return list(head)
@@ -84,13 +84,6 @@ def _named_by_path(facts: Sequence[Held]) -> set[str]:
     own = (held.fact for held in facts if not held.source.startswith("dbt:"))
     targets = (fact.sql.target for fact in own if isinstance(fact, Statement))
     return {target for target in targets if target and not kind_of(target)}
-
-
-def _by_tail(names: Iterable[str]) -> dict[str, list[str]]:
-    found = defaultdict(list)
-    for name in names:
-        found[tail(name)].append(name)
-    return found
 
 
 def _with_last_good(
@@ -137,9 +130,9 @@ def _regrouped(before: Project, after: Project) -> list[Alias]:
     """A key is a table's fullest name, so it changes when the only SQL that spells it out comes or goes."""
     aliases = []
     for one, other in ((before, after), (after, before)):
-        only_there = _by_tail(other.tables.keys() - one.tables.keys())
+        only_there = by_tail(other.tables.keys() - one.tables.keys())
         for key in sorted(one.tables.keys() - other.tables.keys()):
-            fuller = [name for name in only_there[tail(key)] if extends(name, key)]
-            if len(fuller) == 1 and (not one.tables[key].defined or other.grouping.key(key) == fuller[0]):
-                aliases.append(Alias(name=key, means=fuller[0]))
+            fuller = only(keys_meant(key, own_names(only_there[tail(key)])))
+            if fuller and (not one.tables[key].defined or other.grouping.key(key) == fuller):
+                aliases.append(Alias(name=key, means=fuller))
     return aliases

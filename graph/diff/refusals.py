@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from graph.core.materialization import Materialization
 from graph.diff.pairing import Pair, Refused
 from graph.project.specs import NodeSpec, Refusal
 
@@ -34,4 +35,4 @@ def _reading_ephemerals(pair: Pair, touched: Collection[str]) -> Iterator[tuple[
 
 
 def _is_ephemeral(spec: NodeSpec) -> bool:
-    return ("materialized", "ephemeral") in spec.properties
+    return spec.materialization is Materialization.EPHEMERAL

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from msgspec.structs import replace
 
 from graph.core.facts import Origin, Statement
+from graph.core.materialization import KEEPS_ROWS
 from graph.core.sql_types import Action, ColumnDef, Outline, Sql, TableSchema
 from graph.lookup.graph_view import GraphView
 from graph.project.edges import edges_of
@@ -61,7 +62,7 @@ def dialect_of(graph: GraphView, spec: NodeSpec) -> str:
 
 
 def keeps_history(spec: NodeSpec) -> bool:
-    return dict(spec.properties).get("materialized") in ("incremental", "snapshot")
+    return spec.materialization in KEEPS_ROWS
 
 
 def _schema(spec: NodeSpec, gone: Collection[str]) -> TableSchema | None:

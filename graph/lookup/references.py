@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from graph.core.names import RELATIONS, Kind, composed, extends, kind_of, normalize, split_name, tail
+from graph.core.name_matching import Shorter, Spelling, is_contested, keys_meant, only
+from graph.core.names import RELATIONS, Kind, composed, kind_of, normalize, tail
 from graph.core.results import NodeBrief
 from graph.lookup.briefs import brief
 from graph.lookup.graph_view import Target
@@ -69,25 +70,24 @@ def column_ref(spec: NodeSpec, column: str) -> str:
 
 def match_datasets(graph: StoredGraph, names: Collection[str]) -> dict[str, str]:
     """The node that each name in a check or a load means, where only one can be meant."""
-    by_tail = defaultdict(list)
+    named = defaultdict(list)
     for name, key in graph.named(map(tail, names)):
-        by_tail[tail(name)].append((name, key))
+        named[tail(name)].append((name, key))
     matched = {}
     fuller: dict[str, list[str]] = defaultdict(list)
     for name in names:
         text = composed(name).lower()
-        known = [
-            pair for pair in by_tail[tail(name)] if kind_of(pair[1]) not in (Kind.METRIC, Kind.DASHBOARD)
-        ]
-        tables = [pair for pair in known if not kind_of(pair[1])]
-        if len(keys := _best(tables, text) or _best(known, text)) == 1:
-            matched[name] = keys.pop()
-        elif not keys and len(shorter := {key for _, key in tables if extends(text, key)}) == 1:
-            fuller[shorter.pop()].append(name)
+        known = [pair for pair in named[tail(name)] if kind_of(pair[1]) not in (Kind.METRIC, Kind.DASHBOARD)]
+        tables = _tables(known)
+        if keys := keys_meant(text, tables, as_typed=True) or keys_meant(text, known, as_typed=True):
+            if len(keys) == 1:
+                matched[name] = keys[0]
+        elif shorter := only(keys_meant(text, tables, as_typed=True, shorter=Shorter.LAST_RESORT)):
+            fuller[shorter].append(name)
     # A check may spell out a schema that the SQL leaves unsaid, but two schemas cannot both be meant.
     for key, spellings in fuller.items():
-        longest = max(spellings, key=len)
-        if all(each == longest or extends(longest, each) for each in spellings):
+        normalized = [normalize(name) for name in spellings]
+        if not is_contested(key, max(normalized, key=len), normalized):
             matched |= dict.fromkeys(spellings, key)
     return matched
 
@@ -98,30 +98,17 @@ def _nodes_called(graph: StoredGraph, text: str, formerly: bool = False) -> list
 
 def _keys_called(graph: StoredGraph, text: str, formerly: bool) -> list[str]:
     tails = {tail(text), text.rpartition("/")[2], text.partition(":")[2].rpartition("/")[2]}
-    return sorted(_best(graph.named(tails, at_any_time=formerly), text))
+    return sorted(keys_meant(text, graph.named(tails, at_any_time=formerly), as_typed=True))
 
 
 def _spelled_shorter(graph: StoredGraph, text: str) -> list[NodeSpec]:
     """A reference may name a database or schema that the SQL leaves unsaid."""
-    keys = {key for _, key in graph.named([tail(text)]) if not kind_of(key) and extends(normalize(text), key)}
+    keys = keys_meant(text, _tables(graph.named([tail(text)])), as_typed=True, shorter=Shorter.LAST_RESORT)
     return list(graph.nodes(sorted(keys)).values())
 
 
-def _best(known: Iterable[tuple[str, str]], text: str) -> set[str]:
-    """A node's own full name wins over an ending of another's."""
-    spellings = {text, normalize(text)}
-    known = ((composed(name), key) for name, key in known)
-    matching = {key for name, key in known if any(name == each or _ends_in(name, each) for each in spellings)}
-    return {key for key in matching if key.lower() in spellings} or matching
-
-
-def _ends_in(name: str, text: str) -> bool:
-    if kind_of(name):
-        # `metric:orders` is the metric whose name ends in that.
-        kind, _, ending = text.partition(":")
-        of_kind = name.startswith(f"{kind}:") and name.endswith(f"/{ending}")
-        return of_kind or name.endswith((f"/{text}", f":{text}"))
-    return bool(split_name(text)) and extends(name, text)
+def _tables(known: Iterable[Spelling]) -> list[Spelling]:
+    return [(name, key) for name, key in known if not kind_of(key)]
 
 
 def _splits(text: str) -> list[tuple[str, str]]:

@@ -6,6 +6,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
 from graph.core.facts import Statement
+from graph.core.materialization import Materialization
 from graph.core.names import RELATIONS, extends, join_name, split_name, tail
 from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
@@ -169,7 +170,7 @@ class Relations:
 
 def is_inlined(spec: NodeSpec) -> bool:
     """It is stored nowhere, so reading it means running its SQL."""
-    ephemeral = dict(spec.properties).get("materialized") == "ephemeral"
+    ephemeral = spec.materialization is Materialization.EPHEMERAL
     return ephemeral or (spec.kind not in RELATIONS and bool(spec.statements))
 
 

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 import networkx as nx
 
 from graph.core.facts import Alias
-from graph.core.names import extends, kind_of, split_name
+from graph.core.name_matching import keys_meant, only, own_names
+from graph.core.names import extends, kind_of, schema_of, split_name
 from graph.project.held import Step
 from graph.sql import traits
 
@@ -112,13 +113,11 @@ class Grouping:
         names = [*step.outline.needs, *step.statement.depends_on]
         if len(path) < 2:
             return names
-        return [name for name in names if _schema(name) not in path or self._is_known(name)]
+        return [name for name in names if schema_of(name) not in path or self._is_known(name)]
 
     def _is_known(self, name: str) -> bool:
         name = self._aliases.meaning(name)
-        return any(
-            other == name or extends(other, name) for other in self._buckets.get(split_name(name)[-1], ())
-        )
+        return bool(keys_meant(name, own_names(self._buckets.get(split_name(name)[-1], ()))))
 
     def _add(self, name: str, step: Step | None = None) -> _Usage:
         name = self._aliases.meaning(name)
@@ -147,21 +146,17 @@ class Grouping:
                 self._keys[name] = key
 
     def _choose(self, name: str, groups: dict[str, list[str]]) -> str | None:
-        if kind_of(name):
+        if kind_of(name) or not groups:
             return None
         usage = self._usage[name]
-        open_to = [key for key in groups if extends(key, name) and usage.apart.isdisjoint(groups[key])]
-        if len(split_name(name)) == 1:
-            by_default = [key for key in open_to if _schema(key) in usage.default_schemas]
-            if len(by_default) == 1:
-                return by_default[0]
-        open_to = [
-            key
-            for key in open_to
-            if all(usage.creators.isdisjoint(self._usage[member].creators) for member in groups[key])
-            and not usage.is_elsewhere([self._usage[member] for member in groups[key]])
-        ]
-        return open_to[0] if len(open_to) == 1 else None
+
+        def possible(key: str) -> bool:
+            members = [self._usage[member] for member in groups[key]]
+            created_twice = any(usage.creators & member.creators for member in members)
+            return not created_twice and not usage.is_elsewhere(members)
+
+        known = own_names(key for key in groups if usage.apart.isdisjoint(groups[key]))
+        return only(keys_meant(name, known, default_schemas=usage.default_schemas, possible=possible))
 
     def _separate_cycles(self, steps: Sequence[Step]) -> bool:
         """Undo the least likely join in each cycle: `customers.sql` built on `raw.customers` is not it."""
@@ -187,11 +182,11 @@ class Grouping:
 
         # A schema whose other tables are built here is likelier to be the one that we build into.
         read_names = {name for name, _ in reads}
-        total = Counter(_schema(name) for name in read_names)
-        built = Counter(_schema(name) for name in read_names if self.key(name) in spelled_created)
+        total = Counter(schema_of(name) for name in read_names)
+        built = Counter(schema_of(name) for name in read_names if self.key(name) in spelled_created)
         changed = False
         for names in doubtful.values():
-            share = {name: built[_schema(name)] / total[_schema(name)] for name in names}
+            share = {name: built[schema_of(name)] / total[schema_of(name)] for name in names}
             for name in names:
                 if share[name] == min(share.values()):
                     for created in spelled_created[self.key(name)]:
@@ -202,8 +197,3 @@ class Grouping:
 def _kind_of_database(step: Step) -> str:
     dialect = step.statement.sql.dialect
     return traits(dialect).mistaken_for or dialect
-
-
-def _schema(name: str) -> str:
-    parts = split_name(name)
-    return parts[-2] if len(parts) > 1 else ""

@@ -1,6 +1,7 @@
 """A node as derived from the facts. It is recomputable, and never edited."""
 
 from graph.core.facts import DeclaredCheck, DeclaredEdge, Formula, Layer, Origin, Placement
+from graph.core.materialization import Materialization, materialization_in
 from graph.core.names import Kind
 from graph.core.sql_types import ANY, Hazard, Repeats, Role, Shape, Value
 
@@ -162,6 +163,10 @@ class NodeSpec(Value, frozen=True, kw_only=True):
     @property
     def acts_on_reading(self) -> bool:
         return self.kind in (Kind.TILE, Kind.METRIC, Kind.VIEW)
+
+    @property
+    def materialization(self) -> Materialization | None:
+        return materialization_in(self.properties)
 
     @property
     def views(self) -> int | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from graph.core.facts import Code, Declaration, DeclaredCheck, DeclaredEdge, Placement
+from graph.core.materialization import KEEPS_ROWS, Materialization, materialization_in
 from graph.core.sql_types import ANY, Action, ColumnDef, TableSchema, Write
 from graph.project.held import Held, Step
 
@@ -39,6 +40,11 @@ class Table:
 
     def said(self, property: str) -> str:
         return dict(pair for held in self.declarations for pair in held.fact.properties).get(property, "")
+
+    @property
+    def materializations(self) -> list[Materialization]:
+        """One for each declaration that gives one. Sources may disagree."""
+        return [way for held in self.declarations if (way := materialization_in(held.fact.properties))]
 
     @property
     def is_bi_query(self) -> bool:
@@ -85,8 +91,7 @@ class Table:
 
     def _holds_for_all_rows(self, write: Write) -> bool:
         """What is inferred of one statement's rows says nothing of a table that others add to."""
-        ways = {dict(held.fact.properties).get("materialized") for held in self.declarations}
-        alone = len(self.steps) == 1 and ways.isdisjoint(("incremental", "snapshot"))
+        alone = len(self.steps) == 1 and KEEPS_ROWS.isdisjoint(self.materializations)
         return write.action == Action.DEFINE or (write.action == Action.CREATE and alone)
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from graph.core.facts import LoadStatus
 from graph.core.local_time import day, when
+from graph.core.materialization import KEEPS_ROWS
 from graph.core.periods import Period
 from graph.core.results import EvidenceKind
 from graph.core.words import counted, duration, listed
@@ -293,7 +294,7 @@ def _repeats(slot: Slot, earlier: list[Slot], spec: NodeSpec) -> Iterator[Findin
 
 def _is_replaced_whole(spec: NodeSpec) -> bool:
     """One CREATE ... AS or bare SELECT makes it, so running it again appends nothing."""
-    adds = dict(spec.properties).get("materialized") in ("incremental", "snapshot")
+    adds = spec.materialization in KEEPS_ROWS
     return spec.is_model and spec.complete and len(spec.statements) == 1 and not adds
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from graph.core.facts import Code, Declaration, DeclaredEdge, Fact, Origin, Placement, Statement
+from graph.core.name_matching import Shorter, by_tail, keys_meant, own_names
 from graph.core.names import kind_of, may_be_one, tail
 from graph.diff.pairing import MATCHING, hold
 from graph.diff.targets import aliases_for, builds_in, project_of
@@ -18,12 +19,10 @@ class _Names:
 
     def __init__(self, names: set[str]) -> None:
         self.count = len(names)
-        self._by_tail = defaultdict(list)
-        for name in names:
-            self._by_tail[tail(name)].append(name)
+        self._by_tail = by_tail(names)
 
     def __contains__(self, name: str) -> bool:
-        return any(may_be_one(name, each) for each in self._by_tail.get(tail(name), ()))
+        return bool(keys_meant(name, own_names(self._by_tail.get(tail(name), ())), shorter=Shorter.EQUAL))
 
 
 class Compared:

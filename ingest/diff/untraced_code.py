@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from graph.core.digests import digest
 from graph.core.facts import Code, Declaration, Fact, Statement
+from graph.core.materialization import Materialization, materialization_in
 from graph.core.sql_types import ROWS, UNKNOWN_FUNCTION
 from graph.diff.meanings import folded, words
 from ingest.readers.shared.files import BadInput, InputFile
@@ -40,7 +41,7 @@ def _untraced(facts: Sequence[Fact]) -> Iterator[tuple[str, str, Parts]]:
     for fact in facts:
         if isinstance(fact, Statement) and (fact.gap or UNKNOWN_FUNCTION in fact.sql.text):
             yield fact.sql.target, fact.file, _template
-        elif isinstance(fact, Declaration) and ("materialized", "seed") in fact.properties:
+        elif isinstance(fact, Declaration) and materialization_in(fact.properties) is Materialization.SEED:
             yield fact.name, fact.file, _seed
 
 

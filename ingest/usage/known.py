@@ -1,10 +1,11 @@
 """The graph that the other sources give, as query history's names see it."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from graph.core.facts import Alias, Origin
-from graph.core.names import extends, kind_of, may_be_one, tail
+from graph.core.materialization import Materialization
+from graph.core.name_matching import Shorter, by_tail, is_contested, keys_meant, only, own_names
+from graph.core.names import extends, kind_of, tail
 from graph.project.engine import Task
 from graph.project.resolving import Project
 from graph.project.tables import Table
@@ -24,7 +25,8 @@ class Known:
         self.doubtful: set[str] = set()
         """Names that may be a known table or a copy of it."""
         self._keys: dict[str, str] = {}
-        known, asked = _by_tail(self.tables), _by_tail(names)
+        known = by_tail(key for key in self.tables if not kind_of(key))
+        asked = by_tail(names)
         for name in names:
             self._match(name, known[tail(name)], asked[tail(name)])
 
@@ -67,25 +69,21 @@ class Known:
         table = self.tables.get(key)
         if table is None or not table.steps:
             return False
-        return table.said("materialized") == "ephemeral" or table.is_bi_query
+        return table.materializations[-1:] == [Materialization.EPHEMERAL] or table.is_bi_query
 
     def is_view(self, key: str) -> bool:
         table = self.tables.get(key)
         if table is None:
             return False
-        ways = {dict(held.fact.properties).get("materialized") for held in table.declarations}
-        return "view" in ways or any(write.view for each in table.writes.values() for write in each)
+        declared = Materialization.VIEW in table.materializations
+        return declared or any(write.view for each in table.writes.values() for write in each)
 
     def _match(self, name: str, keys: list[str], spellings: list[str]) -> None:
         meant = self.project.grouping.key(name)
         if meant in self.tables:
             self._keys[name] = meant
-        elif len(longer := [key for key in keys if extends(key, meant)]) == 1:
-            self._keys[name] = longer[0]
-        elif shorter := [key for key in keys if extends(meant, key)]:
-            key = max(shorter, key=len)
-            rivals = [each for each in spellings if extends(each, key) and not may_be_one(each, name)]
-            if rivals:
+        elif key := only(keys_meant(meant, own_names(keys), shorter=Shorter.CLOSEST)):
+            if extends(meant, key) and is_contested(key, name, spellings):
                 self.doubtful.add(name)
             else:
                 self._keys[name] = key
@@ -95,11 +93,3 @@ class Known:
 
 def is_system(name: str) -> bool:
     return any(mark in name for mark in _SYSTEM_MARKS)
-
-
-def _by_tail(names: Iterable[str]) -> dict[str, list[str]]:
-    found = defaultdict(list)
-    for name in names:
-        if not kind_of(name):
-            found[tail(name)].append(name)
-    return found

@@ -5,7 +5,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from graph.core.names import composed, extends, join_name, normalize
+from graph.core.name_matching import Shorter, keys_meant, only, own_names
+from graph.core.names import composed, join_name, normalize
 from graph.core.sql_types import ColumnDef, Problem, Resolution, Sql, TableSchema
 from graph.project.tracing import column_problems
 from graph.sql import detect_dialect, direct_and_indirect, redact, resolve, split_units
@@ -71,9 +72,8 @@ def _catalog(sql: Sql, tables: dict[str, TableSchema]) -> dict[str, TableSchema]
     outlines = [unit.outline for unit in split_units(sql)]
     created = {name for outline in outlines for name in outline.creates}
     for name in {name for outline in outlines for name in outline.needs} - tables.keys() - created:
-        alike = [known for known in tables if extends(known, name) or extends(name, known)]
-        if len(alike) == 1:
-            catalog[name] = tables[alike[0]]
+        if key := only(keys_meant(name, own_names(tables), shorter=Shorter.EQUAL)):
+            catalog[name] = tables[key]
     return catalog
 
 
