@@ -16,7 +16,8 @@ from graph.models.incidents import Failure
 from graph.project.specs import NodeSpec
 from graph.state.checks import read_checks, series_of
 from graph.state.findings import Signal
-from graph.state.loads import Slot, allowed_lag, missing_periods, read_loads
+from graph.state.load_schedule import LoadSchedule
+from graph.state.loads import Slot, allowed_lag, read_loads
 from graph.state.records import HISTORY, CheckRecord
 
 # Below this, a check fails so often, or so narrowly, that one more failure says little.
@@ -105,10 +106,10 @@ def awaited_load(
         # It seldom keeps to its declared time, so only being later than usual is news.
         allowed = allowed_lag(good, replace(spec, fresh_within_seconds=None)) or allowed
     last = slots[-1]
-    step = max(good[-1].end - good[-1].start, timedelta(minutes=1))
-    gaps = missing_periods(slots, Period("", last.end, now), good, allowed)
-    if gaps and gaps[0] + step + allowed < now:
-        start, due = gaps[0], gaps[0] + step + allowed
+    schedule = LoadSchedule(slots, good[-1])
+    step = schedule.step
+    if gaps := schedule.overdue(Period("", last.end, now), allowed, now):
+        start, due = gaps[0], schedule.due_at(gaps[0], allowed)
         message = (
             f"The load for {in_words(start)} was due by {when(due)}. "
             f"None is on record since {when(good[-1].last_at)}."
@@ -119,7 +120,7 @@ def awaited_load(
         ), None
     if now - last.end > HISTORY:
         return None, None
-    due = last.end + step + allowed
+    due = schedule.due_at(last.end, allowed)
     if due > now:
         return None, due
     # A day on which it does not usually load has gone by, or else the clocks went back an hour.

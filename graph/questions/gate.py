@@ -1,7 +1,6 @@
 """Whether a task may run: nothing upstream of it is failing or late for the period."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 
 from msgspec import Struct
 
@@ -15,6 +14,7 @@ from graph.lookup.paths import upstream
 from graph.project.specs import NodeSpec
 from graph.state.findings import Signal
 from graph.state.health import Condition
+from graph.state.load_schedule import LoadSchedule
 from graph.walk.hops import conditions_on
 from graph.walk.moments import trace
 
@@ -46,7 +46,7 @@ def gate(ref: str, period: str, strict: bool = False) -> Gate:
         reasons = list(_reasons(spec, condition, traced.period))
         if not reasons and condition.state.status == Health.UNKNOWN and spec.kind not in _NEVER_LOADED:
             unknown.append(spec.ref)
-            reasons = ["It has no check or load for this period."] * (strict and spec.is_model)
+            reasons = ["It has no check or load for this period."] if strict and spec.is_model else []
         holds += [Hold(**brief_fields(spec), why=why) for why in reasons]
     return Gate(traced.target.spec.ref, traced.period, not holds, holds, unknown)
 
@@ -75,15 +75,10 @@ def _awaited(spec: NodeSpec, condition: Condition, period: Period) -> bool:
         return False
     if spec.fresh_within_seconds and slots:
         return True
-
-    def loaded(back: timedelta) -> bool:
-        # The hour allows for the clocks changing.
-        moment = period.end - back
-        return any(
-            slot.succeeded and abs(slot.end - moment) <= min(timedelta(hours=1), back / 2) for slot in slots
-        )
-
-    week, day = timedelta(weeks=1), timedelta(days=1)
-    if slots and slots[0].end <= period.end - week:
-        return loaded(week) or all(loaded(n * day) for n in (1, 2, 3))
-    return loaded(day) or loaded(period.end - period.start)
+    earlier = [slot for slot in slots if slot.succeeded and slot.end < period.end]
+    if not earlier:
+        return False
+    schedule = LoadSchedule(slots, earlier[-1])
+    start = schedule.start_of_load_ending(period.end)
+    # Waiting costs less than a false alarm, so the gate believes a weekly load sooner than incidents do.
+    return start is not None and schedule.is_expected(start, once_is_enough=True)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from statistics import median
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from graph.core.words import counted, duration, listed
 from graph.project.specs import NodeSpec
 from graph.state.baselines import MIN_HISTORY, Departure, departure
 from graph.state.findings import Finding, Signal
+from graph.state.load_schedule import LoadSchedule, same_length
 from graph.state.records import LoadRecord
 
 ODD_ROWS_SIGMAS = 4
@@ -87,7 +88,9 @@ def read_loads(slots: Sequence[Slot], period: Period, spec: NodeSpec) -> LoadRep
     earlier += [slot for slot in current[:-1] if slot.succeeded][: max(0, MIN_HISTORY - len(earlier))]
     current = [slot for slot in current if slot not in earlier]
     allowed = allowed_lag(earlier, spec)
-    gaps = missing_periods(slots, period, earlier, allowed)
+    gaps = []
+    if earlier and allowed is not None:
+        gaps = LoadSchedule(slots, earlier[-1]).overdue(period, allowed, timezone.now())
     findings = [_missing(gaps, earlier, spec, whole=not current)] if gaps else []
     if not current:
         if gaps or not earlier:
@@ -128,47 +131,6 @@ def allowed_lag(earlier: list[Slot], spec: NodeSpec) -> timedelta | None:
     return timedelta(seconds=usual) + max(
         MIN_GRACE, timedelta(seconds=6 * median(abs(lag - usual) for lag in lags))
     )
-
-
-def missing_periods(
-    slots: Sequence[Slot], period: Period, earlier: list[Slot], allowed: timedelta | None
-) -> list[datetime]:
-    """The starts of the periods that should have been loaded by now, going by the weeks before."""
-    if not earlier or allowed is None:
-        return []
-    zone = timezone.get_default_timezone()
-    length = earlier[-1].end - earlier[-1].start
-    step = timedelta(days=round(length / timedelta(days=1))) or length
-    # Local times, so that a day stays a day when the clocks change.
-    loaded = {slot.start.astimezone(zone).replace(tzinfo=None) for slot in slots}
-    first, now = min(loaded), timezone.now()
-
-    def usually_loaded(start: datetime) -> bool:
-        for rhythm in (timedelta(weeks=1), timedelta(days=1), step):
-            before = [each for n in range(1, 5) if (each := start - n * rhythm) >= first]
-            if len(before) >= 2 or (before and rhythm == step):
-                return sum(each in loaded for each in before) >= len(before) / 2
-        return False
-
-    def shifted(start: datetime) -> bool:
-        """A scheduler's days keep to their own midnight when the installation's zone changes."""
-        return any(abs(slot.start - start) <= step / 2 and _alike(slot, earlier[-1]) for slot in slots)
-
-    gaps = []
-    start = earlier[-1].start.astimezone(zone).replace(tzinfo=None)
-    stop = min(period.end, now, period.start + timedelta(days=62))
-    while (moment := (start := start + step).replace(tzinfo=zone)) < stop:
-        if (
-            moment + step > period.start
-            and start not in loaded
-            and not shifted(moment)
-            # The hour that the clocks skip.
-            and moment.astimezone(UTC).astimezone(zone).replace(tzinfo=None) == start
-            and moment + step + allowed < now
-            and usually_loaded(start)
-        ):
-            gaps.append(moment)
-    return gaps
 
 
 def _missing(gaps: list[datetime], earlier: list[Slot], spec: NodeSpec, whole: bool) -> Finding:
@@ -224,13 +186,11 @@ def _lateness(slot: Slot, allowed: timedelta | None, spec: NodeSpec) -> Iterator
 
 def _volume(slot: Slot, earlier: list[Slot]) -> Departure | None:
     history = [
-        (each.start, float(each.rows)) for each in earlier if each.rows is not None and _alike(each, slot)
+        (each.start, float(each.rows))
+        for each in earlier
+        if each.rows is not None and same_length(each, slot)
     ]
     return None if slot.rows is None else departure(history, slot.start, slot.rows, counts=True)
-
-
-def _alike(one: Slot, other: Slot) -> bool:
-    return abs((one.end - one.start) - (other.end - other.start)) <= timedelta(hours=1)
 
 
 def _odd_volume(slot: Slot, volume: Departure | None, earlier: list[Slot]) -> Iterator[Finding]:
