@@ -198,6 +198,8 @@ class Traits:
     """`CREATE TABLE a AS b` copies no rows."""
     view_to_table: bool = False
     """`CREATE MATERIALIZED VIEW v TO t` inserts into `t`."""
+    materialized_view_is_trigger: bool = False
+    """Without REFRESH, it appends what is inserted into its source."""
     primary_key_only_sorts: bool = False
     alter_modify_list: bool = False
     """`ALTER TABLE t MODIFY (a int, b int)`."""

@@ -149,6 +149,7 @@ DIALECTS = {
         create_matches_columns_by_name=True,
         create_as_table_copies_structure=True,
         view_to_table=True,
+        materialized_view_is_trigger=True,
         primary_key_only_sorts=True,
         insert_may_omit_rows=True,
         select_into_outfile=True,

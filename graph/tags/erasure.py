@@ -7,10 +7,12 @@ import networkx as nx
 from msgspec.structs import replace
 
 from graph.core.facts import Origin, Statement
+from graph.core.materialization import Materialization
 from graph.core.names import Kind
 from graph.lookup.graph_view import GraphView
 from graph.lookup.ordering import build_order, flows
 from graph.project.specs import NodeSpec
+from graph.sql import traits
 from graph.tags.spread import Carrying, Spread, Tagged, flow
 
 _STORE = (Kind.TABLE, Kind.FILE, Kind.TOPIC, Kind.EXTERNAL)
@@ -24,7 +26,12 @@ _REFRESHES = re.compile(
     r"\bcreate\s+(?:or\s+replace\s+)?table\b|\brefresh\b(?![^;]*\bappend\b)", re.IGNORECASE
 )
 # Of dbt's materializations. A project's own, such as insert_by_period, may keep rows.
-_MADE_ANEW = ("table", "external", "materialized_view", "dynamic_table")
+_MADE_ANEW = (
+    Materialization.TABLE,
+    Materialization.EXTERNAL,
+    Materialization.MATERIALIZED_VIEW,
+    Materialization.DYNAMIC_TABLE,
+)
 
 
 def with_erase_order(graph: GraphView, spread: Spread, starts: Iterable[Tagged]) -> Spread:
@@ -79,7 +86,7 @@ def _downstream(graph: GraphView, keys: set[str]) -> "nx.DiGraph[str]":
 def _made_whole(graph: GraphView, specs: list[NodeSpec]) -> set[str]:
     """The tables whose one statement makes all of their rows anew."""
     single = {
-        spec.key: (spec.statements[0].id, dict(spec.properties).get("materialized"))
+        spec.key: (spec.statements[0].id, spec.materialization)
         for spec in specs
         if spec.is_model and len(spec.statements) == 1
     }
@@ -87,7 +94,7 @@ def _made_whole(graph: GraphView, specs: list[NodeSpec]) -> set[str]:
     return {key for key, (id, materialized) in single.items() if _replaces_rows(statements[id], materialized)}
 
 
-def _replaces_rows(statement: Statement, materialized: str | None) -> bool:
+def _replaces_rows(statement: Statement, materialized: Materialization | None) -> bool:
     sql = statement.sql
     if materialized and materialized not in _MADE_ANEW:
         return False
@@ -97,5 +104,5 @@ def _replaces_rows(statement: Statement, materialized: str | None) -> bool:
         is_whole = bool(materialized) or statement.origin != Origin.EMITTED
         return bool(sql.target) and is_whole
     # ClickHouse's materialized views are triggers on inserts, unless they are refreshed.
-    is_trigger = sql.dialect == "clickhouse" and not _REFRESHES.search(code)
+    is_trigger = traits(sql.dialect).materialized_view_is_trigger and not _REFRESHES.search(code)
     return not (is_trigger or _KEEPS_ROWS.search(code))
