@@ -3,7 +3,7 @@
 from typing import Any
 
 import django_filters as filters
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from graph import models
@@ -84,7 +84,9 @@ class ObservationFilterSet(filters.FilterSet):
 
     def spelled(self, queryset: QuerySet[Any], name: str, text: str) -> QuerySet[Any]:
         # A dbt result's dataset has its target and tables before its unique id.
-        datasets = models.Dataset.objects.filter(Q(name__iexact=text) | Q(name__iendswith=f"|{text}"))
+        datasets = models.Dataset.objects.filter(
+            text_filter("name", "iexact", text) | text_filter("name", "iendswith", f"|{text}")
+        )
         return queryset.filter(dataset__in=datasets)
 
     def in_period(self, queryset: QuerySet[Any], name: str, text: str) -> QuerySet[Any]:
