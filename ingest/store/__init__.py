@@ -1,1 +1,1 @@
-"""The one writer of facts, state and the graph derived from them."""
+"""Writes snapshots, checks and loads, and the graph that is derived from them."""

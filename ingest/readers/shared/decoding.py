@@ -30,6 +30,8 @@ def encoding_of(
         return min((chaos + candidates[name], name) for name in match.could_be_from_charset)
 
     sample = _sample(chunks, whole)
+    if _is_damaged_utf_8(sample):
+        return "utf_8_sig"
     # With no threshold, all that can decode the sample are given. A `charset=` in SQL is not about its file.
     matches = from_bytes(sample, cp_isolation=list(candidates), threshold=1e9, preemptive_behaviour=False)
     _, name = min(map(doubt, matches), default=(0, "utf_8"))
@@ -40,6 +42,13 @@ def text_of(data: bytes, whole: bool = True) -> str:
     """`whole` is False for the start of a file, which may end inside a character."""
     chunks = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
     return data.decode(encoding_of(chunks, whole), errors="replace")
+
+
+def _is_damaged_utf_8(sample: bytes) -> bool:
+    """A warehouse cuts long queries mid-character, and the library rules out an encoding for one bad byte."""
+    text = sample.decode(errors="replace")
+    bad = text.count("\ufffd")
+    return 0 < 4 * bad <= sum(not each.isascii() for each in text) - bad
 
 
 def _sample(chunks: Iterable[bytes], whole: bool) -> bytes:

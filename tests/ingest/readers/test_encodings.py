@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.encodings import TEXTS, cases, reads_right
 from ingest.readers.shared.archives import files_in_zip
-from ingest.readers.shared.decoding import CHUNK_BYTES
+from ingest.readers.shared.decoding import CHUNK_BYTES, text_of
 from ingest.readers.shared.files import decode
 from tests.support import ROOT, file_set
 
@@ -62,3 +62,8 @@ def test_a_zip_that_does_not_mark_its_names_encoding(encoding, name):
         bundle.writestr("X" * len(raw) + ".sql", "select 1")
     (file,) = files_in_zip(io.BytesIO(packed.getvalue().replace(b"X" * len(raw), raw)), ROOT, [])
     assert (file.path, file.text()) == (f"{name}.sql", "select 1")
+
+
+def test_a_character_cut_short_costs_only_itself():
+    data = "select 1 as выручка -- итог".encode()[:-1] + "\nselect 2 as größe".encode()
+    assert text_of(data) == "select 1 as выручка -- ито\ufffd\nselect 2 as größe"
