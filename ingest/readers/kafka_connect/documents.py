@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
+import javaproperties
 from yaml import MappingNode, Node, SequenceNode
 
 from ingest.readers.kafka_connect.connectors import Connector
@@ -18,9 +19,6 @@ MAX_BYTES = 16 * 2**20
 _HEAD_BYTES = 2**17
 _CLASS = "connector.class"
 _MARK = re.compile(r'connector\.class|KafkaConnector\b|"worker_id"|^\s*\{\s*"[^"]+"\s*:\s*\{\s*"topics"')
-_PROPERTY = re.compile(r"((?:\\.|[^\s=:\\])+)\s*[=:]?\s*(.*)")
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))")
-_ESCAPED = {"t": "\t", "n": "\n", "r": "\r"}
 _SERVER_PREFIX = re.compile(r"^debezium\.(?:source\.)?")
 
 
@@ -104,20 +102,12 @@ def _plain(node: Node) -> Any:
 
 
 def _properties(text: str) -> dict[str, str]:
-    """Debezium Server's settings are a connector's under a prefix."""
-    found = {}
-    pending = ""
-    for line in map(str.strip, [*text.split("\n"), ""]):
-        if not pending and line.startswith(("#", "!")):
-            continue
-        if (len(line) - len(line.rstrip("\\"))) % 2:
-            pending += line[:-1]
-            continue
-        if setting := _PROPERTY.match(pending + line):
-            found[_SERVER_PREFIX.sub("", _unescaped(setting[1]))] = _unescaped(setting[2])
-        pending = ""
-    return found
-
-
-def _unescaped(text: str) -> str:
-    return _ESCAPE.sub(lambda it: chr(int(it[1], 16)) if it[1] else _ESCAPED.get(it[2], it[2]), text)
+    """A .properties file's settings. Debezium Server's are a connector's under a prefix."""
+    # Java keeps the spaces at the end of a value, and Kafka trims them.
+    trimmed = "\n".join(line.strip() for line in text.split("\n"))
+    try:
+        settings = javaproperties.loads(trimmed)
+    except javaproperties.InvalidUEscapeError as error:
+        line = trimmed.count("\n", 0, max(trimmed.find(error.escape), 0)) + 1
+        raise BadInput(r"\u must have four hex digits after it; write a backslash as \\", line) from None
+    return {_SERVER_PREFIX.sub("", key): value for key, value in settings.items()}

@@ -1,4 +1,8 @@
-"""The Liquid that LookML's SQL uses. A choice that depends on the viewer is reported, never hidden."""
+"""The Liquid that LookML's SQL uses. A choice that depends on the viewer is reported, never hidden.
+
+python-liquid has two truth values where this needs "unknown" as a third. Adding it means overriding
+six of its nodes, which is about as long as this module, and it refuses tests that this reports as unknown.
+"""
 
 import operator
 import re

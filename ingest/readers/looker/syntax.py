@@ -1,4 +1,7 @@
-"""LookML text as blocks, and the laying of one block over another."""
+"""LookML text as blocks, and the laying of one block over another.
+
+The lkml package is not used: it never returns from a lone semicolon.
+"""
 
 import re
 from collections.abc import Iterator

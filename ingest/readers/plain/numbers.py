@@ -1,4 +1,8 @@
-"""Numbers with either decimal mark, and with their thousands grouped."""
+"""Numbers with either decimal mark, and with their thousands grouped.
+
+Babel must be told the locale, and the work here is to infer the mark from a file's other numbers.
+It would replace only the two patterns in `_WRITTEN_WITH`.
+"""
 
 import re
 

@@ -1,4 +1,8 @@
-"""Times and periods as people and spreadsheets spell them."""
+"""Times and periods as people and spreadsheets spell them.
+
+dateutil and dateparser guess where this refuses. dateutil reads `UTC+1` as an hour behind UTC and
+refuses `Europe/Paris`; dateparser picks a zone for `CST` and reads 2024-13-01 as 13 January.
+"""
 
 import re
 from collections.abc import Iterable
