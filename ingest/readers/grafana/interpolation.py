@@ -146,7 +146,7 @@ class Interpolation:
 
 
 def titled(title: str, variables: Mapping[str, Variable]) -> str:
-    """With the values of those variables that have just one."""
+    """A title, with each variable that has just one value filled in."""
 
     def shown(found: re.Match[str]) -> str:
         variable = variables.get(found["bare"] or found["braced"] or found["old"])

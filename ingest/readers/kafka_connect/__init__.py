@@ -55,7 +55,9 @@ class _Cluster:
         configured = [each for each in self.connectors if each.settings]
         for connector in configured:
             connector.topics = sorted({t for each in self._namesakes(connector) for t in each.topics})
-        named = {t for each in configured for t in (*each.topics, *(each.items("topics") * each.is_sink))}
+        named = {
+            t for each in configured for t in (*each.topics, *(each.items("topics") if each.is_sink else ()))
+        }
         topics = dict.fromkeys(named, False)
         # A connector's own list has the last word, or a topic that it dropped would never leave the graph.
         unlisting = any(not each.topics for each in configured)

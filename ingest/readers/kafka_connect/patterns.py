@@ -34,7 +34,7 @@ def matches(pattern: str, text: str, ignore_case: bool = False) -> regex.Match[s
 
 
 def rewritten(pattern: str, replacement: str, text: str) -> str:
-    """As Kafka's routers do it: unchanged unless the whole text matches.
+    """A name after a regex replacement. As in Kafka's routers, the whole name must match.
 
     >>> rewritten(r"(\\w+)\\.(?<table>\\w+)", "raw_${table}_$1", "shop.orders")
     'raw_orders_shop'

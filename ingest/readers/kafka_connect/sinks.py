@@ -101,7 +101,7 @@ def _clickhouse(connector: Connector, topic: str) -> str:
 
 
 def _iceberg(connector: Connector, topic: str) -> str:
-    """With several tables, each record chooses its own."""
+    """The Iceberg sink's table, if it has just one. With several, each record chooses its own."""
     tables = connector.items("iceberg.tables")
     return normalize(tables[0]) if len(tables) == 1 else ""
 

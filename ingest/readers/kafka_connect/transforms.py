@@ -65,7 +65,7 @@ def _transforms(connector: Connector) -> Iterator[tuple[str, str, Connector]]:
 
 
 def _applies(connector: Connector, transform: Connector, topic: str) -> bool | None:
-    """None where it depends on the record."""
+    """Whether a transform's predicate holds. None where that depends on the record."""
     if not (name := transform.get("predicate")):
         return True
     predicate = connector.under(f"predicates.{name}.")

@@ -9,7 +9,7 @@ from ingest.readers.looker.content import Query, texts
 from ingest.readers.looker.lowering import Lowering
 from ingest.readers.looker.scope import Scope
 from ingest.readers.looker.selects import Select, table_of
-from ingest.readers.looker.snippets import offered
+from ingest.readers.looker.snippets import unset_filter_on
 from ingest.readers.looker.syntax import Block
 from ingest.readers.shared.loose_json import Json, at, bounded_int, json_object, mappings, non_blank, trimmed
 from ingest.readers.shared.sql_text import value_sql
@@ -65,7 +65,7 @@ class Chart:
             self._lowering.unread.append("Its filter on a table calculation is left out.")
         ids = [*texts(query.get("dimensions"), query.get("metrics")), *calculations]
         sorts = [
-            self._fields[id] + " desc" * bool(each.get("descending"))
+            self._fields[id] + (" desc" if each.get("descending") else "")
             for each in mappings(query.get("sorts"))
             if (id := trimmed(each.get("fieldId"))) in ids and id in self._fields
         ]
@@ -149,9 +149,9 @@ class Chart:
         given = non_blank(said.get("values"))
         values = [value_sql(each, dialect) for each in given]
         if said.get("disabled") or (not values and operator not in ("isNull", "notNull", "inTheCurrent")):
-            return offered(sql)
+            return unset_filter_on(sql)
         if operator in ("isNull", "notNull"):
-            return f"{sql} IS {'NOT ' * (operator == 'notNull')}NULL"
+            return f"{sql} IS NOT NULL" if operator == "notNull" else f"{sql} IS NULL"
         if operator in _COMPARISONS:
             return f"{sql} {_COMPARISONS[operator]} {values[0]}"
         if operator == "inBetween":

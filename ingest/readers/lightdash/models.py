@@ -62,7 +62,7 @@ def _additional(said: Json) -> Iterator[Block]:
 
 
 def dimensions(name: str, said: Json) -> Iterator[Block]:
-    """With one for each interval, unless it is known not to be a time."""
+    """A column's dimensions, with one for each time interval unless it is known not to be a time."""
     type = trimmed(said.get("type"))
     yield Block(
         "dimension", name, values={"sql": trimmed(said.get("sql")), "type": _DIMENSION_TYPES.get(type, "")}
@@ -92,7 +92,7 @@ def _filter_term(value: Any) -> str:
     """Lightdash negates with `!`, where Looker has `-`."""
     term = "true" if value is True else "false" if value is False else typed(value)
     bare = term.removeprefix("!")
-    return "-" * (bare != term) + {"null": "NULL", "empty": "EMPTY"}.get(bare, bare)
+    return ("-" if bare != term else "") + {"null": "NULL", "empty": "EMPTY"}.get(bare, bare)
 
 
 def explore_of(model: Json, name: str) -> Block:
@@ -113,5 +113,5 @@ def explore_of(model: Json, name: str) -> Block:
             "relationship": trimmed(join.get("relationship")).replace("-", "_") or "one_to_one",
         }
         explore.blocks.append(Block("join", alias, values=values))
-        explore.lists["always_join"] += [alias] * bool(join.get("always"))
+        explore.lists["always_join"] += [alias] if join.get("always") else []
     return explore

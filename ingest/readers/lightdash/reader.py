@@ -79,7 +79,7 @@ class _Site:
         written = [
             *mappings(said.get("models")),
             *mappings(said.get("seeds")),
-            *[said] * ("sql_from" in said),
+            *([said] if "sql_from" in said else []),
         ]
         for model in (*built, *written):
             # The YAML may be newer than a manifest, and only the manifest knows the table's full name.
@@ -98,7 +98,7 @@ class _Site:
                 continue
             self.placed.add(chart)
             seen[chart] += 1
-            id = f"{slug}/{chart}" + f"-{seen[chart]}" * (seen[chart] > 1)
+            id = f"{slug}/{chart}-{seen[chart]}" if seen[chart] > 1 else f"{slug}/{chart}"
             rules = _rules_for(said, trimmed(place.get("tileSlug")) or chart)
             definition, source = self.charts.get(chart, ({"name": chart, "slug": chart}, file))
             facts = self.tile(id, definition, source, rules)

@@ -53,7 +53,8 @@ class Replies:
                 self._items[kind][trimmed(id)] = item, file.path
             for holder in (item, *mappings(item.get("dashboard_elements"))):
                 self._note_host(trimmed(query_in(holder).get("share_url")))
-        self.files += [file] * bool(items)
+        if items:
+            self.files.append(file)
         return bool(items)
 
     def _note_host(self, url: str) -> None:

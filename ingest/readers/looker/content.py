@@ -82,7 +82,7 @@ def query_of(said: Json, display: Json) -> Query:
 
 
 def custom_fields(said: Any) -> dict[str, Json]:
-    """The API gives them as JSON inside a string."""
+    """A query's custom fields, which the API gives as JSON inside a string."""
     items = mappings(json.loads(said) if isinstance(said, str) and said.strip() else said)
     return {
         trimmed(each.get("table_calculation") or each.get("dimension") or each.get("measure")): each

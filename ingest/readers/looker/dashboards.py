@@ -139,7 +139,7 @@ def _place(element: Json, layout: str, position: int) -> tuple[int, int, int, in
     if layout != "newspaper" and "row" not in element:
         return position, 0, 0, 0
     row, column, width, height = (bounded_int(element.get(key)) for key in ("row", "col", "width", "height"))
-    return row if "row" in element else position, column, width * ("row" in element), height or 6
+    return row if "row" in element else position, column, width if "row" in element else 0, height or 6
 
 
 def _grid_places(said: Json) -> Iterator[tuple[str, tuple[int, int, int, int]]]:

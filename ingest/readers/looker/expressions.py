@@ -34,7 +34,8 @@ def translate(expression: str, field: Callable[[str], str], dialect: str) -> tup
         reference, string, filter_text, word, bracket = found.groups()
         if reference is not None:
             name, _, total = reference.strip().partition(":")
-            unknown.extend([total] * bool(total))
+            if total:
+                unknown.append(total)
             fields.append(wrapped(field(name)))
             return f"looker_total({fields[-1]})" if total else fields[-1]
         if string is not None or filter_text is not None:

@@ -49,8 +49,9 @@ class Instance:
         if key not in self._stored:
             # The ending keeps a bare `orders` in other SQL from being taken for this table.
             name = f"{stem}.{view.name.lower().removesuffix('_pdt')}_pdt"
-            taken = name in self._stored.values()
-            self._stored[key] = name + re.sub(r"\W+", "_", f"_{model.name}").lower() * taken
+            if name in self._stored.values():
+                name += re.sub(r"\W+", "_", f"_{model.name}").lower()
+            self._stored[key] = name
         return self._stored[key]
 
     def dashboard(self, dashboard: Dashboard) -> Iterator[Fact]:

@@ -88,7 +88,7 @@ class Fields:
         return next((each for each in self._named.values() if each.block.get("primary_key") == "yes"), None)
 
     def dimensions(self) -> list[str]:
-        """With one timeframe for each group."""
+        """The view's dimensions, with one timeframe for each dimension group."""
         plain = [
             name for name, each in self._named.items() if each.block.kind == "dimension" and name == each.name
         ]

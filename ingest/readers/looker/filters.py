@@ -31,7 +31,7 @@ def condition(sql: str, kind: str, expression: str, dialect: str) -> str:
         term = term[negation.end() :] if negation else term
         negated = bool(negation) or all_negated
         if term.upper() == "NULL" and (kind != "string" or term == "NULL"):
-            (refused if negated else wanted).append(f"{sql} IS {'NOT ' * negated}NULL")
+            (refused if negated else wanted).append(f"{sql} IS NOT NULL" if negated else f"{sql} IS NULL")
         elif not negated:
             wanted.append(read(sql, term, dialect))
         elif kind == "string" and term != "EMPTY":

@@ -46,13 +46,13 @@ UNKNOWN: Any = object()
 
 class Context(Protocol):
     def variable(self, name: str) -> Any:
-        """UNKNOWN where the files do not say."""
+        """A variable's value. UNKNOWN where the files do not say."""
 
     def tag(self, name: str, argument: str, body: str) -> str:
         """One of Looker's own tags."""
 
     def stand_in(self, source: str, before: str, after: str) -> str:
-        """For output that is not known."""
+        """The SQL to write for a `{{ }}` whose value is unknown."""
 
     def undecided(self, source: str) -> None: ...
 
@@ -86,7 +86,8 @@ def _parse(text: str) -> list[_Tag | str]:
             body.append(_Tag("echo", found[2].strip(), following=text[at : at + 1]))
         else:
             body.append(tag := _Tag(name, argument.strip()))
-            open_tags += [tag] * (name in _PAIRED)
+            if name in _PAIRED:
+                open_tags.append(tag)
     if open_tags[1:]:
         raise CannotLower(f"its Liquid does not close {{% {open_tags[-1].name} %}}")
     return [*open_tags[0].body, text[at:]]

@@ -43,7 +43,7 @@ class Lowering:
         return name_sql(name, self.dialect)
 
     def bounded(self, sql: str) -> str:
-        """Fields built on fields can double at each step."""
+        """Refuses SQL that is too long: fields built on fields can double it at each step."""
         self._references += 1
         if self._references > MAX_REFERENCES or len(sql) > MAX_SQL_CHARACTERS:
             limits = f"{MAX_REFERENCES:,} references or {MAX_SQL_CHARACTERS:,} characters"

@@ -44,7 +44,7 @@ def _aggregate(scope: "Scope", alias: str, field: Field, tests: list[str], value
     if field.type == "count" and not value:
         key = _key(scope, alias, field) if alias != scope.base or alias in scope.repeated else ""
         counted = kept(key) if key else kept("1") if tests else "*"
-        return f"COUNT({'DISTINCT ' * bool(key and alias in scope.repeated)}{counted})"
+        return f"COUNT({'DISTINCT ' if key and alias in scope.repeated else ''}{counted})"
     if block.get("list_field"):
         value = scope.sql(block.get("list_field"), alias)
     value = value or scope.expand(block.get("sql") or f"${{TABLE}}.{block.name}", alias) or "NULL"
@@ -57,12 +57,12 @@ def _aggregate(scope: "Scope", alias: str, field: Field, tests: list[str], value
     value = kept(value)
     distinct = field.type.endswith("_distinct")
     if type == "count":
-        return f"COUNT({'DISTINCT ' * distinct}{value})"
+        return f"COUNT({'DISTINCT ' if distinct else ''}{value})"
     needs_key = distinct or (alias in scope.repeated and type not in ("min", "max", "list"))
     if needs_key and (key := _key(scope, alias, field)):
         # Looker's symmetric aggregates take each key's value once, however the joins repeat it.
         scope.lowering.unread.append(f"{field.name}: each row counts once, by its key, despite the joins.")
-        value = f"{'DISTINCT ' * (type in _PLAIN)}once_per_key({value}, {key})"
+        value = f"{'DISTINCT ' if type in _PLAIN else ''}once_per_key({value}, {key})"
     return _call(scope, field, type, value)
 
 

@@ -13,7 +13,7 @@ from ingest.readers.shared.tiles import CannotLower
 
 
 def merged(tile: Tile, lowering: Lowering, model_named: Callable[[str], Model]) -> str:
-    """Looker joins them in memory, so no database runs this SQL."""
+    """Merged queries as one SELECT. Looker joins them in memory, so no database runs it."""
     lowering.approximate = True
     first, quoted = lowering.model, lowering.quoted
     outputs: dict[str, str] = {}

@@ -48,7 +48,7 @@ class Project:
         return found | {each.name: each.get("value") for each in self.manifest.all("constant")}
 
     def filled(self, name: str) -> str:
-        """With the constants that are known."""
+        """Text with the known LookML constants filled in."""
         return CONSTANT.sub(lambda found: self.constants.get(found[1], found[0])[:200], name)
 
     @cached_property
@@ -139,7 +139,8 @@ class Model:
             if pattern.startswith("//"):
                 name, _, rest = pattern[2:].partition("/")
                 if name not in project.others:
-                    self.absent_projects += [name] * (name not in self.absent_projects)
+                    if name not in self.absent_projects:
+                        self.absent_projects.append(name)
                     continue
                 owner, pattern, beside = project.others[name], f"/{rest}", f"{name}/"
             for included in owner.matching(pattern, beside):

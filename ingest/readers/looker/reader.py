@@ -102,7 +102,7 @@ def _connection(model: Model) -> str:
 
 
 def _detected(project: Project, models: list[Model], reading: Reading) -> str:
-    """LookML names a connection, and never its dialect."""
+    """Detects the dialect from the SQL, since LookML names only a connection."""
     views = [view for file in project.parsed.values() for view in file.all("view")]
     if not views:
         return ""

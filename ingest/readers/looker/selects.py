@@ -9,7 +9,7 @@ from ingest.readers.looker.content import Query
 from ingest.readers.looker.fields import Field
 from ingest.readers.looker.lowering import Lowering
 from ingest.readers.looker.scope import Scope
-from ingest.readers.looker.snippets import literal, offered, wrapped
+from ingest.readers.looker.snippets import literal, unset_filter_on, wrapped
 from ingest.readers.looker.syntax import Block
 from ingest.readers.looker.tables import is_persistent, lone_explore, source_query
 from ingest.readers.shared.tiles import CannotLower
@@ -161,7 +161,7 @@ class Select:
         for name, value in scope.filters.items():
             found = None if value else scope.find(name, scope.base)
             if found and found.block.kind not in (*_SETTINGS, "measure"):
-                yield offered(scope.sql(name, scope.base, raw=True))
+                yield unset_filter_on(scope.sql(name, scope.base, raw=True))
 
     def _order(self, values: dict[str, str]) -> Iterator[str]:
         """With no sort given, Looker takes the first date or measure descending, or else the first field."""
@@ -171,7 +171,8 @@ class Select:
         for name, *rest in sorts or [[leading[0], "desc"] if leading else [self._names[0]]]:
             if self._field(name).block.kind != "calculation":
                 column = next((column for column, each in self._columns.items() if each == name), "")
-                yield (self._lowering.quoted(column) if column else values[name]) + " DESC" * ("desc" in rest)
+                sql = self._lowering.quoted(column) if column else values[name]
+                yield f"{sql} DESC" if "desc" in rest else sql
 
     def _join_all(self) -> None:
         for alias in self._scope.joins:
@@ -179,7 +180,7 @@ class Select:
                 self._join(alias)
 
     def _join(self, alias: str) -> None:
-        """After the joins that it depends on."""
+        """Adds a join, after the joins that it depends on."""
         scope = self._scope
         if alias in self._parents or alias not in scope.joins:
             return
@@ -253,7 +254,8 @@ class Select:
             ("HAVING", "\n  AND ", clauses.having),
             ("ORDER BY", ", ", clauses.order),
         ):
-            lines += [f"{keyword} {separator.join(parts)}"] * bool(parts)
+            if parts:
+                lines.append(f"{keyword} {separator.join(parts)}")
         if clauses.order:
             count = self._query.limit
             standard = self._lowering.dialect in ("tsql", "fabric", "oracle")

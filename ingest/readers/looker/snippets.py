@@ -24,6 +24,6 @@ def without_comments(sql: str) -> str:
     return _COMMENT_OR_QUOTED.sub(lambda found: found[1] or " ", sql).strip()
 
 
-def offered(sql: str) -> str:
+def unset_filter_on(sql: str) -> str:
     """A filter that a viewer can set, and that is not set."""
     return unset_filter(f"{wrapped(sql)} IS NULL")

@@ -48,7 +48,7 @@ class Block:
         return next((block for block in self.blocks if block.kind == kind), None)
 
     def filters(self) -> dict[str, str]:
-        """In either syntax: a list of pairs, or a block for each field."""
+        """A block's filters, written as a list of pairs or as a block for each field."""
         pairs = [each for each in self.lists.get("filters", ()) if isinstance(each, tuple)]
         return dict(pairs + [(each.get("field"), each.get("value")) for each in self.all("filters")])
 
@@ -58,7 +58,10 @@ def overlaid(base: Block, over: Block) -> Block:
     values = {key: value.replace("${EXTENDED}", base.get(key)) for key, value in over.values.items()}
     if any(len(value) > MAX_SQL_CHARACTERS for value in values.values()):
         raise ValueError(f"{over.name} grows to over {MAX_SQL_CHARACTERS:,} characters")
-    lists = {key: base.lists.get(key, []) * (key in _ADDITIVE) + new for key, new in over.lists.items()}
+    lists = {
+        key: base.lists.get(key, []) + new if key in _ADDITIVE else list(new)
+        for key, new in over.lists.items()
+    }
     blocks = {_identity(block): block for block in base.blocks}
     for block in over.blocks:
         earlier = blocks.get(key := _identity(block))

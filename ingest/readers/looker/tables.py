@@ -19,7 +19,7 @@ def is_persistent(view: Block) -> bool:
 
 
 def lone_explore(view: Block, alias: str = "") -> Block:
-    """For reading a view outside any explore."""
+    """An explore of just one view, for reading that view on its own."""
     return Block("explore", alias or view.name, values={"from": view.name})
 
 
@@ -38,7 +38,9 @@ def source_query(source: Block, lowering: Lowering, outer: dict[str, str]) -> tu
         if binding.get("from_field") in outer:
             filters[binding.get("to_field")] = outer[binding.get("from_field")]
     sorts = [" ".join(each) for each in source.lists.get("sorts", ()) if isinstance(each, tuple)]
-    sorts += [f"{each.get('field')} {'desc' * (each.get('desc') == 'yes')}" for each in source.all("sort")]
+    sorts += [
+        f"{each.get('field')} {'desc' if each.get('desc') == 'yes' else ''}" for each in source.all("sort")
+    ]
     query = Query(
         lowering.model.name,
         source.name,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ingest.readers.looker.fields import Field, Fields
 from ingest.readers.looker.filters import NotUnderstood, date_range
 from ingest.readers.looker.liquid import UNKNOWN
-from ingest.readers.looker.snippets import literal, offered, wrapped
+from ingest.readers.looker.snippets import literal, unset_filter_on, wrapped
 from ingest.readers.shared.sql_text import translated
 from ingest.readers.shared.tiles import CannotLower
 
@@ -60,7 +60,7 @@ class Templating:
         return self._key(owner) in groups[attribute]
 
     def _parameter(self, name: str) -> str:
-        """As it is written into SQL, so a string keeps its quotes."""
+        """A parameter's value as it is written into SQL, so a string keeps its quotes."""
         lowering = self.scope.lowering
         field = self._field(name)
         given = self._filter(name) or field.block.get("default_value")
@@ -88,12 +88,12 @@ class Templating:
         if name in ("date_start", "date_end"):
             return self._date_bound(self._filter(argument), name == "date_end")
         if name == "incrementcondition":
-            return offered(body)
+            return unset_filter_on(body)
         if name != "condition":
             raise CannotLower(f"its Liquid has the tag {{% {name} %}}, which is not read")
         if value := self._filter(argument):
             return f"({self.scope.condition(wrapped(body), self._field(argument), value)})"
-        return offered(body)
+        return unset_filter_on(body)
 
     def _first_choice(self, name: str) -> str:
         """For a parameter that is written into SQL bare, and that nothing sets."""

@@ -53,7 +53,7 @@ class Item:
 
     @property
     def id(self) -> Any:
-        """Hand-trimmed exports can lack ids."""
+        """The object's id, or a stand-in: hand-trimmed exports can lack ids."""
         return next((each for key in ("id", "entity_id", "name") if is_id(each := self.data.get(key))), "")
 
     @property

@@ -191,7 +191,7 @@ def _site(url: object) -> str:
 
 
 def _distinct(items: list[Item]) -> list[Item]:
-    """One thing can be given both as an API reply and as YAML."""
+    """Drops duplicates: one object can be given both as an API reply and as YAML."""
     found: dict[str, Item] = {}
     for item in items:
         if not item.data.get("archived"):

@@ -64,7 +64,9 @@ def _readings(models: dict[Folder, Model], reports: list[Folder], options: Optio
     tell_apart(alone)
     for folder, found in pairs:
         model = models[found] if isinstance(found, Folder) else Model(found, [])
-        missing = f"its semantic model ({found}) was not given; ingest both together" * isinstance(found, str)
+        missing = ""
+        if isinstance(found, str):
+            missing = f"its semantic model ({found}) was not given; ingest both together"
         queries = Queries(model, options.variables)
         facts = list(report_facts(folder.report(), model, queries, missing))
         yield _reading("report", [folder, found] if isinstance(found, Folder) else [folder], facts, queries)
@@ -81,7 +83,7 @@ def _readings(models: dict[Folder, Model], reports: list[Folder], options: Optio
 
 
 def _model_of(report: Folder, models: list[Folder]) -> Folder | str:
-    """Its name, where it is not among those given."""
+    """The folder of a report's model, or only its name if that model was not given."""
     path, name = report.model_wanted()
     beside = [each for each in models if each.root == report.root]
     for candidates in (

@@ -35,7 +35,7 @@ _CATALOG = re.compile(r"initial catalog=\"?([^;\"]+)", re.I)
 
 @dataclass(eq=False)
 class Folder:
-    """A model's or a report's."""
+    """The folder of a semantic model or of a report."""
 
     name: str
     root: Root

@@ -1,4 +1,4 @@
-"""Pieces of the SQL that DAX and M are lowered to. It is DuckDB's until `finishing` respells it."""
+"""Pieces of the SQL that DAX and M are lowered to. It is DuckDB's until `warehouse_sql` respells it."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

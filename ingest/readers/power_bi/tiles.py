@@ -7,11 +7,11 @@ from graph.core.facts import Fact, Placement
 from graph.core.names import Kind
 from graph.core.words import listed
 from ingest.readers.power_bi.fields import Expressions, is_grouping
-from ingest.readers.power_bi.finishing import finish
 from ingest.readers.power_bi.model import Model
 from ingest.readers.power_bi.power_query.evaluation import Queries
 from ingest.readers.power_bi.report import Page, Report, Visual, number
 from ingest.readers.power_bi.visuals import Query, label_of
+from ingest.readers.power_bi.warehouse_sql import finish
 from ingest.readers.shared.tiles import GRID_WIDTH, MALFORMED, CannotLower, declare, lowered, statement_of
 
 TOOL = "Power BI"
@@ -132,7 +132,7 @@ def _is_distinctive(page: Page) -> bool:
 
 
 def _title(visual: Visual, model: Model) -> str:
-    """As Power BI words one: its values by its groups."""
+    """A visual's title as Power BI words it: its values by its groups."""
     expressions = Expressions(model, visual.query)
     values: dict[str, None] = {}
     groups: dict[str, None] = {}

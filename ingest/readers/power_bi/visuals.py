@@ -14,12 +14,12 @@ from ingest.readers.power_bi.dax.context import AGGREGATE_MARK, Context, Filter,
 from ingest.readers.power_bi.dax.lowering import Lowering
 from ingest.readers.power_bi.dax.parser import parse
 from ingest.readers.power_bi.fields import Expressions, is_grouping
-from ingest.readers.power_bi.finishing import Finished, finish
 from ingest.readers.power_bi.model import Measure, Model, Table
 from ingest.readers.power_bi.power_query.evaluation import Queries
 from ingest.readers.power_bi.report import Page, Report, ReportFilter, Visual
 from ingest.readers.power_bi.syntax import Node
 from ingest.readers.power_bi.tmdl import Json
+from ingest.readers.power_bi.warehouse_sql import Finished, finish
 from ingest.readers.shared.formula_parser import BadFormula
 from ingest.readers.shared.tiles import MALFORMED, CannotLower
 
@@ -80,7 +80,7 @@ class Query:
         return self._finish(outputs, [self._lowering.term(each, scope) for each in on_measures], context)
 
     def known(self) -> dict[str, Any]:
-        """For its declaration."""
+        """What was learnt while lowering, for the node's declaration."""
         formulas = [
             replace(each, text=redact(each.text), column=self._shown.get(each.name, "").lower())
             for each in self._lowering.formulas

@@ -21,7 +21,7 @@ class Report:
     """Those chosen by the lag, for the summary."""
 
     def time(self, *candidates: Any) -> datetime | None:
-        """The first that is a time."""
+        """The first of some values that reads as a time."""
         for candidate in candidates:
             try:
                 return parse_time(text(candidate), self.options.time_zone)

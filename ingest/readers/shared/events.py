@@ -90,7 +90,7 @@ class Parent(Part, frozen=True):
 
 
 class Facets(Part, frozen=True):
-    """Those of the job and of the run."""
+    """The facets of the job and of the run."""
 
     job_type: JobType | None = None
     query: Query | None = None

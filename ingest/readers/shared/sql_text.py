@@ -28,7 +28,7 @@ def dialect_mentioned(label: str) -> str:
 
 
 def connected_to(database: str, dialect: str, schema: str = "") -> Defaults:
-    """Some engines call a schema a database."""
+    """The default database and schema of a connection. Some engines call a schema a database."""
     if dialect in _WITHOUT_SCHEMAS:
         database, schema = "", database
     elif dialect in ("", "sqlite", "duckdb", "oracle"):

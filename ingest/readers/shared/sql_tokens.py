@@ -11,7 +11,7 @@ Edit = tuple[int, int, str]
 
 
 def tokens_of(sql: str, dialect: str) -> list[Token]:
-    """None at all where a quote is left open."""
+    """The tokens of some SQL, or none at all where a quote is left open."""
     try:
         return Dialect.get_or_raise(dialect).tokenize(sql)
     except TokenError:

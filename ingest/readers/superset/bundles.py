@@ -87,7 +87,7 @@ def _unzipped(files: FileSet) -> Iterator[InputFile]:
 
 
 def by_uuid(bundles: Iterable[Bundle], kind: str) -> dict[str, Asset]:
-    """The last copy of each."""
+    """The last copy of each asset."""
     return {asset.uuid: asset for bundle in bundles for asset in bundle.of(kind)}
 
 

@@ -36,7 +36,7 @@ def database_of(data: Json, datasets: Sequence[Json], options: Options) -> Datab
 
 
 def plain_name(value: object, variables: Mapping[str, str] | None = None) -> str:
-    """Empty where a variable hides it."""
+    """A name as written. Empty where a variable hides it."""
     name = fill_variables(trimmed(value), "", variables or {})
     return "" if re.search(r"[{}]|^\$", name) else name
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from ingest.readers.shared.jinja.unknown import Unknown, Unknowns
+from ingest.readers.superset.conditional_filters import STAND_IN
 from ingest.readers.superset.filters import TEMPORAL_RANGE, Filter
-from ingest.readers.superset.offers import STAND_IN
 from ingest.readers.superset.time_ranges import restricts, time_range
 
 _VIEWER = ("current_username", "current_user_id", "current_user_email", "current_user_roles")

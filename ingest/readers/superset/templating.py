@@ -15,7 +15,7 @@ from ingest.readers.shared.jinja.templates import Script
 from ingest.readers.shared.jinja.unknown import MARKER, Unknown, strings_in
 from ingest.readers.shared.sql_text import name_sql, value_sql
 from ingest.readers.shared.tiles import MALFORMED, CannotLower
-from ingest.readers.superset import offers
+from ingest.readers.superset import conditional_filters
 from ingest.readers.superset.includes import Includes
 from ingest.readers.superset.macros import Macros
 
@@ -108,12 +108,12 @@ class Rendering:
         return placed.sql
 
     def _with_offers(self, source: str) -> str | None:
-        source = offers.marked(source)
+        source = conditional_filters.marked(source)
         was_offering = self._macros.offering
         try:
             unset = self._run(source)
             self._macros.offering = True
-            return offers.with_offers(unset, self._run(source))
+            return conditional_filters.with_unset_filters(unset, self._run(source))
         except CannotLower:
             # The stand-in is not a value that every template can work with.
             return None

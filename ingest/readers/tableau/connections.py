@@ -45,7 +45,7 @@ class Connection:
         return Defaults(self.database.lower(), (self.schema.lower(),) if self.schema else ())
 
     def table_parts(self, path: str) -> list[str]:
-        """As fully as the connection can spell it."""
+        """A table's name, as fully as the connection can spell it."""
         parts = parts_of(path)
         if self.dialect == "bigquery":
             parts = re.split("[.:]", ".".join(parts))
@@ -64,7 +64,7 @@ class Connection:
 
 
 def connections_in(source: Element, usual_dialect: str) -> dict[str, Connection]:
-    """By name. The first serves the tables that name none."""
+    """A data source's connections by name. The first serves the tables that name none."""
     named = {
         each.get("name", ""): inner
         for each in source.iterfind("connection/named-connections/named-connection")

@@ -44,7 +44,7 @@ class Draft:
         return self._aliases[key].copy()
 
     def cte(self, label: str, text: str) -> exp.Identifier:
-        """As text, so that custom SQL stays as its author wrote it."""
+        """Adds a CTE as text, so that custom SQL stays as its author wrote it."""
         if text not in self._ctes:
             self.spend_on(text)
             self._ctes[text] = self.alias(text, label)

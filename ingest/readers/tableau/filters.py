@@ -65,7 +65,9 @@ def among(subject: Term, values: Iterable[Literal]) -> Term:
     distinct = dict.fromkeys(values)
     others = [each for each in distinct if each != terms.NULL]
     tests = [call("IN" if others[1:] else "=", subject, *others)] if others else []
-    return combined("OR", tests + [call("ISNULL", subject)] * (terms.NULL in distinct) or [terms.FALSE])
+    if terms.NULL in distinct:
+        tests.append(call("ISNULL", subject))
+    return combined("OR", tests or [terms.FALSE])
 
 
 class _Groups:

@@ -87,12 +87,12 @@ def _extract(text: exp.Expr, pattern: exp.Expr, group: exp.Expr | None = None) -
 
 
 def _whole(value: exp.Expr) -> exp.Expr:
-    """Tableau cuts toward zero, where most databases round."""
+    """A cast to an integer: Tableau cuts toward zero, where most databases round."""
     return exp.cast(exp.func("trunc", exp.cast(value, "double")), "bigint")
 
 
 def _attribute(value: exp.Expr) -> exp.Expr:
-    """The value if there is only one."""
+    """ATTR: a group's value, if it has only one."""
     least = exp.Min(this=value)
     return when(binary(exp.EQ, least.copy(), exp.Max(this=value.copy())), least)
 

@@ -56,7 +56,7 @@ class Select:
         self._stage = Stage.AFTER
 
     def build(self, items: Sequence[exp.Expr], grouped: bool = True) -> exp.Select:
-        """Once all else is lowered, since any term can bring in a table."""
+        """Builds the SELECT. Call it last, since lowering any term can bring in a table."""
         select = exp.Select(expressions=list(items))
         conditions = []
         for each in self.level.filters:

@@ -58,7 +58,7 @@ class Tables:
         return exp.Column(this=name, table=self._alias(stored.table))
 
     def build(self) -> _Joined:
-        """Last, once it is known what is used."""
+        """Builds the FROM clause. Call it last, once it is known which tables are used."""
         logical = self._source.logical_tables
         if not logical:
             kind = self._source.connection.kind or "missing"
@@ -183,7 +183,7 @@ class Tables:
 
 @lru_cache(maxsize=64)
 def _parsed(text: str, dialect: str) -> tuple[str, exp.Query | None]:
-    """Every sheet of a workbook reads the same custom SQL."""
+    """Cached, since every sheet of a workbook reads the same custom SQL."""
     return without_terminator(text, dialect), parse_query(text, dialect)
 
 

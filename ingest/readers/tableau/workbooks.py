@@ -101,7 +101,7 @@ class Workbook:
 
 
 def is_summary(term: Term) -> bool:
-    """MIN and MAX of two values are not."""
+    """Whether a call aggregates rows. MIN and MAX of two values do not."""
     if not isinstance(term, Call) or (term.name in ("MIN", "MAX") and len(term.args) == 2):
         return False
     return term.name in functions.AGGREGATES or term.name.startswith("RAWSQLAGG_")

@@ -98,7 +98,7 @@ class Assembly:
         return next(hubs, "") if tables else ""
 
     def _applied(self, aggregate: Aggregate) -> Aggregate:
-        """With only the filters and groups that reach its table."""
+        """An aggregate with only the filters and groups that reach its table."""
         context = aggregate.context
         starts = [aggregate.table, *(each.table for each in fields_in(aggregate.call))]
         for each in context.filters:
@@ -195,7 +195,7 @@ class Assembly:
         return sql.bounded(AGGREGATE_MARK.sub(lambda found: self._subquery(int(found[1])), text))
 
     def _inlined(self, term: str, depth: int = 0) -> str:
-        """With each calculated column replaced by its formula."""
+        """A term with each calculated column replaced by its formula."""
 
         def formula(found: re.Match[str]) -> str:
             if depth > MAX_FORMULA_DEPTH:

@@ -44,7 +44,7 @@ class Filter(NamedTuple):
 
     @classmethod
     def offer(cls, term: str) -> "Filter":
-        """One that a viewer can set, but that is not set in the file."""
+        """A filter that a viewer can set, but that is not set in the file."""
         return cls(unset_filter(f"{term} IS NULL"), fields_in(term), offered=True)
 
 

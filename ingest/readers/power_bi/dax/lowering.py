@@ -157,7 +157,7 @@ class Lowering:
         return sql.unknown(f"the model has no table {node.text}")
 
     def _variable(self, node: Node, scope: Scope) -> Callable[[Scope], Value]:
-        """It is evaluated where it is defined, and only if it is used."""
+        """A VAR is evaluated in the context that defines it, and only if it is used."""
         evaluate = cache(partial(self.value, node, scope))
 
         def use(where: Scope) -> Value:
@@ -252,7 +252,7 @@ class Lowering:
             return sql.opaque("dax", "in", [self.term(left, scope), self.term(right, scope)])
         one, other = self.term(left, scope), self.term(right, scope)
         if node.text in ("=", "==", "<>") and other == "NULL":
-            return f"({one} IS {'NOT ' * (node.text == '<>')}NULL)"
+            return f"({one} IS NOT NULL)" if node.text == "<>" else f"({one} IS NULL)"
         if node.text in ("&", "^"):
             return f"{'CONCAT' if node.text == '&' else 'POWER'}({one}, {other})"
         if node.text in ("+", "-"):

@@ -138,7 +138,7 @@ class MParser(NodeParser):
         return Node("string", name)
 
     def _field_name(self) -> str:
-        """It may hold spaces and keywords with no quotes."""
+        """A field's name, which may hold spaces and keywords with no quotes."""
         if self.peek().kind == "quoted":
             return self._name()
         start = end = self.peek().start

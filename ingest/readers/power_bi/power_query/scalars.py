@@ -116,7 +116,7 @@ def binary(operator: str, left: Any, right: Any) -> Any:
             return (left == right) == (operator == "=")
         if left is None or right is None:
             tested = as_sql(right if left is None else left)
-            return Scalar(f"({tested} IS {'NOT ' * (operator == '<>')}NULL)")
+            return Scalar(f"({tested} IS NOT NULL)" if operator == "<>" else f"({tested} IS NULL)")
     if operator == "??":
         return (
             Scalar(f"COALESCE({as_sql(left)}, {as_sql(right)})")

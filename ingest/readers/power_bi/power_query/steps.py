@@ -60,7 +60,9 @@ def step(name: str, arguments: list[Any]) -> Any:
     try:
         return (columns.STEPS | _STEPS)[name](first, *rest)
     except (LookupError, TypeError, ValueError):
-        why = f"Power Query's {name} is not read" + " in this form" * (name in columns.STEPS | _STEPS)
+        why = f"Power Query's {name} is not read" + (
+            " in this form" if name in columns.STEPS | _STEPS else ""
+        )
         return looked_up(first, lambda inner, column: sql.unknown(why), names=(), complete=False)
 
 

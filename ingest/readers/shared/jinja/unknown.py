@@ -48,7 +48,7 @@ class Unknowns:
         return self.make(cause.why, cause.arguments, like=cause.like)
 
     def cause(self, marked: str) -> Cause | None:
-        """Of the first marker in some text."""
+        """Why the first marked value in some text is unknown."""
         found = MARKER.search(marked)
         if not found:
             return None

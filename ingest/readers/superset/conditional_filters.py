@@ -18,7 +18,7 @@ _INNERMOST = re.compile(r"'[^']*'|\([^()']*\)")
 
 
 def marked(source: str) -> str:
-    """With marks around what each outermost `if` or `for` can write."""
+    """A template with marks around what each outermost `if` or `for` can write."""
     depth = 0
 
     def mark(tag: re.Match[str]) -> str:
@@ -31,7 +31,7 @@ def marked(source: str) -> str:
     return _TAG.sub(mark, source)
 
 
-def with_offers(unset: str, offered: str) -> str | None:
+def with_unset_filters(unset: str, offered: str) -> str | None:
     """Both are renderings of a marked source. None where no condition can be kept."""
     plain, full = (re.split(f"[{_OPEN}{_CLOSE}]", each) for each in (unset, offered))
     if len(plain) != len(full):
