@@ -287,6 +287,9 @@ class State(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         compose_names(self)
 
 
+FILTERED = "(filtered)"
+"""In the stored name of a check that looks at only some rows. `graph.state.records` decodes both marks."""
+
 MEASURED = "Measured, with no threshold."
 """The message of a check that only records a value, and so cannot vouch for the data."""
 

@@ -74,6 +74,21 @@ class Note(Struct):
     hazard: str = ""
     """Where data can settle it: an id by which to ask for the query that does."""
     settled: Settled | None = None
+    id: str = ""
+    """What evidence links to. It changes with the SQL, and not with the wording of `message`."""
+
+
+class CheckKind(StrEnum):
+    """What a check tests."""
+
+    UNIQUENESS = "uniqueness"
+    FRESHNESS = "freshness"
+    NOT_EMPTY = "not-empty"
+    RELATIONSHIP = "relationship"
+    ROW_COUNT = "row-count"
+    NULLS = "nulls"
+    SCHEMA = "schema"
+    VALUES = "values"
 
 
 class CheckResult(Struct):
@@ -89,6 +104,13 @@ class CheckResult(Struct):
     """False for a check on a column that does not decide this number."""
     chronic: bool
     """It usually ends this way, so it says nothing about this period."""
+    id: str
+    """What evidence links to. A check has the same id in every period."""
+    kind: CheckKind
+    filtered: bool
+    """It looks at only some of the rows."""
+    measured_only: bool
+    """It records a value and has no threshold, so passing vouches for nothing."""
 
 
 class LoadResult(Struct):
@@ -196,6 +218,8 @@ class Change(Struct):
     author: str
     later: bool
     """Made after the period, to something that acts on reading."""
+    id: str = ""
+    """What evidence links to."""
 
 
 class EvidenceKind(StrEnum):
@@ -212,6 +236,8 @@ class Evidence(Struct):
     node: str
     """The hop that shows it, which may be a neighbour of the suspect."""
     message: str
+    subject: str = ""
+    """The id of the check, note or change that it cites, or what is wrong with the loads; else empty."""
 
 
 class Suspect(Struct):
@@ -222,6 +248,8 @@ class Suspect(Struct):
     evidence: list[Evidence]
     inherited_by: list[str]
     """Hops downstream whose own trouble this would explain."""
+    later: bool = False
+    """The main evidence is an edit made after the period."""
 
 
 class Comparison(Struct):

@@ -141,6 +141,24 @@ class Problem(Value, frozen=True):
     """The database would refuse the SQL, if the catalog is right."""
 
 
+class HazardVariant(StrEnum):
+    """Which of a rule's cases fired, for the rules whose cases take different queries to confirm."""
+
+    NONE = ""
+    PLAIN_FILTER = "plain-filter"
+    FILTER_DROPS_NULLS = "filter-drops-nulls"
+    FILTER_DROPS_NEW_LABELS = "filter-drops-new-labels"
+    FILTER_UNDOES_OUTER_JOIN = "filter-undoes-outer-join"
+    CAST_ROUNDS = "cast-rounds"
+    CAST_TO_SMALL_FLOAT = "cast-to-small-float"
+    CAST_CUTS_TEXT = "cast-cuts-text"
+    CAST_OVERFLOWS = "cast-overflows"
+    CAST_GIVES_NULL = "cast-gives-null"
+    CAST_GIVES_ZERO = "cast-gives-zero"
+    JOIN_ON_FAILED_KEY = "join-on-failed-key"
+    """Raised by a walk when a uniqueness check fails. Its line is any line of the join."""
+
+
 class Hazard(Value, frozen=True):
     """A place in the SQL where data can go wrong with no error."""
 
@@ -154,6 +172,15 @@ class Hazard(Value, frozen=True):
     table: str = ""
     key: tuple[str, ...] = ()
     """Where it rests on one table that is read: that table, and the columns of it that matter."""
+    id: str = ""
+    """Tells it from the statement's other hazards, however `message` is worded."""
+    variant: HazardVariant = HazardVariant.NONE
+    lines: tuple[int, ...] = ()
+    """Every line on which it occurs. `line` is the first."""
+    about: tuple[str, ...] = ()
+    """What a probe looks for on those lines: expressions as `quoted` spells them, or a joined name."""
+    unchecked_ending: str = ""
+    """The end of `message` that is true only while no check covers `key`."""
 
 
 class Action(StrEnum):

@@ -13,6 +13,7 @@ from graph.diff.edits import Edits
 from graph.diff.pairing import Pair, Refused
 from graph.diff.refusals import hidden_errors
 from graph.diff.results import DifferenceKind as Is
+from graph.impact.deltas import ReasonCode
 from graph.impact.overlay import Overlay
 from graph.impact.results import Effect
 from graph.impact.verdicts import Verdict, judge
@@ -56,7 +57,7 @@ def verdicts_on(pair: Pair, edits: Edits, refused: Sequence[Refused]) -> tuple[s
         ):
             verdicts[key] = Verdict(key, Effect.UNKNOWN, "its SQL does not parse", "", None)
     for each in judge(before, after, changed | raising):
-        unsure = each.key in restarred and each.why.startswith("passes the change on")
+        unsure = each.key in restarred and each.code is ReasonCode.STAR_GIVES_OTHER_COLUMNS
         verdicts[each.key] = each._replace(why=_OTHER_COLUMNS) if unsure else each
     return changed, verdicts
 

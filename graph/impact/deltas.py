@@ -1,6 +1,7 @@
 """How a node differs after a change, and the reasons why."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
 from graph.impact.results import Effect
@@ -68,6 +69,13 @@ class Delta:
 _NOTHING = Delta()
 
 
+class ReasonCode(Enum):
+    """The reasons that other modules act on. `why` is only for people."""
+
+    OTHER = auto()
+    STAR_GIVES_OTHER_COLUMNS = auto()
+
+
 class Reason(NamedTuple):
     effect: Effect
     why: str
@@ -77,6 +85,7 @@ class Reason(NamedTuple):
     only_adds: bool = False
     in_passing: bool = False
     """True, but any other reason of its effect says more."""
+    code: ReasonCode = ReasonCode.OTHER
 
 
 @dataclass(slots=True)

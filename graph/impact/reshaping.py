@@ -7,7 +7,7 @@ from graph.core.names import RELATIONS
 from graph.core.sql_types import ANY, ROWS, Role
 from graph.core.words import listed
 from graph.impact.comparing import Inputs
-from graph.impact.deltas import Delta, Outcome, Reason, line_of
+from graph.impact.deltas import Delta, Outcome, Reason, ReasonCode, line_of
 from graph.impact.overlay import known_columns
 from graph.impact.propagation import Label, touching
 from graph.impact.results import Effect
@@ -73,9 +73,8 @@ def explain(old: Derived, new: Derived, inputs: Mapping[str, Delta], into: Outco
         edge = next(iter(passed), None)
         only_adds = bool(delta.added) and not (delta.gone or delta.was)
         why = f"passes the change on without naming the column: {_new_shape(delta)}"
-        into.reasons.append(
-            Reason(Effect.SILENT, why, edge.statement if edge else "", line_of(edge), only_adds)
-        )
+        statement, code = edge.statement if edge else "", ReasonCode.STAR_GIVES_OTHER_COLUMNS
+        into.reasons.append(Reason(Effect.SILENT, why, statement, line_of(edge), only_adds, code=code))
         into.edges += [edge for edge in passed if edge.source in inputs and edge.role != Role.UNKNOWN]
 
 

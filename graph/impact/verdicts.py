@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from graph.core.sql_types import ANY, ROWS
-from graph.impact.deltas import Delta, Outcome, Reason
+from graph.impact.deltas import Delta, Outcome, Reason, ReasonCode
 from graph.impact.judging import Judge
 from graph.impact.overlay import Overlay
 from graph.impact.propagation import touching
@@ -25,6 +25,7 @@ class Verdict(NamedTuple):
     line: int | None
     only_adds: bool = False
     """Silent only in that a star now gives more columns."""
+    code: ReasonCode = ReasonCode.OTHER
 
 
 def judge(before: GraphView, after: GraphView, changed: Collection[str]) -> list[Verdict]:
@@ -141,6 +142,5 @@ def _needs_sql(inputs: Iterable[Delta]) -> bool:
 def _verdict(spec: NodeSpec, reason: Reason) -> Verdict:
     statement = next((each for each in spec.statements if reason.statement in ("", each.id)), None)
     line = statement.line + reason.line - 1 if statement and reason.line else None
-    return Verdict(
-        spec.key, reason.effect, reason.why, statement.file if statement else "", line, reason.only_adds
-    )
+    file = statement.file if statement else ""
+    return Verdict(spec.key, reason.effect, reason.why, file, line, reason.only_adds, reason.code)

@@ -23,6 +23,7 @@ from graph.lookup.stored_graph import StoredGraph
 from graph.models.incident_summary import IncidentSummary
 from graph.models.incidents import Failure, Incident
 from graph.project.specs import NodeSpec
+from graph.state.check_kinds import check_id
 from graph.state.findings import Signal
 
 STORM = f"{lifecycle.OUTSIDE}many failures"
@@ -122,7 +123,9 @@ def _case(group: Group, at_stake: NodeSpec) -> Case:
     blamed = next((each for each in suspects if each.confident and root.spec.ref in each.inherited_by), None)
     if not blamed:
         kind = EvidenceKind.CHECK if root.name else EvidenceKind.LOAD
-        bare = Suspect(root.spec.ref, root.headline, True, [Evidence(kind, root.spec.ref, root.message)], [])
+        subject = check_id(root.name, root.column) if root.name else ""
+        evidence = Evidence(kind, root.spec.ref, root.message, subject)
+        bare = Suspect(root.spec.ref, root.headline, True, [evidence], [])
         blamed = msgspec.structs.replace(
             next((s for s in suspects if s.node == root.spec.ref), bare), confident=True
         )

@@ -81,7 +81,7 @@ def case_of(inquiry: Inquiry, suspect: Suspect | None = None) -> Case:
             origin, columns = spec, at_fault
     reach = Reach(traced.graph, origin, columns)
     # Whoever walks from a tile has seen that it is affected.
-    tiles = [start] * bool(start.metric) + [tile for tile in reach.tiles if tile.key != start.key]
+    tiles = ([start] if start.metric else []) + [tile for tile in reach.tiles if tile.key != start.key]
     tier = min(reach.tiers.values())
     owners, owned = owners_of(origin, reach, start.ref)
     ref = column_ref(start, walk.column) if walk.column else start.ref
@@ -137,7 +137,7 @@ def facts_of(summary: IncidentSummary) -> list[tuple[str, str]]:
         "Since": summary.since_words,
         "Likely cause" if lead and lead.confident else "Best lead": suspect,
         "Finding": "" if lead else summary.detail,
-        "Tiles affected": listed(titles + [f"{more:,} more"] * (more > 0), most=5),
+        "Tiles affected": listed([*titles, f"{more:,} more"] if more > 0 else titles, most=5),
         "Owner": owner_in_words(summary) if summary.node or summary.owners else "",
     }
     return [(label, text) for label, text in facts.items() if text]
@@ -177,9 +177,7 @@ def _change_against(suspect: Suspect, walk: Walk) -> Change | None:
         change
         for each in suspect.evidence
         for change in walk.changes
-        if each.kind == EvidenceKind.CHANGE
-        and change.node == suspect.node
-        and when(change.at) in each.message
+        if change.id == each.subject and change.node == suspect.node
     )
     return next(cited, None)
 
@@ -196,12 +194,14 @@ def _beginning(
         found = condition_of(spec, records, period, None).findings
         return [each for each in found if each.weight >= WORTH_A_WARNING / 2]
 
-    cited = [each for each in findings(period) if each.message in {e.message for e in suspect.evidence}]
+    subjects = {each.subject for each in suspect.evidence if each.node == suspect.node}
+    cited = [each for each in findings(period) if each.subject in subjects]
     if not cited:
         return period.start, []
 
     def shows_it(start: datetime, end: datetime) -> bool:
-        return any(each.headline == cited[0].headline for each in findings(Period("", start, end)))
+        then = findings(Period("", start, end))
+        return any((each.anomaly, each.cites) == (cited[0].anomaly, cited[0].cites) for each in then)
 
     # A day may hold hourly results, and a range many days, so the steps are the records' own.
     own = records.checks if cited[0].kind == EvidenceKind.CHECK else records.loads
@@ -215,7 +215,7 @@ def _beginning(
             since = since or (end if shows_it(end, end + (end - start)) else None)
             break
     confined = [columns_at_fault(spec, each.column, each.signal) for each in cited]
-    return since or period.start, [column for each in confined for column in each] * all(confined)
+    return since or period.start, [column for each in confined for column in each] if all(confined) else []
 
 
 def _edited_columns(traced: WalkContext, spec: NodeSpec, at: datetime) -> list[str]:

@@ -28,6 +28,7 @@ from graph.project.specs import (
 )
 from graph.project.tables import Table
 from graph.project.tracing import blind_spots, is_model, unanalysed, undefined_reads
+from graph.sql import message_in_file, message_without_lines
 
 T = TypeVar("T")
 _PACKS_ROWS = re.compile(r"to_jsonb?(_string)?\s*\(|(object_construct\w*|json_object)\s*\([\w\s.]*\*")
@@ -306,26 +307,13 @@ def _hazards(table: Table, project: Project) -> tuple[HazardSpec, ...]:
     found: dict[tuple[str, str], HazardSpec] = {}
     for step, writes in table.writes.items():
         for hazard in (hazard for write in writes for hazard in write.hazards):
-            in_file = replace(hazard, message=_with_file_lines(hazard.message, step.statement.line - 1))
+            in_file = replace(hazard, message=message_in_file(hazard, step.statement.line))
             source = hazard.table and project.grouping.key(hazard.table)
             found.setdefault(
-                (hazard.rule, _with_file_lines(hazard.message, None)),
+                (hazard.rule, message_without_lines(hazard)),
                 HazardSpec(in_file, step.held.id, source),
             )
     return tuple(found.values())
-
-
-def _with_file_lines(message: str, offset: int | None) -> str:
-    """A message counts lines from its statement's first. With no offset they are left out."""
-
-    def moved(place: re.Match[str]) -> str:
-        return (
-            ""
-            if offset is None
-            else re.sub(r"\d+(?! more|\d)", lambda line: str(int(line[0]) + offset), place[0])
-        )
-
-    return re.sub(r"\(lines? \d[^)]*\)", moved, message)
 
 
 def _code(table: Table, project: Project) -> tuple[CodeRef, ...]:

@@ -131,7 +131,7 @@ def _health(traced: WalkContext) -> tuple[Health, str]:
     ]
     ranking = rank(traced, hops_of(traced, conditions), conditions, changes_on(traced), None)
     # An edit made since then is a lead for someone who doubts the number, but no reason to doubt it.
-    top = next((each for each in ranking.suspects if not each.headline.endswith("later")), None)
+    top = next((each for each in ranking.suspects if not each.later), None)
     nodes = traced.path.nodes
     failed = [nodes[key] for key, each in conditions.items() if each.state.status == Health.FAILED]
     if top and (top.confident or any(spec.ref == top.node for spec in failed)):

@@ -14,6 +14,7 @@ from graph.sql.dialects import dialect_named, traits
 from graph.sql.faults import MACHINE_FAULTS
 from graph.sql.hazards import RULES
 from graph.sql.hazards.names import ARRIVAL, DAY, IDENTIFIER, MOMENT, name_words
+from graph.sql.hazards.notes import message_in_file, message_without_lines
 from graph.sql.hazards.wording import quoted
 from graph.sql.meaning import trees
 from graph.sql.meaning.datatypes import NUMERIC, TEMPORAL, Family, parse_type, type_of
@@ -92,6 +93,8 @@ __all__ = [
     "includes",
     "is_unset_filter",
     "line_of",
+    "message_in_file",
+    "message_without_lines",
     "name_words",
     "origin",
     "parse_script",

@@ -4,42 +4,55 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from graph.core.results import CheckResult
+from graph.core.digests import digest
+from graph.core.results import CheckKind, CheckResult
 from graph.project.specs import NodeSpec
 from graph.state.findings import Signal
 
+SIGNALS = {
+    CheckKind.UNIQUENESS: Signal.DUPLICATES,
+    CheckKind.FRESHNESS: Signal.STALE,
+    CheckKind.NOT_EMPTY: Signal.FEWER_ROWS,
+    CheckKind.RELATIONSHIP: Signal.ORPHANS,
+    CheckKind.ROW_COUNT: Signal.ODD_VOLUME,
+    CheckKind.NULLS: Signal.NULLS,
+    CheckKind.SCHEMA: Signal.SCHEMA,
+    CheckKind.VALUES: Signal.ODD_VALUES,
+}
+"""What the failure of each kind of check says about the data."""
+
 # The first match decides.
 _BY_NAME = (
-    (re.compile(r"uniq|duplicat|primary key|\bdupe?s?\b"), Signal.DUPLICATES),
-    (re.compile(r"fresh|recen|stale|\blag\b|latency|connector state"), Signal.STALE),
-    (re.compile(r"not empty|has rows|at least|\bgaps?\b"), Signal.FEWER_ROWS),
-    (re.compile(r"relationship|referen|foreign key|orphan"), Signal.ORPHANS),
-    (re.compile(r"row ?count|volume|rows\b"), Signal.ODD_VOLUME),
-    (re.compile(r"null|missing|complete"), Signal.NULLS),
-    (re.compile(r"schema|column.*(exist|to match (set|ordered)|type)"), Signal.SCHEMA),
+    (re.compile(r"uniq|duplicat|primary key|\bdupe?s?\b"), CheckKind.UNIQUENESS),
+    (re.compile(r"fresh|recen|stale|\blag\b|latency|connector state"), CheckKind.FRESHNESS),
+    (re.compile(r"not empty|has rows|at least|\bgaps?\b"), CheckKind.NOT_EMPTY),
+    (re.compile(r"relationship|referen|foreign key|orphan"), CheckKind.RELATIONSHIP),
+    (re.compile(r"row ?count|volume|rows\b"), CheckKind.ROW_COUNT),
+    (re.compile(r"null|missing|complete"), CheckKind.NULLS),
+    (re.compile(r"schema|column.*(exist|to match (set|ordered)|type)"), CheckKind.SCHEMA),
 )
 _BY_SQL = (
-    (re.compile(r"having count\(.{1,40}\) ?> ?1|- ?count\(distinct"), Signal.DUPLICATES),
-    (re.compile(r"not in \( ?select|not exists|(left|anti) join"), Signal.ORPHANS),
-    (re.compile(r"is null|- ?count\(\w"), Signal.NULLS),
-    (re.compile(r"^select count\(\*\)( as \w+)? from \S+( where [^<>]*date[^<>]*)?$"), Signal.ODD_VOLUME),
+    (re.compile(r"having count\(.{1,40}\) ?> ?1|- ?count\(distinct"), CheckKind.UNIQUENESS),
+    (re.compile(r"not in \( ?select|not exists|(left|anti) join"), CheckKind.RELATIONSHIP),
+    (re.compile(r"is null|- ?count\(\w"), CheckKind.NULLS),
+    (re.compile(r"^select count\(\*\)( as \w+)? from \S+( where [^<>]*date[^<>]*)?$"), CheckKind.ROW_COUNT),
 )
 
 
 @lru_cache(maxsize=4096)
-def signal_of(name: str, column: str = "", sql: str = "") -> Signal:
+def kind_of_check(name: str, column: str = "", sql: str = "") -> CheckKind:
     """The column's own name is no clue: `not_null(is_duplicate)` is about nulls."""
     words = _words(name)
     if column:
         words = words.replace(_words(column), " ") if _words(column).strip() not in ("rows", "") else words
     query = " ".join(sql.lower().split())
     found = (
-        signal
+        kind
         for rules, text in ((_BY_NAME, words), (_BY_SQL, query))
-        for pattern, signal in rules
+        for pattern, kind in rules
         if pattern.search(text)
     )
-    return next(found, Signal.ODD_VALUES)
+    return next(found, CheckKind.VALUES)
 
 
 def column_in(name: str, spec: NodeSpec) -> str:
@@ -53,6 +66,10 @@ def column_in(name: str, spec: NodeSpec) -> str:
     return max(named, key=len, default="")
 
 
+def check_id(name: str, column: str) -> str:
+    return digest([name, column])
+
+
 def label(name: str, column: str) -> str:
     """Quoted where it is a phrase, which could otherwise be read as part of the sentence."""
     named = f"{name}({column})" if column and column not in name.lower() else name
@@ -63,15 +80,11 @@ def uniqueness_checks(results: Sequence[CheckResult]) -> list[tuple[tuple[str, .
     """Each with the columns that it takes for a key, if it names any and covers every row."""
     return [
         (
-            tuple(
-                column.strip()
-                for column in result.column.split(",")
-                if column and "(filtered)" not in result.check
-            ),
+            tuple(column.strip() for column in result.column.split(",") if column and not result.filtered),
             result,
         )
         for result in results
-        if signal_of(result.check, result.column, result.sql) == Signal.DUPLICATES
+        if result.kind == CheckKind.UNIQUENESS
     ]
 
 

@@ -12,15 +12,20 @@ from django.utils.timezone import get_default_timezone
 from graph.core.facts import CheckStatus
 from graph.core.local_time import day
 from graph.core.periods import Period, label_of
-from graph.core.results import CheckResult, EvidenceKind
+from graph.core.results import CheckKind, CheckResult, EvidenceKind
 from graph.project.specs import NodeSpec
 from graph.state.baselines import Departure, departure
-from graph.state.check_kinds import label, signal_of
-from graph.state.findings import Finding, Signal
+from graph.state.check_kinds import SIGNALS, check_id, label
+from graph.state.findings import Anomaly, Finding, Signal
 from graph.state.records import CheckRecord
 
 _SEVERITY = {CheckStatus.FAIL: 0.9, CheckStatus.WARN: 0.65, CheckStatus.ERROR: 0.19}
 _VERBS = {CheckStatus.FAIL: "failed", CheckStatus.WARN: "warned", CheckStatus.ERROR: "could not run"}
+_ANOMALIES = {
+    CheckStatus.FAIL: Anomaly.CHECK_FAILED,
+    CheckStatus.WARN: Anomaly.CHECK_WARNED,
+    CheckStatus.ERROR: Anomaly.CHECK_ERRORED,
+}
 _KEY_NAME = re.compile(r"(^|_)(id|key|pk|sk|uuid)$")
 OUT_OF_LINE_SIGMAS = 5
 IN_LINE_SIGMAS = 3
@@ -56,7 +61,7 @@ def read_checks(
         if not current:
             continue
         earlier = [each for each in series if each.period_end <= period.start]
-        signal = signal_of(name, column, current[0].sql)
+        signal = SIGNALS[current[0].kind]
         on_path = bears_on(column, signal, spec, columns)
         found = [finding for each in current if (finding := _finding(each, earlier, signal))]
         if (
@@ -66,7 +71,7 @@ def read_checks(
         ):
             found = []
         if found and on_path:
-            findings.append(max(found, key=lambda each: each.weight))
+            findings.append(max(found, key=lambda each: each.weight)._replace(cites=check_id(name, column)))
         usual = all(each.weight == FAINT for each in found)
         for each in [each for each in current if each.status != CheckStatus.PASS] or current[-1:]:
             results.append(_result(each, on_path, chronic=each.status != CheckStatus.PASS and usual))
@@ -76,8 +81,8 @@ def read_checks(
 
 def counted_rows(records: Sequence[CheckRecord]) -> list[tuple[datetime, float]]:
     """Rows per period as a row-count check measured them, for a node whose loads do not say."""
-    for (name, column), series in series_of(records).items():
-        if signal_of(name, column, series[0].sql) == Signal.ODD_VOLUME:
+    for series in series_of(records).values():
+        if series[0].kind == CheckKind.ROW_COUNT:
             counts = [
                 (each.period_start, number) for each in series if (number := _number(each.value)) is not None
             ]
@@ -169,7 +174,9 @@ def _failure(result: CheckRecord, earlier: list[CheckRecord], signal: Signal) ->
         # It may be about a column that is off the path.
         weight *= 0.75
     signal = Signal.SCHEMA if status == CheckStatus.ERROR else signal
-    return Finding(EvidenceKind.CHECK, signal, weight, headline, message, result.column)
+    return Finding(
+        EvidenceKind.CHECK, signal, weight, headline, message, result.column, anomaly=_ANOMALIES[status]
+    )
 
 
 def _drift(result: CheckRecord, measure: Departure, past: list[float], signal: Signal) -> Finding | None:
@@ -181,7 +188,8 @@ def _drift(result: CheckRecord, measure: Departure, past: list[float], signal: S
     counts_faults = signal != Signal.ODD_VOLUME and (
         signal != Signal.ODD_VALUES or measure.usual <= 0 or result.status != "pass"
     )
-    if counts_faults and measure.value < 1.3 * max(past[:-2]) + 3 * measure.value.is_integer():
+    slack = 3 if measure.value.is_integer() else 0
+    if counts_faults and measure.value < 1.3 * max(past[:-2]) + slack:
         return None
     name = label(result.name, result.column)
     usual = past[-1] + measure.usual if measure.of_growth else measure.usual
@@ -190,7 +198,8 @@ def _drift(result: CheckRecord, measure: Departure, past: list[float], signal: S
     weight = min(0.75, 0.35 + 0.04 * abs(measure.sigmas))
     if abs(measure.sigmas) < OUT_OF_LINE_SIGMAS or (counts_faults and measure.value < 2 * max(past[:-2])):
         weight = FAINT
-    return Finding(EvidenceKind.CHECK, signal, weight, f"{name} out of line", message, result.column)
+    headline, anomaly = f"{name} out of line", Anomaly.CHECK_OUT_OF_LINE
+    return Finding(EvidenceKind.CHECK, signal, weight, headline, message, result.column, anomaly=anomaly)
 
 
 def _directed(signal: Signal, higher: bool) -> Signal:
@@ -221,4 +230,8 @@ def _result(record: CheckRecord, on_path: bool, chronic: bool) -> CheckResult:
         sql=record.sql,
         on_path=on_path,
         chronic=chronic,
+        id=check_id(record.name, record.column),
+        kind=record.kind,
+        filtered=record.filtered,
+        measured_only=record.measured_only,
     )

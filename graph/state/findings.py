@@ -1,6 +1,6 @@
 """Something about a hop that is new in the period."""
 
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from graph.core.results import EvidenceKind
@@ -31,6 +31,27 @@ class Signal(Enum):
     SCHEMA = auto()
 
 
+class Anomaly(StrEnum):
+    """What was seen in a hop's checks or loads. Equal anomalies in two periods are one lasting fault."""
+
+    CHECK_FAILED = "check-failed"
+    CHECK_WARNED = "check-warned"
+    CHECK_ERRORED = "check-errored"
+    CHECK_OUT_OF_LINE = "check-out-of-line"
+    LOAD_MISSING = "load-missing"
+    LOAD_FAILED = "load-failed"
+    LOAD_SKIPPED = "load-skipped"
+    LOADED_LATE = "loaded-late"
+    LOADED_TWICE = "loaded-twice"
+    RELOADED_IN_FULL = "reloaded-in-full"
+    NO_ROWS = "no-rows"
+    MORE_ROWS = "more-rows"
+    FEWER_ROWS = "fewer-rows"
+    ROWS_GONE = "rows-gone"
+    PARTITIONS_MISSING = "partitions-missing"
+    SLOW_RUN = "slow-run"
+
+
 class Finding(NamedTuple):
     kind: EvidenceKind
     signal: Signal
@@ -43,3 +64,14 @@ class Finding(NamedTuple):
     """For a row count: against the usual."""
     own: bool = False
     """It cannot have been inherited from an input."""
+    anomaly: Anomaly | None = None
+    """Only for what the hop's own checks and loads show."""
+    cites: str = ""
+    """The id of its check or change."""
+    later: bool = False
+    """It is an edit made after the period."""
+
+    @property
+    def subject(self) -> str:
+        """For `Evidence.subject`."""
+        return self.cites or self.anomaly or ""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from graph.core.facts import MEASURED, CheckStatus, LoadStatus
+from graph.core.facts import CheckStatus, LoadStatus
 from graph.core.periods import Period, label_of
 from graph.core.results import CheckResult, Health, HopState, LoadResult
 from graph.core.words import counted
@@ -67,7 +67,7 @@ def _verdict(
         return Health.WARN, "a check is failing, as usual" if any(
             c.on_path for c in failing
         ) else "a check fails on another column"
-    if passed := [check for check in checks if check.on_path and check.message != MEASURED]:
+    if passed := [check for check in checks if check.on_path and not check.measured_only]:
         return Health.OK, f"{counted(len(passed), 'check')} passed"
     if loads:
         return Health.OK, "loaded, not checked"

@@ -16,7 +16,7 @@ from graph.core.results import EvidenceKind
 from graph.core.words import counted, duration, listed
 from graph.project.specs import NodeSpec
 from graph.state.baselines import MIN_HISTORY, Departure, departure
-from graph.state.findings import Finding, Signal
+from graph.state.findings import Anomaly, Finding, Signal
 from graph.state.load_schedule import LoadSchedule, same_length
 from graph.state.records import LoadRecord
 
@@ -133,6 +133,10 @@ def allowed_lag(earlier: list[Slot], spec: NodeSpec) -> timedelta | None:
     )
 
 
+def _finding(anomaly: Anomaly, signal: Signal, weight: float, headline: str, message: str) -> Finding:
+    return Finding(EvidenceKind.LOAD, signal, weight, headline, message, anomaly=anomaly)
+
+
 def _missing(gaps: list[datetime], earlier: list[Slot], spec: NodeSpec, whole: bool) -> Finding:
     if whole:
         message = f"A load was due for this period, and none is on record since {when(earlier[-1].ready_at)}."
@@ -141,7 +145,7 @@ def _missing(gaps: list[datetime], earlier: list[Slot], spec: NodeSpec, whole: b
         message = (
             f"No load is on record for {listed(map(when if hourly else day, gaps))}, though one was due."
         )
-    return Finding(EvidenceKind.LOAD, Signal.NOT_BUILT, 0.85, "load missing", message)
+    return _finding(Anomaly.LOAD_MISSING, Signal.NOT_BUILT, 0.85, "load missing", message)
 
 
 def _unbuilt_as_usual(slot: Slot, slots: Sequence[Slot]) -> bool:
@@ -164,15 +168,8 @@ def _failure(slot: Slot) -> list[Finding]:
             error = f": {load.error.strip().splitlines()[0][:200].rstrip('.')}" if load.error.strip() else ""
             at = f" ({when(load.loaded_at)})" if load.timed else ""
             message = f"{which} {what}{at}{error}."
-            return [
-                Finding(
-                    EvidenceKind.LOAD,
-                    Signal.NOT_BUILT,
-                    0.95 if failed else 0.85,
-                    f"load {load.status}",
-                    message,
-                )
-            ]
+            anomaly, weight = (Anomaly.LOAD_FAILED, 0.95) if failed else (Anomaly.LOAD_SKIPPED, 0.85)
+            return [_finding(anomaly, Signal.NOT_BUILT, weight, f"load {load.status}", message)]
     return []
 
 
@@ -181,7 +178,7 @@ def _lateness(slot: Slot, allowed: timedelta | None, spec: NodeSpec) -> Iterator
         basis = "it was due" if spec.fresh_within_seconds else "the latest that is usual"
         message = f"It loaded {when(slot.ready_at)}, {duration(late)} after {basis}."
         # Weak alone: it has arrived by now, and does harm only if a later hop did not wait.
-        yield Finding(EvidenceKind.LOAD, Signal.LATE, 0.42, "loaded late", message)
+        yield _finding(Anomaly.LOADED_LATE, Signal.LATE, 0.42, "loaded late", message)
 
 
 def _volume(slot: Slot, earlier: list[Slot]) -> Departure | None:
@@ -208,7 +205,8 @@ def _odd_volume(slot: Slot, volume: Departure | None, earlier: list[Slot]) -> It
         message = f"It loaded {counted(volume.value, 'row')}, where about {volume.usual:,.0f} is usual."
     headline = "no rows" if not slot.rows else _times(volume) or f"{'more' if more else 'fewer'} rows"
     signal = Signal.MORE_ROWS if more else Signal.FEWER_ROWS
-    yield Finding(EvidenceKind.LOAD, signal, weight, headline, message, ratio=volume.ratio)
+    anomaly = Anomaly.NO_ROWS if not slot.rows else Anomaly.MORE_ROWS if more else Anomaly.FEWER_ROWS
+    yield _finding(anomaly, signal, weight, headline, message)._replace(ratio=volume.ratio)
 
 
 def _shrinkage(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
@@ -220,7 +218,7 @@ def _shrinkage(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
         and slot.rows < counts[-1]
     ):
         message = f"It went from {counts[-1]:,} rows to {slot.rows:,}, and had never lost any before."
-        yield Finding(EvidenceKind.LOAD, Signal.FEWER_ROWS, 0.6, "rows gone", message)
+        yield _finding(Anomaly.ROWS_GONE, Signal.FEWER_ROWS, 0.6, "rows gone", message)
 
 
 def _partitions(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
@@ -231,7 +229,7 @@ def _partitions(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
         )
         named = f": {listed(absent)} did not" if len(absent) == counts[-1] - len(slot.final) else ""
         message = f"Only {len(slot.final)} of the usual {median(counts):.0f} partitions loaded{named}."
-        yield Finding(EvidenceKind.LOAD, Signal.FEWER_ROWS, 0.85, "partitions missing", message)
+        yield _finding(Anomaly.PARTITIONS_MISSING, Signal.FEWER_ROWS, 0.85, "partitions missing", message)
 
 
 def _repeats(slot: Slot, earlier: list[Slot], spec: NodeSpec) -> Iterator[Finding]:
@@ -243,13 +241,13 @@ def _repeats(slot: Slot, earlier: list[Slot], spec: NodeSpec) -> Iterator[Findin
         return
     if slot.rebuilt and not spec.is_model:
         message = "It loaded as many rows as in all the weeks before, as after a new snapshot."
-        yield Finding(EvidenceKind.LOAD, Signal.RERUN, 0.45, "loaded again in full", message)
+        yield _finding(Anomaly.RELOADED_IN_FULL, Signal.RERUN, 0.45, "loaded again in full", message)
     elif (
         successes(slot) > len(slot.final)
         and sum(successes(each) > len(each.final) for each in earlier) <= len(earlier) / 4
     ):
         message = f"It was loaded again {when(slot.last_at)}. If loads append, its rows are there twice."
-        yield Finding(EvidenceKind.LOAD, Signal.RERUN, 0.27, "loaded twice", message)
+        yield _finding(Anomaly.LOADED_TWICE, Signal.RERUN, 0.27, "loaded twice", message)
 
 
 def _is_replaced_whole(spec: NodeSpec) -> bool:
@@ -271,8 +269,8 @@ def _slowness(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
         and found.value > max(3 * found.usual, found.usual + 30)
     ):
         actual, usual = (duration(timedelta(seconds=min(each, 1e9))) for each in (found.value, found.usual))
-        yield Finding(
-            EvidenceKind.LOAD, Signal.SLOW, 0.15, "slow run", f"It ran for {actual}, where {usual} is usual."
+        yield _finding(
+            Anomaly.SLOW_RUN, Signal.SLOW, 0.15, "slow run", f"It ran for {actual}, where {usual} is usual."
         )
 
 

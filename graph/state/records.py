@@ -11,14 +11,15 @@ from typing import NamedTuple, TypeVar
 from graph import models
 from graph.core.chunks import chunks
 from graph.core.dbt_targets import ResultName, is_unique_id
-from graph.core.facts import LoadStatus
+from graph.core.facts import FILTERED, MEASURED, LoadStatus
 from graph.core.names import in_either_form, tail
 from graph.core.periods import Period
+from graph.core.results import CheckKind
 from graph.lookup.references import match_datasets
 from graph.lookup.stored_graph import StoredGraph
 from graph.models.periods import local_values
 from graph.project.specs import NodeSpec
-from graph.state.check_kinds import column_in
+from graph.state.check_kinds import column_in, kind_of_check
 from graph.state.dbt_results import dbt_results_on
 from graph.state.order import in_order
 
@@ -38,6 +39,10 @@ class CheckRecord(NamedTuple):
     message: str
     sql: str
     checked_at: datetime | None
+    kind: CheckKind = CheckKind.VALUES
+    """This and the fields after it are not stored: `_decoded` reads them from the name, SQL and message."""
+    filtered: bool = False
+    measured_only: bool = False
 
 
 class LoadRecord(NamedTuple):
@@ -55,6 +60,7 @@ class LoadRecord(NamedTuple):
 
 
 Record = TypeVar("Record", CheckRecord, LoadRecord)
+_CHECK_COLUMNS = CheckRecord._fields[: CheckRecord._fields.index("kind")]
 _LOAD_COLUMNS = (*LoadRecord._fields[:-2], "run__job", "run__url")
 
 
@@ -107,15 +113,23 @@ def records_for(
     for datasets in chunks(keys):
         checks = models.Check.objects.filter(dataset_id__in=datasets, **window).order_by("id")
         checks = checks.none() if loads_only else checks
-        for dataset, name, *row in local_values(checks, "dataset_id", "dataset__name", *CheckRecord._fields):
+        for dataset, name, *row in local_values(checks, "dataset_id", "dataset__name", *_CHECK_COLUMNS):
             for key in keys[dataset]:
-                records[key].checks.append(described(CheckRecord(*row), key, name))
+                records[key].checks.append(_decoded(described(CheckRecord(*row), key, name)))
         loads = models.Load.objects.filter(dataset_id__in=datasets, **window).order_by("id")
         for dataset, *row, job, url in local_values(loads, "dataset_id", *_LOAD_COLUMNS):
             records[keys[dataset][0]].loads.append(LoadRecord._make([*row, job or "", url or ""]))
     for each in records.values():
         each.checks, each.loads = _checks_in_order(_once(each.checks)), _loads_in_order(_once(each.loads))
     return records
+
+
+def _decoded(record: CheckRecord) -> CheckRecord:
+    return record._replace(
+        kind=kind_of_check(record.name, record.column, record.sql),
+        filtered=FILTERED in record.name,
+        measured_only=record.message == MEASURED,
+    )
 
 
 def _checks_in_order(arrived: list[CheckRecord]) -> list[CheckRecord]:

@@ -167,7 +167,7 @@ def _weigh_volume(
         if not any(clue.finding.signal in (strongest.signal, Signal.NOT_BUILT) for clue in clues.of[source]):
             word = "more" if strongest.signal == Signal.MORE_ROWS else "fewer"
             message = f"{path.nodes[key].title} has {word} rows than usual, and its usual share of these."
-            clues.add(source, strongest._replace(headline=f"{word} rows", message=message))
+            clues.add(source, strongest._replace(headline=f"{word} rows", message=message, anomaly=None))
 
 
 def _absorb(inputs: Sequence[str], clues: Clues, flows: "nx.DiGraph[str]") -> None:

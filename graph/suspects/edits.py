@@ -7,13 +7,13 @@ from datetime import timedelta
 import networkx as nx
 
 from graph.core.local_time import when
-from graph.core.results import ChangeKind, EvidenceKind
+from graph.core.results import Change, ChangeKind, EvidenceKind
 from graph.lookup.ordering import flows
 from graph.lookup.paths import LineagePath
 from graph.lookup.stored_graph import StoredGraph
 from graph.state.findings import Finding, Signal
 from graph.state.health import Condition
-from graph.walk.changes import JOB_CODE, PathChange, changes_on
+from graph.walk.changes import PathChange, changes_on
 from graph.walk.moments import WalkContext
 
 FRESH = 0.8
@@ -43,7 +43,7 @@ def edit_findings(
             "tile edited"
             if traced.path.nodes[each.key].metric
             else "job's code changed"
-            if logic and JOB_CODE in change.summary
+            if logic and each.of_job_code
             else "SQL changed"
             if logic
             else "schema changed"
@@ -54,9 +54,7 @@ def edit_findings(
         elif each.is_revert:
             weight, message = weight * 0.3, f"{message} That brought back earlier logic."
         signal = Signal.CODE if logic else Signal.SCHEMA
-        found[each.key].append(
-            Finding(EvidenceKind.CHANGE, signal, weight, noun + " later" * change.later, message, own=True)
-        )
+        found[each.key].append(_finding(change, signal, weight, noun, message, change.later))
     return found
 
 
@@ -82,10 +80,15 @@ def rebuild_findings(traced: WalkContext, present: StoredGraph) -> dict[str, lis
                 f"{change.summary.rstrip('.')} on {when(change.at)}, after the period. "
                 "It counts if the period was built or rebuilt since."
             )
-            found[each.key].append(
-                Finding(EvidenceKind.CHANGE, Signal.CODE, weight, "SQL changed later", message, own=True)
-            )
+            found[each.key].append(_finding(change, Signal.CODE, weight, "SQL changed", message, later=True))
     return found
+
+
+def _finding(change: Change, signal: Signal, weight: float, what: str, message: str, later: bool) -> Finding:
+    headline = f"{what} later" if later else what
+    return Finding(
+        EvidenceKind.CHANGE, signal, weight, headline, message, own=True, cites=change.id, later=later
+    )
 
 
 def _timing(each: PathChange, traced: WalkContext, condition: Condition) -> tuple[float, str]:
@@ -104,7 +107,8 @@ def _timing(each: PathChange, traced: WalkContext, condition: Condition) -> tupl
 
     builds = [slot.last_at for slot in condition.slots if period.overlaps(slot.start, slot.end)]
     # With no loads on record, a range is taken to have been built day by day.
-    builds = builds or [traced.graph.moment, *[at + DAY] * (period.start <= at < period.end - DAY)]
+    next_day = [at + DAY] if period.start <= at < period.end - DAY else []
+    builds = builds or [traced.graph.moment, *next_day]
     if not any(at <= built and not (each.undone_at and each.undone_at <= built) for built in builds):
         return 0, ""
     previous = [slot.ready_at for slot in condition.slots if slot.end <= period.start]

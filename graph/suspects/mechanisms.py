@@ -20,7 +20,7 @@ def mechanism(key: str, signal: Signal, path: LineagePath, hops: Mapping[str, Ho
         if each.source == key or (reader == key and not each.hazard.columns)
     }
     notes = [
-        Evidence(EvidenceKind.HAZARD, hop.node, f"In {hop.title}: {note.message}")
+        Evidence(EvidenceKind.HAZARD, hop.node, f"In {hop.title}: {note.message}", note.id)
         for reader, hop in hops.items()
         for note in hop.could_corrupt
         if note.shown and _fits(note, signal)

@@ -132,7 +132,7 @@ def _suspect(
     hops: Mapping[str, Hop],
 ) -> Suspect:
     hop = hops[key]
-    evidence = [Evidence(clue.finding.kind, hop.node, clue.finding.message) for clue in own[:4]]
+    evidence = [_evidence(clue, hop, clue.finding.message) for clue in own[:4]]
     causes = [cause for clue in own if not _explained_here(clue, own) for cause in _origins(clue)]
     origins = {cause.key for cause in causes if cause.weight >= 0.7 * max(each.weight for each in causes)}
     inherited = all(clue.causes for clue in own)
@@ -152,7 +152,7 @@ def _suspect(
     if explained:
         strongest = max(explained, key=lambda clue: clue.weight)
         message = f"That would explain {hops[strongest.key].title} downstream: {strongest.finding.headline}."
-        evidence.append(Evidence(strongest.finding.kind, hops[strongest.key].node, message))
+        evidence.append(_evidence(strongest, hops[strongest.key], message))
     if not inherited and own[0].finding.signal not in (Signal.NOT_BUILT, Signal.LATE, Signal.CODE):
         evidence += mechanism(key, own[0].finding.signal, traced.path, hops)
     return Suspect(
@@ -161,7 +161,12 @@ def _suspect(
         confident=score >= CONFIDENT,
         evidence=evidence,
         inherited_by=[hops[heir].node for heir in heirs],
+        later=own[0].finding.later,
     )
+
+
+def _evidence(clue: Clue, hop: Hop, message: str) -> Evidence:
+    return Evidence(clue.finding.kind, hop.node, message, clue.finding.subject)
 
 
 def _silent_inputs(key: str, traced: WalkContext, hops: Mapping[str, Hop]) -> list[str]:

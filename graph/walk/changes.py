@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from graph.core.digests import digest
 from graph.core.facts import Code
 from graph.core.names import Kind, kind_of, tail
 from graph.core.results import Change, ChangeKind
@@ -23,7 +24,7 @@ from graph.walk.moments import WalkContext
 
 LOOKBACK = timedelta(days=14)
 MAX_DIFF_LINES = 400
-JOB_CODE = "the code of the job"
+_ANY_SQL = "its SQL"
 _TABLE_FUNCTION = re.compile(r"""\b(?:from|join|apply|lateral|table\s*\()\s*([\w.`"\[\]-]+)\s*\(""", re.I)
 _NOT_MEANING = re.compile(r"""('(?:[^']|'')*')|--[^\n]*|/\*.*?\*/|\s+""", re.DOTALL)
 
@@ -38,6 +39,8 @@ class PathChange(NamedTuple):
     files: frozenset[str]
     is_undated: bool
     """It is only the first reading of a source, so it may be old."""
+    of_job_code: bool
+    """The code of a job that writes the node is among what changed."""
 
 
 class _Text(NamedTuple):
@@ -65,6 +68,9 @@ class _Texts:
 
     def ran(self, spec: NodeSpec) -> list[_Text]:
         return [self._sql[each.statement] for each in spec.ran]
+
+    def job_code(self, spec: NodeSpec) -> dict[str, str]:
+        return {each.name: self.code[each.id].text for each in spec.code if kind_of(each.name) == Kind.JOB}
 
     def path_text(self, path: LineagePath, key: str) -> str:
         """The lines of the node's SQL that the path runs through, and the functions that it reads from."""
@@ -124,13 +130,15 @@ def _changes_to(key: str, eras: list[Era], traced: WalkContext, texts: _Texts) -
                 for era, logic in zip(eras[index:], logics[index:], strict=True)
                 if logic == logics[index - 1]
             )
+            id = digest([key, after.start.timestamp()])
             yield PathChange(
                 key,
-                Change(path.nodes[key].ref, after.start, kind, summary, diff, changed, "", "", later),
+                Change(path.nodes[key].ref, after.start, kind, summary, diff, changed, "", "", later, id),
                 next(undone, None) if kind == ChangeKind.LOGIC else None,
                 kind == ChangeKind.LOGIC and logics[index] in logics[: index - 1],
                 frozenset(each.file for each in set(old) ^ set(new)),
                 undated,
+                texts.job_code(was) != texts.job_code(now),
             )
 
 
@@ -189,7 +197,7 @@ def _logic(spec: NodeSpec, columns: list[str] | None, relevant: str, texts: _Tex
     logic["which rows it keeps"] = spec.row_logic
     if spec.blind_spots or not all(logic.values()):
         # Where the SQL was not wholly understood, any edit but to its layout may matter.
-        logic["its SQL"] = _essence(texts.sql(spec))
+        logic[_ANY_SQL] = _essence(texts.sql(spec))
     if ran := [
         how
         for each in spec.ran
@@ -203,7 +211,7 @@ def _logic(spec: NodeSpec, columns: list[str] | None, relevant: str, texts: _Tex
     for each in spec.code:
         code = texts.code[each.id]
         if kind_of(each.name) == Kind.JOB:
-            logic[f"{JOB_CODE} {each.name.partition(':')[2]}"] = code.text
+            logic[f"the code of the job {each.name.partition(':')[2]}"] = code.text
         elif not each.called:
             logic["its code"] = "\n".join(line.rstrip() for line in code.text.splitlines() if line.strip())
         elif tail(each.name) in on_path or tail(each.name) in bodies:
@@ -215,7 +223,7 @@ def _code_change(
     before: NodeSpec, after: NodeSpec, old: dict[str, str], new: dict[str, str], texts: _Texts
 ) -> tuple[ChangeKind, str]:
     if parts := [part for part in {**old, **new} if old.get(part) != new.get(part)]:
-        specific = [part for part in parts if part != "its SQL"]
+        specific = [part for part in parts if part != _ANY_SQL]
         return ChangeKind.LOGIC, f"Changed {listed(specific or parts, most=3)}."
     was, now = ({column.name: column.logic for column in spec.columns} for spec in (before, after))
     if others := [name for name in {**was, **now} if was.get(name) != now.get(name)]:
@@ -270,7 +278,7 @@ def _diff(old: list[_Text], new: list[_Text]) -> str:
     before, after = ("\n".join(each.text for each in side).splitlines() for side in (removed, added))
     old_name, new_name = (side[0].file if side else "" for side in (removed, added))
     lines = list(difflib.unified_diff(before, after, old_name, new_name, lineterm="", n=2))
-    return "\n".join(lines[:MAX_DIFF_LINES] + ["..."] * (len(lines) > MAX_DIFF_LINES))
+    return "\n".join([*lines[:MAX_DIFF_LINES], "..."] if len(lines) > MAX_DIFF_LINES else lines)
 
 
 def _sources_of(spec: NodeSpec) -> set[str]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
+from graph.core.digests import digest
 from graph.core.facts import CheckStatus
 from graph.core.results import CheckResult, Note, Symptom
-from graph.core.sql_types import Role
+from graph.core.sql_types import Hazard, HazardVariant, Role
 from graph.core.words import listed
 from graph.lookup.paths import LineagePath
 from graph.project.specs import HazardSpec
@@ -23,13 +24,15 @@ def notes_on(
     path: LineagePath, key: str, conditions: Mapping[str, Condition], symptom: Symptom | None
 ) -> list[Note]:
     spec = path.nodes[key]
-    notes = [Note("declared", message, list(Symptom), shown=True) for message in spec.could_corrupt]
-    notes += _broken_keys(path, key, conditions)
-    notes += _from_sql(path, key, conditions)
+    notes = [
+        Note("declared", message, list(Symptom), shown=True, id=digest([key, message]))
+        for message in spec.could_corrupt
+    ]
+    notes += [note for note, _ in sql_notes(path, key, conditions)]
     # What is true of every table is worth reading only where nothing more specific is.
     generic = spec.is_model and (symptom != Symptom.STALE or not spec.statements)
     notes += [
-        Note(rule.name, message, list(rule.symptoms), shown=not generic)
+        Note(rule.name, message, list(rule.symptoms), shown=not generic, id=digest([key, rule.name]))
         for rule in KIND_RULES
         if (message := rule.message(spec))
     ]
@@ -39,6 +42,11 @@ def notes_on(
     for note in notes[SHOWN_BY_DEFAULT:]:
         note.shown = False
     return notes
+
+
+def sql_notes(path: LineagePath, key: str, conditions: Mapping[str, Condition]) -> list[tuple[Note, Hazard]]:
+    """The notes on the node's SQL, each with the hazard by which a probe finds its place."""
+    return [*_broken_keys(path, key, conditions), *_from_sql(path, key, conditions)]
 
 
 def hazards_on(path: LineagePath, key: str) -> list[HazardSpec]:
@@ -52,7 +60,9 @@ def hazards_on(path: LineagePath, key: str) -> list[HazardSpec]:
     ]
 
 
-def _from_sql(path: LineagePath, key: str, conditions: Mapping[str, Condition]) -> Iterator[Note]:
+def _from_sql(
+    path: LineagePath, key: str, conditions: Mapping[str, Condition]
+) -> Iterator[tuple[Note, Hazard]]:
     value_columns = set(path.columns(key, value_only=True))
     findings = conditions[key].findings if key in conditions else ()
     repeats_rows = any(finding.signal == Signal.DUPLICATES for finding in findings)
@@ -64,7 +74,7 @@ def _from_sql(path: LineagePath, key: str, conditions: Mapping[str, Condition]) 
         if hazard.rule == FAN_OUT and (check := _check_on_key(each, conditions)):
             if check.status == CheckStatus.PASS:
                 continue
-            first, _, _ = message.partition(", and nothing checks")
+            first = message.removesuffix(hazard.unchecked_ending)
             message = (
                 f"{first.rstrip('.')}, and the check {label(check.check, check.column)} there did not pass."
             )
@@ -72,15 +82,18 @@ def _from_sql(path: LineagePath, key: str, conditions: Mapping[str, Condition]) 
         if hazard.rule == "deletes-ignored" and _filtered_upstream(each, path, key):
             continue
         symptoms = [Symptom(symptom) for symptom in RULES[hazard.rule].symptoms]
-        id = hazard_id(key, each.statement, hazard.rule, hazard.message)
-        yield Note(hazard.rule, message, symptoms, shown, each.statement, hazard.line, id)
+        to_ask = hazard_id(key, each.statement, hazard.rule, hazard.message)
+        id = digest([key, each.statement, hazard.id])
+        yield Note(hazard.rule, message, symptoms, shown, each.statement, hazard.line, to_ask, id=id), hazard
 
 
 def broken_key_id(reader: str, statement: str, source: str) -> str:
     return hazard_id(reader, statement, FAN_OUT, source)
 
 
-def _broken_keys(path: LineagePath, key: str, conditions: Mapping[str, Condition]) -> Iterator[Note]:
+def _broken_keys(
+    path: LineagePath, key: str, conditions: Mapping[str, Condition]
+) -> Iterator[tuple[Note, Hazard]]:
     """A join on a known key is no hazard, until the check on that key fails."""
     spec = path.nodes[key]
     if not path.upstream:
@@ -102,9 +115,14 @@ def _broken_keys(path: LineagePath, key: str, conditions: Mapping[str, Condition
                     f"there, and the check {label(check.check, check.column)} there did not pass."
                 )
                 symptoms = [Symptom(symptom) for symptom in RULES[FAN_OUT].symptoms]
-                id = broken_key_id(key, edge.statement, source) if edge.lines else ""
-                line = max(edge.lines, default=None)
-                yield Note(FAN_OUT, message, symptoms, True, edge.statement, line, id)
+                id, line = broken_key_id(key, edge.statement, source), max(edge.lines, default=None)
+                note = Note(FAN_OUT, message, symptoms, True, edge.statement, line, id if line else "", id=id)
+                yield note, _failed_key(note, path.nodes[source].title)
+
+
+def _failed_key(note: Note, joined: str) -> Hazard:
+    line, variant = note.line or 1, HazardVariant.JOIN_ON_FAILED_KEY
+    return Hazard(FAN_OUT, line, note.message, id=note.id, variant=variant, lines=(line,), about=(joined,))
 
 
 def _filtered_upstream(each: HazardSpec, path: LineagePath, key: str) -> bool:

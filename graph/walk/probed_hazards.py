@@ -17,17 +17,19 @@ DATA_CAN_SETTLE = frozenset(
 
 
 def hazard_id(key: str, statement: str, rule: str, subject: str) -> str:
-    """It changes with the SQL, so an edit leaves the note open again."""
+    """The id by which a client asks for a note's query; empty where no query can settle it."""
     return digest([key, statement, rule, subject]) if rule in DATA_CAN_SETTLE else ""
 
 
 def mark_settled(hops: Iterable[Hop], period: Period) -> None:
     """A confirmed note is always shown, and one that is ruled out folds away."""
-    notes = {note.hazard: note for hop in hops for note in hop.could_corrupt if note.hazard}
+    askable = [note for hop in hops for note in hop.could_corrupt if note.hazard]
+    # Settlements are stored under the note's id. Those of the first release are under `hazard`.
+    notes = {note.hazard: note for note in askable} | {note.id: note for note in askable}
     for chunk in chunks(notes):
         for row in Settlement.objects.filter(
             hazard__in=chunk, period_start=period.start, period_end=period.end
-        ):
+        ).order_by("at"):
             note, outcome = notes[row.hazard], Outcome(row.outcome)
             note.settled = Settled(outcome, row.finding, row.user, row.at)
             note.shown = note.shown if outcome == Outcome.UNKNOWN else outcome == Outcome.CONFIRMED

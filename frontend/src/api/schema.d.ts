@@ -1078,6 +1078,8 @@ export interface components {
             commit: string;
             author: string;
             later: boolean;
+            /** @default  */
+            id: string;
         };
         /**
          * ChangeKind
@@ -1106,6 +1108,12 @@ export interface components {
             /** Format: date-time */
             checked_at?: string | null;
         };
+        /**
+         * CheckKind
+         * @description What a check tests.
+         * @enum {unknown}
+         */
+        CheckKind: "freshness" | "not-empty" | "nulls" | "relationship" | "row-count" | "schema" | "uniqueness" | "values";
         /** CheckResult */
         CheckResult: {
             check: string;
@@ -1118,6 +1126,10 @@ export interface components {
             sql: string;
             on_path: boolean;
             chronic: boolean;
+            id: string;
+            kind: components["schemas"]["CheckKind"];
+            filtered: boolean;
+            measured_only: boolean;
         };
         /**
          * CheckStatus
@@ -1252,6 +1264,8 @@ export interface components {
             kind: components["schemas"]["EvidenceKind"];
             node: string;
             message: string;
+            /** @default  */
+            subject: string;
         };
         /**
          * EvidenceKind
@@ -1861,6 +1875,8 @@ export interface components {
             hazard: string;
             /** @default null */
             settled: components["schemas"]["Settled"] | null;
+            /** @default  */
+            id: string;
         };
         Opening: {
             /** @description A table, a column, a dbt unique id or a title; any unique ending will do. */
@@ -2452,6 +2468,8 @@ export interface components {
             confident: boolean;
             evidence: components["schemas"]["Evidence"][];
             inherited_by: string[];
+            /** @default false */
+            later: boolean;
         };
         /**
          * Symptom

@@ -2,7 +2,7 @@ import type { Change, Evidence } from "../api/types";
 import { changeKey, matters } from "../trace/labels";
 import { Moment } from "../ui/Moment";
 import { diffLines } from "./diff";
-import { Fact } from "./Fact";
+import { cites, Fact } from "./Fact";
 
 export function Changes({ changes, sought }: { changes: Change[]; sought?: Evidence }) {
   if (changes.length === 0) return null;
@@ -12,7 +12,8 @@ export function Changes({ changes, sought }: { changes: Change[]; sought?: Evide
         <details
           key={changeKey(change)}
           className="fold change"
-          open={matters(change) || sought?.message.includes(change.summary)}
+          open={matters(change) || cites(sought, change)}
+          aria-current={cites(sought, change)}
         >
           <summary>
             {change.summary} {change.later && <span className="tag">after the period</span>}

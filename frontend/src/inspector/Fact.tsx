@@ -10,11 +10,16 @@ interface Props {
   children: ReactNode;
 }
 
+/** Whether the evidence is about this check, note or change. */
+export const cites = (evidence: Evidence | undefined, { id }: { id: string }) =>
+  Boolean(id) && evidence?.subject === id;
+
 export function Fact({ label, sought, children }: Props) {
   const section = useRef<HTMLElement>(null);
   useEffect(() => {
     if (!sought) return;
     section.current?.scrollIntoView({ block: "nearest" });
+    section.current?.querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
     section.current?.animate([{ background: "var(--accent-soft)" }, {}], FLASH_MS);
   }, [sought]);
   return (

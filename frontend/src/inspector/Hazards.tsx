@@ -2,7 +2,7 @@ import { useEffect } from "react";
 import type { Evidence, NodeDetail, Note, Walk } from "../api/types";
 import { Confirmation } from "../probes/Confirmation";
 import { count } from "../ui/words";
-import { Fact } from "./Fact";
+import { cites, Fact } from "./Fact";
 import type { Jump } from "./SqlView";
 
 interface Props {
@@ -15,7 +15,7 @@ interface Props {
 
 export function Hazards({ notes, walk, detail, sought, onJump }: Props) {
   const symptom = walk?.symptom;
-  const meant = notes.find(({ message }) => sought?.message.includes(message));
+  const meant = notes.find((note) => cites(sought, note));
   useEffect(() => {
     if (sought && meant?.statement && meant.line) onJump({ statement: meant.statement, line: meant.line });
   }, [sought, meant, onJump]);
@@ -25,7 +25,11 @@ export function Hazards({ notes, walk, detail, sought, onJump }: Props) {
     return (
       <ul className={className}>
         {some.map((note) => (
-          <li key={`${note.rule} ${note.line} ${note.message}`} title={note.rule}>
+          <li
+            key={`${note.rule} ${note.line} ${note.message}`}
+            title={note.rule}
+            aria-current={note === meant}
+          >
             <Message note={note} detail={detail} onJump={onJump} />{" "}
             {fitting.length < some.length && fitting.includes(note) && (
               <span className="tag">fits the symptom</span>

@@ -5,7 +5,7 @@ import { ShortList } from "../ui/ShortList";
 import { Status } from "../ui/Status";
 import { describePeriod } from "../ui/time";
 import { count } from "../ui/words";
-import { Fact } from "./Fact";
+import { cites, Fact } from "./Fact";
 import { StripView } from "./StripView";
 
 const CHECK_HEALTH: Record<CheckResult["status"], Health> = {
@@ -32,18 +32,18 @@ export function Checks({ checks, strips, period, sought }: Props & { checks: Che
   const own = strips?.filter(({ kind }) => kind === "check") ?? [];
   const troubled = checks.filter(({ status }) => status !== "pass");
   const passed = checks.filter(({ status }) => status === "pass");
-  // Evidence that names no check is about those in trouble.
-  const named = checks.filter(({ check }) => sought?.message.includes(check));
+  // Evidence that cites no check is about those that did not pass.
   const isMeant = (check: CheckResult) =>
-    sought !== undefined && (named.length > 0 ? named : troubled).includes(check);
+    sought !== undefined && (sought.subject ? cites(sought, check) : check.status !== "pass");
   const results = (some: CheckResult[]) => (
     <ShortList of={some} limit={5} keep={isMeant} className="results">
       {(check) => (
         <CheckItem
-          key={`${check.check} ${check.column} ${check.period}`}
+          key={`${check.id} ${check.period}`}
           check={check}
           period={period}
           open={isMeant(check)}
+          cited={cites(sought, check)}
         />
       )}
     </ShortList>
@@ -74,14 +74,21 @@ export function Checks({ checks, strips, period, sought }: Props & { checks: Che
   );
 }
 
-function CheckItem({ check, period, open }: { check: CheckResult; period: string; open: boolean }) {
+interface CheckProps {
+  check: CheckResult;
+  period: string;
+  open: boolean;
+  cited: boolean;
+}
+
+function CheckItem({ check, period, open, cited }: CheckProps) {
   const figures = [
     check.value && `value ${check.value}`,
     check.threshold && `threshold ${check.threshold}`,
     check.period !== period && describePeriod(check.period),
   ];
   return (
-    <li>
+    <li aria-current={cited}>
       <p className="chips">
         <Status status={CHECK_HEALTH[check.status]}>{CHECK_WORDS[check.status]}</Status>
         <span className="mono">

@@ -66,6 +66,7 @@ export function walk(
     suspects: suspects.map((node) => ({
       node,
       headline: "",
+      later: false,
       confident: true,
       evidence: [],
       inherited_by: [],

@@ -18,7 +18,14 @@ export function PathChanges({ walk: { changes }, stepping }: { walk: Walk; stepp
             type="button"
             className="row"
             title={change.summary}
-            onClick={() => stepping.seek({ kind: "change", node: change.node, message: change.summary })}
+            onClick={() =>
+              stepping.seek({
+                kind: "change",
+                node: change.node,
+                message: change.summary,
+                subject: change.id,
+              })
+            }
           >
             <GitCommitHorizontal className="kind-icon" />
             <Name>{stepping.titleOf(change.node)}</Name>

@@ -36,15 +36,15 @@ export function Suspects({ walk, stepping }: { walk: ProbedWalk; stepping: Stepp
           <summary>{count(walk.unchecked.length, "unchecked hop")} could cause this</summary>
           <ShortList of={walk.unchecked} limit={3}>
             {(node) => {
-              const hazard =
-                listing.byNode.get(node)?.could_corrupt.find(({ shown }) => shown)?.message ?? "";
+              const note = listing.byNode.get(node)?.could_corrupt.find(({ shown }) => shown);
+              const hazard = note?.message ?? "";
               return (
                 <li key={node}>
                   <button
                     type="button"
                     className="row"
                     title={hazard}
-                    onClick={() => seek({ kind: "hazard", node, message: hazard })}
+                    onClick={() => seek({ kind: "hazard", node, message: hazard, subject: note?.id ?? "" })}
                   >
                     <StatusShape status="unknown" />
                     <Name>{titleOf(node)}</Name>

@@ -1,6 +1,7 @@
 """The ways in which one hop's figures can depart from its own history."""
 
 from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
 from math import sqrt
 from typing import NamedTuple
 
@@ -19,6 +20,15 @@ FAINT_VOLUME = 2.0
 SURE = 9.0
 
 
+class Pattern(Enum):
+    """Tells apart the departures that share a signal, a statistic and a column."""
+
+    SHIFT = auto()
+    NO_ROWS = auto()
+    SILENT_HOURS = auto()
+    NEW_VALUE = auto()
+
+
 class Departure(NamedTuple):
     signal: Signal
     sigmas: float
@@ -32,20 +42,20 @@ class Departure(NamedTuple):
     of_volume: bool = False
     """There is only more or less of everything, which changes no proportion downstream."""
     slot: int = 0
+    pattern: Pattern = Pattern.SHIFT
 
 
 def strongest(slots: Slots, find: Callable[[int], Iterable[Departure]]) -> list[Departure]:
     """Of each kind, the one on the period's worst day. The strongest first."""
-    found: dict[tuple[str, str], Departure] = {}
+    found: dict[object, Departure] = {}
     for at in slots.asked:
         day = f"On {slots.periods[at].label}: " if len(slots.asked) > 1 else ""
         for each in find(at):
             sigmas = history.among(abs(each.sigmas), len(slots.asked))
-            known = found.get((each.headline, each.column))
+            kind = (each.signal, each.statistic, each.column, each.pattern)
+            known = found.get(kind)
             if sigmas >= (FAINT_VOLUME if each.of_volume else FAINT) and (not known or sigmas > known.sigmas):
-                found[each.headline, each.column] = each._replace(
-                    sigmas=sigmas, message=day + each.message, slot=at
-                )
+                found[kind] = each._replace(sigmas=sigmas, message=day + each.message, slot=at)
     return sorted(found.values(), key=lambda each: -each.sigmas)
 
 
@@ -89,6 +99,7 @@ def _volume(hop: Measured, slots: Slots, at: int) -> Iterator[Departure]:
             f"It has {gap.value:,.0f} rows, where about {gap.usual:,.0f} are usual.",
             Statistic.ROWS,
             of_volume=True,
+            pattern=Pattern.SHIFT if gap.value else Pattern.NO_ROWS,
         )
 
 
@@ -127,6 +138,7 @@ def _silent_hours(hop: Measured, at: int) -> Iterator[Departure]:
                 f"{percent(gap.usual)} of them: rows are missing, or their clock has shifted.",
                 Statistic.ROWS,
                 of_volume=True,
+                pattern=Pattern.SILENT_HOURS,
             )
 
 
@@ -206,6 +218,7 @@ def _mixes(hop: Measured, at: int) -> Iterator[Departure]:
             f"{name} is {spelled(value)} in {percent(gap.value)} of its rows, {_against(gap)}.",
             None,
             name,
+            pattern=Pattern.NEW_VALUE if new else Pattern.SHIFT,
         )
 
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 from sqlglot import exp
 
 from graph.core.results import Note, Outcome
+from graph.core.sql_types import Hazard, HazardVariant
 from graph.core.words import counted
 from graph.lookup.paths import upstream
 from graph.models.probes import Settlement
@@ -22,11 +23,12 @@ from graph.probes.scopes import Scopes
 from graph.probes.timing import dates_behind
 from graph.walk.hops import conditions_on
 from graph.walk.moments import trace
-from graph.walk.notes import notes_on
+from graph.walk.notes import sql_notes
 
 VALUES_SHOWN = 20
 # A share counts as risen when it is this much greater, and this many standard errors away.
 _RISE, _STANDARD_ERRORS = 1.25, 4
+_MEANT_TO_DROP = (HazardVariant.PLAIN_FILTER, HazardVariant.FILTER_DROPS_NEW_LABELS)
 
 RULES: dict[str, tuple[sites.Finder, str]] = {
     "fan-out-join": (joins.repeated_rows, "The join repeats"),
@@ -45,6 +47,7 @@ RULES: dict[str, tuple[sites.Finder, str]] = {
 
 class _Plan(NamedTuple):
     note: Note
+    hazard: Hazard
     shown: HazardQuery
     query: exp.Select | None = None
     masked: bool = False
@@ -68,7 +71,7 @@ def confirm(
     harmed, spared = _values(answer, 1), _values(answer, 0)
     outcome, finding = _judged(plan, harmed, spared, answer.truncated or len(answer.rows) > MOST_VALUES)
     Settlement.objects.update_or_create(
-        hazard=hazard,
+        hazard=plan.note.id,
         period_start=plan.shown.period.start,
         period_end=plan.shown.period.end,
         defaults={"outcome": outcome, "finding": finding, "user": asker.user, "at": timezone.now()},
@@ -81,19 +84,17 @@ def confirm(
 def _plan(ref: str, hazard: str, period: str | None, as_of: str | None) -> _Plan:
     traced = trace(ref, period, as_of, upstream)
     path, conditions = traced.path, conditions_on(traced)
-    notes = (
-        (spec, note) for key, spec in path.nodes.items() for note in notes_on(path, key, conditions, None)
-    )
-    found = next((pair for pair in notes if hazard and pair[1].hazard == hazard), None)
+    notes = ((spec, *each) for key, spec in path.nodes.items() for each in sql_notes(path, key, conditions))
+    found = next((each for each in notes if hazard and each[1].hazard == hazard), None)
     if not found:
         raise BadProbe("This walk has no such note. Its SQL may have changed; walk it again.")
-    spec, note = found
+    spec, note, in_sql = found
     dialect = traced.graph.statements([note.statement])[note.statement].sql.dialect
     shown = HazardQuery(hazard, spec.ref, traced.period, dialect, "", "", False)
     dates = dates_behind(traced.graph, path)
     try:
         scopes = Scopes(Relations(traced.graph), spec, dates, note.statement)
-        search = sites.Search(scopes, note, dialect)
+        search = sites.Search(scopes, in_sql, dialect)
         places = list(RULES[note.rule][0](search))
         if not search.covered_by(places):
             raise NoRelation("No query could be built for this shape of SQL.")
@@ -101,7 +102,7 @@ def _plan(ref: str, hazard: str, period: str | None, as_of: str | None) -> _Plan
         query = counting_query(scopes, places, traced.period, masked)
     except NoRelation as why:
         shown.why_not = str(why)
-        return _Plan(note, shown)
+        return _Plan(note, in_sql, shown)
     shown.limited = all(place.date for place in places)
     try:
         shown.sql = vetted(query, dialect)
@@ -109,9 +110,9 @@ def _plan(ref: str, hazard: str, period: str | None, as_of: str | None) -> _Plan
         # Its owner may well trust their own function or file.
         shown.sql = query.sql(dialect, pretty=True, comments=False) if only_reads(query) else ""
         shown.why_not = str(why)
-        return _Plan(note, shown)
+        return _Plan(note, in_sql, shown)
     dated_by = places[0].date.column.name if shown.limited and places[0].date else ""
-    return _Plan(note, shown, query, masked, dated_by)
+    return _Plan(note, in_sql, shown, query, masked, dated_by)
 
 
 def _values(answer: Answer, harmed: int) -> list[AffectedValue]:
@@ -139,13 +140,13 @@ def _judged(
         finding += (
             f": {now / all_now:.1%}, against {earlier / all_earlier:.1%} in the {EARLIER_DAYS} days before"
         )
-    if plan.note.rule != "filter-drops" or "is null." in plan.note.message:
+    if plan.hazard.variant not in _MEANT_TO_DROP:
         return Outcome.CONFIRMED, f"{finding}."
 
     # A filter is there to drop rows, so only a change in what it drops confirms the note.
     if cut or not all_earlier:
         return Outcome.UNKNOWN, f"{finding}. Whether that is usual could not be told."
-    by_label = "drops every other" in plan.note.message
+    by_label = plan.hazard.variant == HazardVariant.FILTER_DROPS_NEW_LABELS
     if by_label and (new := sum(1 for each in harmed if each.rows and not each.earlier_rows)):
         return Outcome.CONFIRMED, f"{finding}. It drops {counted(new, 'value')} not seen in those days."
     parts = [(now, earlier), *((each.rows, each.earlier_rows) for each in harmed)]

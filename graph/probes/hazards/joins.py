@@ -1,6 +1,5 @@
 """The rows that a join repeats, or drops."""
 
-import re
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -9,7 +8,6 @@ from graph.probes.hazards.sites import Search, Site, clauses, flag
 from graph.probes.scopes import sources
 from graph.sql import trees
 
-_JOINED = re.compile(r"join to (?:the subquery )?(\S+)")
 _MATCHES = "walkback_matches"
 
 
@@ -32,8 +30,7 @@ def _joins(search: Search) -> list[exp.Join]:
         for join in search.scopes.query.find_all(exp.Join)
         if isinstance(join.parent, exp.Select) and search.at(join.this if search.exact_lines else join)
     ]
-    name = found[1] if (found := _JOINED.search(search.message)) else ""
-    named = [join for join in joins if name in (join.this.name.lower(), join.this.alias.lower())]
+    named = [join for join in joins if search.about & {join.this.name.lower(), join.this.alias.lower()}]
     return named or (joins if len(joins) == len(search.lines) else [])
 
 

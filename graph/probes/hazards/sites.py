@@ -1,19 +1,18 @@
 """Finds the places in the SQL that a note is about, and says for each which rows it harms."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sqlglot import exp
 
-from graph.core.results import Note
+from graph.core.sql_types import Hazard, HazardVariant
 from graph.probes.scopes import Dated, Scopes, sources
 from graph.sql import extent, line_of, quoted, trees
 
-_LINES = re.compile(r"\(lines? (\d[^)]*)\)")
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.DPipe)
 _ROW_CLAUSES = ("from_", "joins", "laterals", "where")
 _GROUP_CLAUSES = ("group", "having")
+_CAST_TOLERANCES = {HazardVariant.CAST_ROUNDS: "0.000000001", HazardVariant.CAST_TO_SMALL_FLOAT: "0.005"}
 
 
 class Site(NamedTuple):
@@ -29,31 +28,27 @@ class Site(NamedTuple):
 
 
 class Search:
-    """A note gives its lines and quotes its SQL, which together tell its places from their neighbours."""
+    """Finds a hazard's places in a query. Its lines and the SQL it is about tell them from neighbours."""
 
-    def __init__(self, scopes: Scopes, note: Note, dialect: str) -> None:
-        self.scopes, self.message, self._dialect = scopes, note.message, dialect
-        first = note.line or 1
-        listed = found[1] if (found := _LINES.search(note.message)) else str(first)
-        numbers = [int(each) for each in re.findall(r"\d+(?! more|\d)", listed)]
-        self.lines = {number - numbers[0] + first for number in numbers}
-        self._open_after = max(self.lines) if "more" in listed else None
-        self.exact_lines = found is not None
+    def __init__(self, scopes: Scopes, hazard: Hazard, dialect: str) -> None:
+        self.scopes, self.variant, self._dialect = scopes, hazard.variant, dialect
+        self.lines = set(hazard.lines)
+        self.about = {each.lower() for each in hazard.about}
+        self.exact_lines = hazard.variant != HazardVariant.JOIN_ON_FAILED_KEY
 
     def at(self, node: exp.Expr) -> bool:
         if not self.exact_lines:
             span = extent(node)
             return bool(span) and span[0] <= min(self.lines) <= span[1]
-        line = line_of(node)
-        return line in self.lines or (self._open_after is not None and line > self._open_after)
+        return line_of(node) in self.lines
 
     def covered_by(self, sites: list[Site]) -> bool:
         """A note is only ruled out by looking at all of its places."""
         spans = [span for site in sites if (span := extent(site.place))]
-        return all(any(first <= line <= last for first, last in spans) for line in self.lines)
+        return bool(spans) and all(any(first <= line <= last for first, last in spans) for line in self.lines)
 
-    def quotes(self, node: exp.Expr, before: str = "", after: str = "") -> bool:
-        return f"{before}{quoted(node, self._dialect)}{after}".lower() in self.message.lower()
+    def is_about(self, node: exp.Expr) -> bool:
+        return quoted(node, self._dialect).lower() in self.about
 
     def site(self, place: exp.Expr, test: exp.Expr, value: exp.Expr | None) -> Site:
         """For an expression: the rows or groups on which it is evaluated."""
@@ -84,33 +79,32 @@ def is_null(node: exp.Expr) -> exp.Expr:
 
 
 def casts(search: Search) -> Iterator[Site]:
-    message = search.message
     for cast in search.scopes.query.find_all(exp.Cast, exp.Convert, exp.ToNumber):
         operand = parts[0] if (parts := trees.cast_parts(cast)) else cast.this
-        if not search.at(cast) or not search.quotes(operand, "The cast of ", " to "):
+        if not search.at(cast) or not search.is_about(operand):
             continue
         test: exp.Expr
-        if "into null" in message:
+        if search.variant == HazardVariant.CAST_GIVES_NULL:
             test = exp.and_(exp.not_(is_null(operand)), is_null(cast))
-        elif "cuts off" in message:
+        elif search.variant == HazardVariant.CAST_CUTS_TEXT:
             test = exp.Length(this=operand.copy()) > exp.Length(this=cast.copy())
-        elif "overflows" in message or "into zero" in message:
-            continue
+        elif search.variant in _CAST_TOLERANCES:
+            test = _apart(cast, operand, _CAST_TOLERANCES[search.variant])
         else:
-            test = _apart(cast, operand, "0.005" if "seven digits" in message else "0.000000001")
+            continue
         yield search.site(cast, test, operand)
 
 
 def zero_divisors(search: Search) -> Iterator[Site]:
     for division in search.scopes.query.find_all(exp.Div, exp.IntDiv):
         divisor = trees.uncast(division.expression)
-        if search.at(divisor) and search.quotes(divisor, "The division by ", " ("):
+        if search.at(divisor) and search.is_about(divisor):
             yield search.site(division, exp.paren(divisor).eq(0), None)
 
 
 def lost_fractions(search: Search) -> Iterator[Site]:
     for division in search.scopes.query.find_all(exp.Div):
-        if search.at(division) and search.quotes(division, after=" ("):
+        if search.at(division) and search.is_about(division):
             whole = division.copy()
             whole.set("expression", exp.Nullif(this=whole.expression, expression=exp.Literal.number(0)))
             exact = whole.copy()
@@ -121,7 +115,7 @@ def lost_fractions(search: Search) -> Iterator[Site]:
 def null_results(search: Search) -> Iterator[Site]:
     for node in search.scopes.query.find_all(*_ARITHMETIC):
         is_whole = not isinstance(trees.holder(node), _ARITHMETIC)
-        if is_whole and search.at(node) and search.quotes(node, after=" ("):
+        if is_whole and search.at(node) and search.is_about(node):
             yield search.site(node, is_null(node), None)
 
 
@@ -180,12 +174,8 @@ def filters(search: Search) -> Iterator[Site]:
 
 
 def _is_meant(test: exp.Expr, search: Search) -> bool:
-    if "drops every row that fails it" in search.message:
-        joins = type(test) is exp.EQ and all(isinstance(each, exp.Column) for each in test.iter_expressions())
-        return search.quotes(test) or (" more (" in search.message and not joins)
-    if search.message.startswith("The filter on "):
-        return search.at(test) and any(search.quotes(each.this) for each in test.find_all(exp.Column))
-    return search.at(test) and search.quotes(test, "The filter ", " (")
+    # A query's plain filters make one note, which has only the line of the first.
+    return search.is_about(test) and (search.variant == HazardVariant.PLAIN_FILTER or search.at(test))
 
 
 def _filter(
@@ -195,9 +185,9 @@ def _filter(
     dropped: exp.Expr = flag(passes).eq(0)
     columns = [column for test in meant for column in test.find_all(exp.Column)]
     value = None
-    if "is null." in search.message:
+    if search.variant == HazardVariant.FILTER_DROPS_NULLS:
         dropped = is_null(passes)
-    elif "outer join" in search.message:
+    elif search.variant == HazardVariant.FILTER_UNDOES_OUTER_JOIN:
         dropped = exp.and_(dropped, exp.or_(*map(is_null, columns)))
     elif clause == "where" and len(set(columns)) == 1 and isinstance(meant[0], (exp.EQ, exp.NEQ, exp.In)):
         value = columns[0]

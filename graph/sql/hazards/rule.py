@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from graph.core.sql_types import HazardVariant
 from graph.sql.meaning.reach import Part, Reach
 
 TOO_HIGH, TOO_LOW, EMPTY = "too-high", "too-low", "empty"
@@ -21,6 +22,10 @@ class Occurrence(NamedTuple):
     table: str = ""
     key: tuple[str, ...] = ()
     also: tuple[Part, ...] = ()
+    """Further parts that it spoils. The fields below become the `Hazard` fields of the same names."""
+    variant: HazardVariant = HazardVariant.NONE
+    about: tuple[str, ...] = ()
+    unchecked_ending: str = ""
 
 
 class Rule(NamedTuple):

@@ -62,6 +62,12 @@ def label(reading: FromItem) -> str:
     return f"the subquery {reading.source.name[-1]}" if reading.source.name else "the subquery"
 
 
+def joined_name(reading: FromItem) -> tuple[str, ...]:
+    """The bare name in `label`, by which a probe finds the join; none for a subquery with no alias."""
+    item = reading.source.tree
+    return (label(reading),) if isinstance(item, exp.Table) and item.name else tuple(reading.source.name[-1:])
+
+
 def only_table(rowset: Rowset) -> StoredTable | None:
     """The lasting table, if the rowset reads nothing else."""
     while len(rowset.inputs) == 1:

@@ -31,6 +31,14 @@ class Unparsed(Exception):
         self.line = line
 
 
+class TooNested(Unparsed):
+    """Parsing a simpler form of the statement would cost as much, and fail too."""
+
+
+class UnknownForm(Unparsed):
+    """sqlglot kept the statement as an opaque command, and so names no fault in it."""
+
+
 class Lexer:
     """One text in one dialect. Tokens' lines and offsets are those of the whole text."""
 
@@ -99,7 +107,7 @@ class Lexer:
             except ParseError as error:
                 failure = _explained(error, run)
             except RecursionError:
-                failure = Unparsed("the statement is nested too deeply to parse", run[0].line)
+                failure = TooNested("the statement is nested too deeply to parse", run[0].line)
             except MACHINE_FAULTS:
                 raise
             except Exception:  # Odd input trips sqlglot's builders with IndexError and the like.
@@ -108,7 +116,7 @@ class Lexer:
                 if tree is not None and not isinstance(tree, exp.Command):
                     return tree
                 start = " ".join(token.text for token in run[:2]).upper()
-                failure = Unparsed(f"does not parse: this form of {start} is not understood", run[0].line)
+                failure = UnknownForm(f"does not parse: this form of {start} is not understood", run[0].line)
         raise failure
 
 
@@ -129,7 +137,7 @@ def _explained(error: ParseError, run: Run) -> Unparsed:
     cause = detail.get("description") or ""
     line = detail.get("line") or run[0].line
     if cause.startswith("Maximum number of AST nodes"):
-        return Unparsed("the statement is nested in a way that takes too long to parse", run[0].line)
+        return TooNested("the statement is nested in a way that takes too long to parse", run[0].line)
     if cause.startswith("Required keyword"):
         cause = "something is missing"
     elif cause.startswith("Invalid expression"):

@@ -7,7 +7,7 @@ from sqlglot.tokens import TokenType
 
 from graph.sql.dialects import traits
 from graph.sql.script import ddl, limits, rewrites
-from graph.sql.script.lexing import UNCLOSED, Lexer, Unparsed
+from graph.sql.script.lexing import UNCLOSED, Lexer, TooNested, UnknownForm, Unparsed
 from graph.sql.script.tokens import BEFORE_OPERAND, WRITE_VERBS, Run, find, like, touching, word, words
 
 _PLAIN = WRITE_VERBS | words("SELECT WITH FROM ( VALUES TABLE PIVOT UNPIVOT")
@@ -112,14 +112,14 @@ def _parsed(run: Run, lexer: Lexer) -> list[exp.Expr]:
         return [_whole(run, lexer)]
     except Unparsed as error:
         failure = error
-    if "nested" in failure.message:
+    if isinstance(failure, TooNested):
         raise failure
     for attempt in _simpler(run, lexer):
         try:
             return [_whole(each, lexer) for each in attempt]
         except Unparsed as error:
             # With the options out of the way, the fault that is left is the real one.
-            failure = error if "not understood" not in error.message else failure
+            failure = failure if isinstance(error, UnknownForm) else error
     if word(run, 0) == "CREATE" and word(run, 1) == "UNIQUE":
         return []
     raise failure

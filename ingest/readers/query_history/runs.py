@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
 from graph.core.names import composed
-from ingest.readers.shared.dates import Dates
+from ingest.readers.shared.dates import AmbiguousDate, Dates
 from ingest.readers.shared.files import BadInput
 
 SNOWFLAKE, BIGQUERY = "snowflake", "bigquery"
@@ -101,7 +101,7 @@ class Clock:
             dates = Dates(self._telling or [cell], self._zone)
             return dates.moment(cell).astimezone(self._zone if dates.is_naive(cell) else UTC)
         except BadInput as error:
-            if "day/month" not in error.message:
+            if not isinstance(error, AmbiguousDate):
                 raise BadInput("the start time is not a time such as 2024-03-21 06:30:00 +0100") from None
             if self._telling is not None:
                 raise

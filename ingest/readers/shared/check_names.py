@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from graph.core.facts import FILTERED
+
 # Great Expectations' names, which dbt-expectations borrows. Several hold words of another kind.
 _EXPECTATIONS = (
     (r"column_values_to_not_be_null", "not_null"),
@@ -33,7 +35,7 @@ def kind_of_check(name: str) -> str:
 
 
 def check_name(kind: str, custom: str = "", filtered: bool = False) -> str:
-    name = f"{kind} (filtered)" if filtered else kind
+    name = f"{kind} {FILTERED}" if filtered else kind
     return f"{name}: {custom}" if custom and custom != kind else name
 
 

@@ -35,6 +35,10 @@ _MAX_LENGTH = 100
 _WORDS = parserinfo()
 
 
+class AmbiguousDate(BadInput):
+    """A date can be read day first or month first, and nothing settles which."""
+
+
 class _Spelled(NamedTuple):
     day: date
     clock: time | None = None
@@ -135,7 +139,9 @@ class Dates:
             why = (
                 "the file's other dates are written both ways" if self._mixed else "no other date shows which"
             )
-            raise BadInput(f"{text!r} could be day/month or month/day, and {why}; write it as YYYY-MM-DD")
+            raise AmbiguousDate(
+                f"{text!r} could be day/month or month/day, and {why}; write it as YYYY-MM-DD"
+            )
         return date(year, second, first) if day_first else date(year, first, second)
 
 

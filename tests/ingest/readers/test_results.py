@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from graph.state.checks import signal_of
+from graph.state.check_kinds import SIGNALS, kind_of_check
 from graph.state.findings import Signal
 from ingest.inputs.formats import read_all
 from ingest.readers import results
@@ -152,7 +152,7 @@ def test_stale_is_a_failure_and_a_broken_freshness_query_an_error():
 )
 def test_an_expectation_is_named_for_its_kind(key, type, signal):
     (check,) = read(validation(expectation(type, key=key, column_list=["A", "b"]))).checks
-    assert (check.dataset, check.column, signal_of(check.check)) == ("orders", "a,b", signal)
+    assert (check.dataset, check.column, SIGNALS[kind_of_check(check.check)]) == ("orders", "a,b", signal)
 
 
 def test_two_checks_of_one_kind_on_one_column_stay_apart():
@@ -205,7 +205,7 @@ def test_no_value_from_a_row_is_kept():
 )
 def test_a_soda_check_with_a_custom_name_still_shows_its_kind(line, signal, column):
     (check,) = read(scan(soda_check(line, column="A"))).checks
-    assert (signal_of(check.check), check.column) == (signal, column)
+    assert (SIGNALS[kind_of_check(check.check)], check.column) == (signal, column)
     assert check.check.endswith("Ours")
 
 

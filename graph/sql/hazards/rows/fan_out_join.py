@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from graph.sql.hazards.guards import sources_of
 from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, Occurrence, Rule
-from graph.sql.hazards.wording import column_name, key_text, label, line, listed, stored_as
+from graph.sql.hazards.wording import column_name, joined_name, key_text, label, line, listed, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.direction import is_anti_join
 from graph.sql.meaning.equalities import fixed_by, numbering
@@ -77,19 +77,29 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Occurr
     if not match.on:
         is_unnest = right.lateral and isinstance(right.rowset, Unseen)
         effect = f"has no equal keys, and repeats a row of {repeated} for each row that it matches{total}."
-        return Occurrence(
-            select, at, "Unnesting" if is_unnest else f"The join to {joined}", effect, not inflates
-        )
+        subject = "Unnesting" if is_unnest else f"The join to {joined}"
+        return Occurrence(select, at, subject, effect, not inflates, about=joined_name(right))
     keys, joined_on = key_names(right.rowset), {column_name(value, select) for _, value in match.on}
+    unchecked = ""
     if finer := [key for key in keys if joined_on.issubset(key)]:
         cause = f"for each match, since {joined} has one row per {listed(finer[0])}"
     elif keys:
         cause = f"if {on} is not unique there, where only {key_text(keys[0])} is known to be"
     else:
-        cause = f"if {on} is not unique there, and nothing checks that"
-    effect = f"repeats a row of {repeated} {cause}{total}."
+        cause, unchecked = f"if {on} is not unique there", f", and nothing checks that{total}."
+    effect = f"repeats a row of {repeated} {cause}{unchecked or f'{total}.'}"
     quiet = _only_passes_on(match) or (not inflates and _is_ordinary(link, match))
-    return Occurrence(select, at, f"The join to {joined} on {on}", effect, quiet, table, key)
+    return Occurrence(
+        select,
+        at,
+        f"The join to {joined} on {on}",
+        effect,
+        quiet,
+        table,
+        key,
+        about=joined_name(right),
+        unchecked_ending=unchecked,
+    )
 
 
 def _is_ordinary(link: Link, match: Match) -> bool:

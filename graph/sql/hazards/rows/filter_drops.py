@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from graph.core.sql_types import HazardVariant
 from graph.sql.hazards.names import IDENTIFIER, name_words
 from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import column_name, line, listed, quoted, stored_as
@@ -43,13 +44,15 @@ def find(reach: Reach) -> Iterator[Occurrence]:
         for value, conditions in excluding.items():
             yield from (_loses_nulls(each, value, select, len(conditions) == 1) for each in conditions)
         if ordinary:
-            tests = listed((quoted(each, reach.dialect) for each in ordinary), most=3)
+            tests = tuple(quoted(each, reach.dialect) for each in ordinary)
             yield Occurrence(
                 select,
                 line(ordinary[0], select),
-                f"The filter {tests}",
+                f"The filter {listed(tests, most=3)}",
                 "drops every row that fails it.",
                 quiet=True,
+                variant=HazardVariant.PLAIN_FILTER,
+                about=tests,
             )
 
 
@@ -89,6 +92,7 @@ def _allows_labels(test: exp.Expr) -> bool:
 
 def _loses_nulls(condition: Condition, value: Value, select: Select, alone: bool) -> Occurrence:
     name, test = column_name(value, select), condition.tree
+    sql = quoted(test, select.binder.dialect)
     # A key or a mark of deletion is seldom null, and whoever leaves out 0 or '' wants no null either.
     is_seldom_null = (IDENTIFIER.search(name) and not name.startswith(("is_", "has_"))) or _DELETION.search(
         name
@@ -99,22 +103,26 @@ def _loses_nulls(condition: Condition, value: Value, select: Select, alone: bool
     return Occurrence(
         select,
         line(test, select),
-        f"The filter {quoted(test, select.binder.dialect) if alone else f'on {name}'}",
+        f"The filter {sql if alone else f'on {name}'}",
         f"also drops the rows where {name} is null.",
         against_blank or (bool(is_seldom_null) and nulls_before(value, select) is not Nulls.MADE),
         *stored_as([value]),
+        variant=HazardVariant.FILTER_DROPS_NULLS,
+        about=(sql,),
     )
 
 
 def _loses_new_labels(condition: Condition, value: Value, select: Select) -> Occurrence:
-    name = column_name(value, select)
+    name, sql = column_name(value, select), quoted(condition.tree, select.binder.dialect)
     return Occurrence(
         select,
         line(condition.tree, select),
-        f"The filter {quoted(condition.tree, select.binder.dialect)}",
+        f"The filter {sql}",
         f"drops every other {name}, so the rows of a new or respelled one vanish.",
         not (_STATE.search(name) or len(condition.tree.expressions) > 1) or bool(IDENTIFIER.search(name)),
         *stored_as([value]),
+        variant=HazardVariant.FILTER_DROPS_NEW_LABELS,
+        about=(sql,),
     )
 
 

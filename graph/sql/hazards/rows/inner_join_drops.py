@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from graph.sql.hazards.names import name_words
 from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Occurrence, Rule
-from graph.sql.hazards.wording import column_name, key_text, label, line, only_table, stored_as
+from graph.sql.hazards.wording import column_name, joined_name, key_text, label, line, only_table, stored_as
 from graph.sql.meaning.grain import matches
 from graph.sql.meaning.joins import JoinKind, Link
 from graph.sql.meaning.matching import Match
@@ -34,7 +34,11 @@ def _finding(link: Link, match: Match, select: Select) -> Occurrence:
     left = owners[0] if owners else link.left[0]
     on = key_text(column_name(value, select) for value, _ in match.on)
     nullable = any(nulls_before(value, select) for value, _ in match.on)
-    lost = f"whose {on} {'is null or ' * nullable}has no match there" if on else "that matches nothing there"
+    lost = (
+        f"whose {on} {'is null or ' if nullable else ''}has no match there"
+        if on
+        else "that matches nothing there"
+    )
     return Occurrence(
         select,
         line(right.source.tree, select),
@@ -42,6 +46,7 @@ def _finding(link: Link, match: Match, select: Select) -> Occurrence:
         f"drops every row of {label(left)} {lost}.",
         not _is_lookup(link, match, select) or (not nullable and _is_foreign_key(link, match)),
         *stored_as([value for _, value in match.on]),
+        about=joined_name(right),
     )
 
 

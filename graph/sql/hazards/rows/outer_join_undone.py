@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from graph.core.sql_types import HazardVariant
 from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Occurrence, Rule
 from graph.sql.hazards.wording import label, line, quoted, stored_as
 from graph.sql.meaning import trees
@@ -46,14 +47,17 @@ def _optional_side(value: Value, select: Select, position: int) -> FromItem | No
 
 
 def _finding(test: exp.Expr, clause: str, value: Value, reading: FromItem, select: Select) -> Occurrence:
+    sql = quoted(test, select.binder.dialect)
     return Occurrence(
         select,
         line(test, select),
-        f"{clause} {quoted(test, select.binder.dialect)}",
+        f"{clause} {sql}",
         f"fails where the outer join to {label(reading)} found no row, so those rows are dropped after all.",
         # IS NOT NULL says that it is meant, and a later query may well want only some rows.
         bool(trees.null_test(test)) or reading.select is not select,
         *stored_as([value]),
+        variant=HazardVariant.FILTER_UNDOES_OUTER_JOIN,
+        about=(sql,),
     )
 
 

@@ -31,15 +31,14 @@ def find(reach: Reach) -> Iterator[Occurrence]:
                 if traits(reach.dialect).division_by_zero_is_infinity
                 else "stops the whole query"
             )
-        subject = f"The division by {quoted(divisor, reach.dialect)}"
+        sql = quoted(divisor, reach.dialect)
+        subject, effect = f"The division by {sql}", f"{result} when that is zero."
         # What raises is seen at once in the run's own error.
         is_ordinary = gives_null or (
             not traits(reach.dialect).division_by_zero_is_infinity and not _is_total(select.value(divisor))
         )
         table, key = stored_as([select.value(divisor)])
-        yield Occurrence(
-            value, line(divisor, select), subject, f"{result} when that is zero.", is_ordinary, table, key
-        )
+        yield Occurrence(value, line(divisor, select), subject, effect, is_ordinary, table, key, about=(sql,))
 
 
 def _is_total(value: Value) -> bool:

@@ -35,9 +35,8 @@ def find(reach: Reach) -> Iterator[Occurrence]:
             )
             where = "" if reach.dialect else " in many databases"
             effect = f"{when} drops the fraction{where}: 7 / 2 is 3."
-            yield Occurrence(
-                value, line(node, select), quoted(node, reach.dialect), effect, not (likely and reach.dialect)
-            )
+            sql, quiet = quoted(node, reach.dialect), not (likely and reach.dialect)
+            yield Occurrence(value, line(node, select), sql, effect, quiet, about=(sql,))
     for value, call in reach.expressions(exp.Avg) if traits(reach.dialect).integer_average else ():
         if type_at(call.this, value.select).family is Family.INTEGER:
             effect = "averages integers, which drops the fraction in this dialect."

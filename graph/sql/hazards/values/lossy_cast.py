@@ -1,7 +1,10 @@
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from sqlglot import exp
 
+from graph.core.sql_types import HazardVariant
+from graph.core.words import counted
 from graph.sql.bind.datatypes import type_name
 from graph.sql.dialects import traits
 from graph.sql.hazards.names import IDENTIFIER, MONEY, WHOLE, suggests
@@ -18,8 +21,11 @@ _CLICKHOUSE_INTEGERS = ("toint", "touint")
 _CENTS = 2
 _LONG_TEXT = 255
 
-Loss = tuple[str, bool]
-"""What is lost, and whether that is too ordinary to show."""
+
+class Loss(NamedTuple):
+    variant: HazardVariant
+    effect: str
+    quiet: bool
 
 
 def find(reach: Reach) -> Iterator[Occurrence]:
@@ -31,8 +37,17 @@ def find(reach: Reach) -> Iterator[Occurrence]:
         before, after = type_at(operand, select), parse_type(target, reach.dialect)
         loss = _narrowing(operand, before, after, select) or _nulling(node, before, after, reach.dialect)
         if loss and not (is_constant(read := select.value(operand)) and not read.rowsets):
-            subject = f"The cast of {quoted(operand, reach.dialect)} to {target}"
-            yield Occurrence(value, line(node, select), subject, *loss, *stored_as([read]))
+            sql = quoted(operand, reach.dialect)
+            yield Occurrence(
+                value,
+                line(node, select),
+                f"The cast of {sql} to {target}",
+                loss.effect,
+                loss.quiet,
+                *stored_as([read]),
+                variant=loss.variant,
+                about=(sql,),
+            )
 
 
 def _parts(node: exp.Expr, dialect: str) -> tuple[exp.Expr | None, str]:
@@ -57,25 +72,23 @@ def _narrowing(operand: exp.Expr, before: Type, after: Type, select: Select) -> 
         unsure = before.family is Family.FLOAT or before == Type(Family.DECIMAL)
         if finer or unsure or (before.family is Family.UNKNOWN and after.size < _CENTS):
             is_ordinary = after.size >= _CENTS and not (finer and isinstance(operand, exp.Column))
-            return (
-                f"rounds it to {after.size} decimal place{'s' * (after.size > 1)} in every row.",
-                is_ordinary,
-            )
+            effect = f"rounds it to {counted(after.size, 'decimal place')} in every row."
+            return Loss(HazardVariant.CAST_ROUNDS, effect, is_ordinary)
     if after == Type(Family.FLOAT, 4) and before != after:
         is_money = suggests(MONEY, select.value(operand))
         if before.family in FRACTIONAL or (
             before.family is Family.UNKNOWN and is_money and isinstance(operand, exp.Column)
         ):
-            return "keeps about seven digits, so large amounts lose their cents.", not is_money or _divides(
-                operand
-            )
+            effect = "keeps about seven digits, so large amounts lose their cents."
+            return Loss(HazardVariant.CAST_TO_SMALL_FLOAT, effect, not is_money or _divides(operand))
     length = (
         after.size
         if after.family is Family.TEXT and not traits(select.binder.dialect).ignores_varchar_length
         else None
     )
     if length and before.family in (Family.TEXT, Family.UNKNOWN) and length < (before.size or _LONG_TEXT):
-        return f"cuts off what is longer than {length} characters.", not before.size
+        effect = f"cuts off what is longer than {length} characters."
+        return Loss(HazardVariant.CAST_CUTS_TEXT, effect, not before.size)
     return None
 
 
@@ -84,17 +97,18 @@ def _to_whole(operand: exp.Expr, before: Type, after: Type, select: Select) -> L
         return None
     if before.family is Family.INTEGER:
         is_narrower = after.family is Family.INTEGER and (after.size or 8) < (before.size or 8)
-        overflows = "overflows once a value is too large for it.", True
+        overflows = Loss(HazardVariant.CAST_OVERFLOWS, "overflows once a value is too large for it.", True)
         return overflows if is_narrower and isinstance(operand, exp.Column) else None
     read = select.value(operand)
     is_money = suggests(MONEY, read) or any(suggests(MONEY, each) for each in read.inputs)
     if before.family in FRACTIONAL and before != Type(Family.DECIMAL, 0):
-        return "drops its fraction.", not is_money and not isinstance(operand, exp.Column)
+        quiet = not is_money and not isinstance(operand, exp.Column)
+        return Loss(HazardVariant.CAST_ROUNDS, "drops its fraction.", quiet)
     if before.family is not Family.UNKNOWN or suggests(IDENTIFIER, read):
         return None
     if isinstance(operand, exp.Column) and suggests(WHOLE, read):
         return None
-    return "drops any fraction that it has.", not is_money
+    return Loss(HazardVariant.CAST_ROUNDS, "drops any fraction that it has.", not is_money)
 
 
 def _nulling(node: exp.Expr, before: Type, after: Type, dialect: str) -> Loss | None:
@@ -111,8 +125,12 @@ def _nulling(node: exp.Expr, before: Type, after: Type, dialect: str) -> Loss | 
     if before.family is Family.TEXT or (
         before.family is Family.UNKNOWN and (node.args.get("safe") or not traits(dialect).casts_never_raise)
     ):
-        result = "zero" if traits(dialect).bad_number_is_zero and after.family in NUMERIC else "null"
-        return f"turns what it cannot read into {result}, with no error.", after.family not in FRACTIONAL
+        gives_zero = traits(dialect).bad_number_is_zero and after.family in NUMERIC
+        return Loss(
+            HazardVariant.CAST_GIVES_ZERO if gives_zero else HazardVariant.CAST_GIVES_NULL,
+            f"turns what it cannot read into {'zero' if gives_zero else 'null'}, with no error.",
+            after.family not in FRACTIONAL,
+        )
     return None
 
 

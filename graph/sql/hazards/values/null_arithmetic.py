@@ -100,9 +100,8 @@ def _finding(
         padded and is_money
     )
     effect = f"is null whenever {names} is{why}, and a sum then skips the whole row."
-    return Occurrence(
-        value, line(node, select), quoted(node, dialect), effect, not is_shown, *stored_as(read)
-    )
+    sql = quoted(node, dialect)
+    return Occurrence(value, line(node, select), sql, effect, not is_shown, *stored_as(read), about=(sql,))
 
 
 RULE = Rule(
