@@ -3,6 +3,7 @@
 from datetime import timedelta
 from enum import StrEnum
 
+from graph.core.durations import parse_duration
 from graph.incidents import actions, lifecycle, rule
 from graph.incidents.failures import Rule
 from ingest.common import config
@@ -32,7 +33,9 @@ def apply_rule() -> None:
     rule.apply(config.last_usable(configured_rule), loads_known_until())
 
 
-def act(id: int, action: Action, by: str, text: str = "", node: str = "", minutes: int = 60) -> None:
+def act(
+    id: int, action: Action, by: str, text: str = "", node: str = "", minutes: int = 60, duration: str = ""
+) -> None:
     text = cleaned(text).strip()
     if len(text) > LONGEST_TEXT:
         raise lifecycle.BadIncident(f"The text may have up to {LONGEST_TEXT:,} characters.")
@@ -40,7 +43,10 @@ def act(id: int, action: Action, by: str, text: str = "", node: str = "", minute
         case Action.ACKNOWLEDGE:
             lifecycle.acknowledge(id, by, text)
         case Action.SNOOZE:
-            lifecycle.snooze(id, by, timedelta(minutes=max(0, min(minutes, 10**6))))
+            length = parse_duration(duration or f"{minutes}m")
+            if length is None and duration:
+                raise lifecycle.BadIncident("Write how long to snooze as 90m, 1d 6h or 2w.")
+            lifecycle.snooze(id, by, length or timedelta())
         case Action.RESOLVE:
             lifecycle.resolve(id, by, text)
         case Action.REOPEN:

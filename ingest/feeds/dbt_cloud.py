@@ -10,8 +10,9 @@ from msgspec import Struct
 
 from graph.core.digests import digest
 from ingest.common.config import Secret
-from ingest.feeds.feed import Cursor, FeedError, Pull, downloaded, length_of
-from ingest.feeds.http import HttpFeed, Json, Service, encoded, pages, place_of, records
+from ingest.common.http import Json, Service
+from ingest.feeds.feed import Cursor, FeedError, Pull, downloaded, duration_setting
+from ingest.feeds.http import HttpFeed, encoded, pages, place_of, records
 from ingest.readers.shared.loose_json import json_object
 
 NAME = "dbt Cloud"
@@ -68,7 +69,7 @@ class DbtCloudFeed(HttpFeed, frozen=True, kw_only=True, tag="dbt-cloud"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        length_of("history", self.history)
+        duration_setting("history", self.history)
 
     @property
     def gives_loads(self) -> bool:
@@ -95,7 +96,7 @@ class DbtCloudFeed(HttpFeed, frozen=True, kw_only=True, tag="dbt-cloud"):
 
     def _listed(self, runs: "_Runs", first: int | None) -> list[_Run]:
         """At first, back to the latest success at least, so that a quiet project still has a graph."""
-        since = timezone.now() - length_of("history", self.history)
+        since = timezone.now() - duration_setting("history", self.history)
         found: list[_Run] = []
         succeeded = False
         for run in runs.newest_first(self.environment):

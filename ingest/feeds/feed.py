@@ -1,6 +1,5 @@
 """What a kind of feed takes and gives. A feed only fetches: it never touches Walkback's database."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -9,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from graph.core.durations import parse_length
+from graph.core.durations import parse_duration
 from graph.sql import dialect_named
 from ingest.common import config
 from ingest.pipeline.ingesting import Request
@@ -62,15 +61,15 @@ class Feed(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_fi
     """Whom to alert when it stops."""
 
     def __post_init__(self) -> None:
-        length_of("lag", self.lag)
-        if not length_of("every", self.every):
-            raise ValueError("every cannot be zero")
+        duration_setting("lag", self.lag)
+        if self.interval < timedelta(minutes=1):
+            raise ValueError("every cannot be zero, or less than a minute")
         if self.dialect and dialect_named(self.dialect) is None:
             raise ValueError("dialect is not a known SQL dialect")
 
     @property
     def interval(self) -> timedelta:
-        return length_of("every", self.every)
+        return duration_setting("every", self.every)
 
     @property
     def owner_names(self) -> tuple[str, ...]:
@@ -84,12 +83,12 @@ class Feed(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_fi
     def request(self) -> Request:
         """How its files are to be read."""
         named = dialect_named(self.dialect) if self.dialect else ""
-        return Request(named or "", self.source, lag=length_of("lag", self.lag))
+        return Request(named or "", self.source, lag=duration_setting("lag", self.lag))
 
     def pulls(self, cursor: Cursor) -> Iterator[Pull]:
         """What is new since `cursor`, which is empty at first, the oldest first.
 
-        Raises FeedError, or BadConfig for a secret that cannot be read. The pulls before that are kept.
+        Raises FeedError, ServiceError, or BadConfig for an unreadable secret. Earlier pulls are kept.
         """
         raise NotImplementedError
 
@@ -100,12 +99,8 @@ def downloaded(place: str, contents: Mapping[str, bytes]) -> list[InputFile]:
     return [InputFile(root, path, len(data), partial(bytes, data)) for path, data in contents.items()]
 
 
-def length_of(setting: str, text: str | int) -> timedelta:
+def duration_setting(setting: str, text: str | int) -> timedelta:
     """For `__post_init__`, where a ValueError becomes a message that names the feed."""
-    if str(text) == "0":
-        return timedelta()
-    if minutes := re.fullmatch(r"([0-9]{1,4}) ?(m|min|minutes?)", str(text).strip()):
-        return timedelta(minutes=int(minutes[1]))
-    if (length := parse_length(str(text))) is None:
+    if (length := parse_duration(str(text))) is None:
         raise ValueError(f"{setting} must be a length of time, such as 15m, 6h or 1d")
     return length

@@ -20,7 +20,7 @@ from ingest.common.config import Secret
 from ingest.common.errors import UnusableInput
 from ingest.common.git import remote_name
 from ingest.feeds.clone import fetch
-from ingest.feeds.feed import Cursor, Feed, FeedError, Pull, length_of
+from ingest.feeds.feed import Cursor, Feed, FeedError, Pull, duration_setting
 from ingest.inputs.commits import Commit, choose
 from ingest.inputs.trees import Trees
 from ingest.pipeline.ingesting import Request
@@ -46,7 +46,7 @@ class GitFeed(Feed, frozen=True, kw_only=True, tag="git"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        length_of("history", self.history)
+        duration_setting("history", self.history)
         if not (_REMOTE.fullmatch(self.remote) and self.remote.isprintable()):
             raise ValueError("remote must be an https or ssh address, or an absolute path")
         place = _parts(self.remote)
@@ -105,7 +105,9 @@ class GitFeed(Feed, frozen=True, kw_only=True, tag="git"):
     def _new_commits(self, folder: Path, cursor: Cursor, reading: str) -> tuple[list[Commit], list[str]]:
         """Where they do not follow on from the last one read, only the newest, which takes effect now."""
         if not cursor:
-            return self._since(folder, (timezone.now() - length_of("history", self.history)).isoformat()), []
+            return self._since(
+                folder, (timezone.now() - duration_setting("history", self.history)).isoformat()
+            ), []
         if cursor["reading"] == reading:
             try:
                 known, *new = self._since(folder, cursor["commit"])

@@ -4,8 +4,9 @@ from base64 import b64encode
 from collections.abc import Iterator
 
 from ingest.common.config import Secret
+from ingest.common.http import Headers, Service
 from ingest.feeds.feed import Cursor, FeedError, Pull, downloaded
-from ingest.feeds.http import Headers, HttpFeed, Service, encoded, place_of, segment
+from ingest.feeds.http import HttpFeed, encoded, place_of, segment
 from ingest.readers.shared.loose_json import at
 
 NAME = "Kafka Connect"

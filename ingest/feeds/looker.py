@@ -12,21 +12,11 @@ from graph.models import END
 from ingest.common.config import BadConfig, Secret, entries
 from ingest.common.errors import UnusableInput
 from ingest.common.git import remote_name
+from ingest.common.http import Headers, Json, Service
 from ingest.feeds.clone import fetch
 from ingest.feeds.feed import Cursor, FeedError, Pull, downloaded
 from ingest.feeds.git import GitFeed
-from ingest.feeds.http import (
-    Headers,
-    HttpFeed,
-    Json,
-    Service,
-    encoded,
-    pages,
-    place_of,
-    records,
-    segment,
-    steady_views,
-)
+from ingest.feeds.http import HttpFeed, encoded, pages, place_of, records, segment, steady_views
 from ingest.inputs.commits import Commit, choose
 from ingest.inputs.trees import Trees
 from ingest.readers import looker

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from ingest.common.config import Secret
+from ingest.common.http import Json, Service
 from ingest.feeds.feed import Cursor, Pull, downloaded
-from ingest.feeds.http import BiFeed, Json, Service, encoded, pages, place_of, records, segment, steady_views
+from ingest.feeds.http import BiFeed, encoded, pages, place_of, records, segment, steady_views
 from ingest.readers.metabase.exports import dashcards, objects
 
 NAME = "Metabase"

@@ -13,6 +13,7 @@ from graph.models.watches import Watch
 from ingest.common.cleaning import cleaned
 from ingest.common.config import BadConfig
 from ingest.common.errors import UnusableInput
+from ingest.common.http import ServiceError
 from ingest.feeds.feed import Feed, FeedError, Pull
 from ingest.feeds.storing import Intake
 from ingest.models.feeds import FeedState
@@ -45,7 +46,7 @@ class Run:
                 self._take(pull)
             if self._passed_over and not (self._stored or self._hold or self._state.succeeded_at):
                 raise FeedError(f"Nothing could be read from {self._passed_over[-1]}.")
-        except (FeedError, BadConfig) as error:
+        except (FeedError, ServiceError, BadConfig) as error:
             fail(self._state, str(error))
         except Exception as error:
             # Only the frames: the message of an unforeseen error may quote a secret.

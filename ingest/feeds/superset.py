@@ -10,8 +10,9 @@ from zipfile import is_zipfile
 import yaml
 
 from ingest.common.config import Secret
+from ingest.common.http import Headers, Json, Service
 from ingest.feeds.feed import Cursor, FeedError, Pull, downloaded
-from ingest.feeds.http import BiFeed, Headers, Json, Service, pages, place_of, records
+from ingest.feeds.http import BiFeed, pages, place_of, records
 from ingest.pipeline.ingesting import Request
 from ingest.readers.shared.archives import files_in_zip
 from ingest.readers.shared.files import BadInput, InputFile, Root

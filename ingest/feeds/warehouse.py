@@ -13,7 +13,7 @@ from graph.core.periods import day_period
 from graph.probes.connections import chosen, driver_for
 from graph.probes.drivers import BadWarehouse, WarehouseError
 from ingest.feeds.catalogs import COLUMN_FIELDS, Activity, Catalog, Name
-from ingest.feeds.feed import Cursor, Feed, FeedError, Pull, downloaded, length_of
+from ingest.feeds.feed import Cursor, Feed, FeedError, Pull, downloaded, duration_setting
 from ingest.readers.shared.reading import Reading
 
 STREAMING_PULLS = 3
@@ -72,7 +72,7 @@ class WarehouseFeed(Feed, frozen=True, kw_only=True, tag="warehouse"):
     def _note_loads(
         self, present: Mapping[str, Activity], seen: Mapping[str, Seen], loads: list[LoadFact]
     ) -> dict[str, Seen]:
-        zone, lag = timezone.get_default_timezone(), length_of("lag", self.lag)
+        zone, lag = timezone.get_default_timezone(), duration_setting("lag", self.lag)
         now_seen = {}
         for name, (mark, rows, altered_at) in present.items():
             last = seen.get(name)

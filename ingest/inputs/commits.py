@@ -1,5 +1,6 @@
 """Which commits to load, and the moment at which each takes effect."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from graph.core.durations import parse_length
+from graph.core.durations import parse_duration
 from graph.core.periods import BadPeriod, parse_time
 from ingest.common.errors import UnusableInput
 from ingest.common.git import git
@@ -71,7 +72,8 @@ def _in_order(dated: list[tuple[str, str, int]]) -> list[Commit]:
 
 
 def _moment(since: str) -> datetime | None:
-    if (length := parse_length(since)) is not None:
+    # A short commit id, such as 12d345d, can also be read as a duration.
+    if not re.fullmatch("[0-9a-f]{6,40}", since) and (length := parse_duration(since)) is not None:
         return timezone.now() - length
     with suppress(BadPeriod):
         return parse_time(since, timezone.get_default_timezone())

@@ -13,11 +13,10 @@ import msgspec
 
 from graph.project.held import Held
 from ingest.common.errors import UnusableInput
+from ingest.common.http import Limits, Refused, Service, ServiceError
 from ingest.common.progress import Progress, silent
 from ingest.diff.facts import FactSet
 from ingest.diff.stored import Stored
-from ingest.feeds.feed import FeedError
-from ingest.feeds.http import Limits, Refused, Service
 from ingest.inputs.folders import gather
 from ingest.inputs.formats import read_all
 from ingest.pipeline.ingesting import Request
@@ -143,7 +142,7 @@ class Server:
             raise UnusableInput(
                 f"{self._service.url} refused: {detail}" if detail else str(refusal)
             ) from None
-        except FeedError as error:
+        except ServiceError as error:
             raise UnusableInput(str(error)) from None
 
 

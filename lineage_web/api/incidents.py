@@ -41,6 +41,9 @@ class IncidentActionSerializer(serializers.Serializer):
         required=False, allow_blank=True, help_text="To rule out or in, or to confirm."
     )
     minutes = serializers.IntegerField(required=False, min_value=1, help_text="To snooze for; default 60.")
+    duration = serializers.CharField(
+        required=False, max_length=100, help_text="In place of minutes: 90m, 1d 6h or 2w."
+    )
 
 
 @extend_schema(tags=["incidents"])

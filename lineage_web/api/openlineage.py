@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from graph.core import results
-from graph.core.durations import parse_length
+from graph.core.durations import parse_duration
 from graph.questions.runs import MAX_RUNS, runs
 from ingest.openlineage import inbox
 from ingest.openlineage.background import folder
@@ -100,7 +100,7 @@ class _Receiver(APIView):
             ) from None
 
     def reading_options(self, request: Request) -> Options:
-        lag = parse_length(request.query_params["lag"]) if "lag" in request.query_params else Options.lag
+        lag = parse_duration(request.query_params["lag"]) if "lag" in request.query_params else Options.lag
         if lag is None:
             raise exceptions.ParseError("lag must be a length of time, such as 0h or 2d.")
         return ingesting.Request(lag=lag).options()

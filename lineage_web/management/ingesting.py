@@ -8,7 +8,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
-from graph.core.durations import parse_length
+from graph.core.durations import parse_duration
 from graph.core.periods import parse_time
 from ingest.history import ingest_with_history
 from ingest.pipeline.ingesting import Request, ingest_paths
@@ -72,7 +72,7 @@ def ingest_as_asked(options: dict[str, Any], server: Server | None = None) -> Su
 
 
 def _lag(text: str) -> timedelta:
-    length = timedelta() if text.strip() == "0" else parse_length(text)
+    length = parse_duration(text)
     if length is None or length > MAX_LAG:
-        raise argparse.ArgumentTypeError(f"write it as 0, 6h, 1d or 2w, up to {MAX_LAG.days}d")
+        raise argparse.ArgumentTypeError(f"write it as 0, 90m, 1d 6h or 2w, up to {MAX_LAG.days}d")
     return length

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 from django.core.exceptions import ImproperlyConfigured
 
-from ingest.feeds.http import check_url
+from ingest.common.http import check_url
 from ingest.push.client import TOKEN_VARIABLE, Server
 from lineage_web.environment import secret
 from lineage_web.management.base import BadUsage

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 from django.contrib.sessions.models import Session
@@ -13,6 +13,7 @@ from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, QuerySet
 from django.utils import timezone
 
+from graph.core.durations import parse_duration
 from graph.models import Build, Check, Load, NodeVersion, Span
 from graph.models.probes import ProbeQuery, ProbeRun, Settlement
 from graph.models.runs import Run
@@ -27,7 +28,8 @@ ROWS_PER_TRANSACTION = 500
 # No question, probe or ingest runs for longer.
 IN_USE = timedelta(days=1)
 
-Days = Annotated[int, msgspec.Meta(ge=1, le=36_500)] | None
+Days = int | str | None
+"""A number of days, or a duration such as `2w`."""
 Rows = QuerySet[Any]
 
 
@@ -39,6 +41,19 @@ class Policy(msgspec.Struct, forbid_unknown_fields=True):
     probe_days: Days = 365
     job_days: Days = 90
     cache_days: Days = 90
+
+    def __post_init__(self) -> None:
+        for setting in self.__struct_fields__:
+            self.kept_for(setting)
+
+    def kept_for(self, setting: str) -> timedelta | None:
+        if (value := getattr(self, setting)) is None:
+            return None
+        duration = parse_duration(f"{value}d" if str(value).isdecimal() else str(value))
+        # `6m` is minutes. Meant as months, it would delete nearly everything.
+        if duration is None or duration < timedelta(days=1):
+            raise ValueError(f"{setting} must be a day or more, such as 30 or 2w")
+        return duration
 
 
 @dataclass
@@ -78,18 +93,18 @@ def _delete(expired: Expired, wait: bool) -> Iterator[int]:
 
 
 def _expired(policy: Policy, now: datetime) -> Iterator[Expired]:
-    if policy.state_days:
-        yield from _state(now - timedelta(policy.state_days))
-    for name, model, field, days in (
-        ("audit entries", AuditEntry, "at", policy.audit_days),
-        ("probe records", ProbeQuery, "asked_at", policy.probe_days),
-        ("probe records", ProbeRun, "finished_at", policy.probe_days),
-        ("probe records", Settlement, "at", policy.probe_days),
-        ("jobs", Job, "finished_at", policy.job_days),
-        ("cached analyses", Analysis, "created_at", policy.cache_days),
+    if kept := policy.kept_for("state_days"):
+        yield from _state(now - kept)
+    for name, model, field, setting in (
+        ("audit entries", AuditEntry, "at", "audit_days"),
+        ("probe records", ProbeQuery, "asked_at", "probe_days"),
+        ("probe records", ProbeRun, "finished_at", "probe_days"),
+        ("probe records", Settlement, "at", "probe_days"),
+        ("jobs", Job, "finished_at", "job_days"),
+        ("cached analyses", Analysis, "created_at", "cache_days"),
     ):
-        if days:
-            yield Expired(name, model._default_manager.filter(**{f"{field}__lt": now - timedelta(days)}))
+        if kept := policy.kept_for(setting):
+            yield Expired(name, model._default_manager.filter(**{f"{field}__lt": now - kept}))
     yield Expired("sessions", Session.objects.filter(expire_date__lt=now))
     yield Expired("abandoned batches", Batch.objects.filter(created_at__lt=now - IN_USE))
     # A span that a build replaced serves only the questions that began before that build.

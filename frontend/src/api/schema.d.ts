@@ -1507,6 +1507,8 @@ export interface components {
             node?: string;
             /** @description To snooze for; default 60. */
             minutes?: number;
+            /** @description In place of minutes: 90m, 1d 6h or 2w. */
+            duration?: string;
         };
         /** IncidentBrief */
         IncidentBrief: {

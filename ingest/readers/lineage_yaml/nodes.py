@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from yaml import Node, ScalarNode, SequenceNode
 
+from graph.core.durations import parse_duration
 from graph.core.facts import Declaration, DeclaredColumn, Layer
 from graph.core.names import RELATIONS, Kind, kind_of, normalize, prefixed
 from ingest.readers.lineage_yaml import values
@@ -38,8 +39,6 @@ NODE_KEYS = values.spellings(
 _COLUMN_KEYS = values.spellings("type data_type", "not_null", "description", "tags tag", "masks mask")
 _OTHER_WORDS = {"consumer": "external", "production": "source", "marts": "mart", "intermediate": "model"}
 _MADE_BY_BI_TOOLS = {Kind.DASHBOARD, Kind.TILE, Kind.METRIC}
-_SECONDS = {"seconds": 1, "secs": 1, "minutes": 60, "mins": 60, "hours": 3600, "hrs": 3600, "days": 86400}
-_AMOUNT = re.compile(r"(\d{1,6}(?:\.\d+)?)\s*([a-z]+)[\s,]*")
 _CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)")
 
 
@@ -133,13 +132,9 @@ def _seconds(node: Node) -> int:
     spelled = text(node).lower()
     if clock := _CLOCK.fullmatch(spelled):
         return int(clock[1]) * 3600 + int(clock[2]) * 60
-    amounts = [
-        (float(number), next((size for unit, size in _SECONDS.items() if unit.startswith(word)), 0))
-        for number, word in _AMOUNT.findall(spelled)
-    ]
-    if not amounts or _AMOUNT.sub("", spelled) or not all(size for _, size in amounts):
+    if (duration := parse_duration(spelled)) is None:
         raise BadInput(f"{spelled!r} is not a length of time; write 90m, 6h or 1d 6h", line_of(node))
-    return round(sum(number * size for number, size in amounts))
+    return int(duration.total_seconds())
 
 
 def _columns(node: Node, report: Report) -> tuple[DeclaredColumn, ...]:

@@ -29,7 +29,9 @@ class Command(WalkbackCommand):
         parser.add_argument(
             "--node", metavar="REF", default="", help="the hop to act on, or whose incidents to list"
         )
-        parser.add_argument("--minutes", type=int, default=60, metavar="N", help="to snooze for; default: 60")
+        snooze = parser.add_mutually_exclusive_group()
+        snooze.add_argument("--minutes", type=int, default=60, metavar="N", help="to snooze for; default: 60")
+        snooze.add_argument("--duration", default="", help="to snooze for, such as 90m, 1d 6h or 2w")
         parser.add_argument("--all", action="store_true", help="list the resolved ones too")
         parser.add_argument(
             "--detect", action="store_true", help="apply the rule once, as a server does each minute"
@@ -57,7 +59,15 @@ class Command(WalkbackCommand):
             ].id
             record("open incident", f"id={id} ref={ref}")
         elif action := options["action"]:
-            act(id, Action(action), BY, options["text"], options["node"], options["minutes"])
+            act(
+                id,
+                Action(action),
+                BY,
+                options["text"],
+                options["node"],
+                options["minutes"],
+                options["duration"],
+            )
             record(f"{action} incident", f"id={id}")
         if id is None:
             self._list(queries.incidents(options["node"], unresolved=not options["all"]))

@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
-from ingest.feeds import http
+from ingest.common import http
 from tests.ingest.readers.metabase import shop
 from tests.ingest.readers.superset import bundle
 

@@ -3,8 +3,9 @@ import gzip
 
 import pytest
 
+from ingest.common.http import Limits, Service, ServiceError, check_url
 from ingest.feeds.feed import FeedError
-from ingest.feeds.http import Limits, Service, check_url, pages
+from ingest.feeds.http import pages
 from tests.ingest.feeds.stand_ins import (
     SECRET,
     StandIn,
@@ -51,7 +52,7 @@ def test_waits_double_unless_the_service_asks_for_longer(serve, server):
 )
 def test_a_failure_says_why_and_quotes_nothing(server, fault, limits, calls, message):
     server.fault = lambda call: fault
-    with pytest.raises(FeedError, match=message) as raised:
+    with pytest.raises(ServiceError, match=message) as raised:
         get(server, **limits)
     assert len(server.calls) == calls
     assert SECRET not in str(raised.value)
@@ -60,13 +61,13 @@ def test_a_failure_says_why_and_quotes_nothing(server, fault, limits, calls, mes
 def test_a_redirect_is_not_followed(serve, server):
     other = serve(StandIn())
     server.fail_next((307, {}, {"Location": other.url}))
-    with pytest.raises(FeedError, match="Redirects are not followed"):
+    with pytest.raises(ServiceError, match="Redirects are not followed"):
         get(server)
     assert not other.calls
 
 
 def test_a_token_with_a_line_break_is_neither_sent_nor_shown(server):
-    with pytest.raises(FeedError, match="line break") as raised:
+    with pytest.raises(ServiceError, match="line break") as raised:
         get(server, f"{SECRET}\nmore")
     assert not server.calls and SECRET not in str(raised.value)
 
