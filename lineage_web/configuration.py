@@ -1,4 +1,4 @@
-"""What is wrong in walkback.yaml, for `walkback config` and for the chore that reports it."""
+"""What is wrong in walkback.yaml, for `walkback config` and for the scheduled task that reports it."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
@@ -78,7 +77,6 @@ class Asker:
         self.sent = 0
         self.unreachable = ""
         """Why the warehouse could not be reached. It is not tried again."""
-        self.before_sending: Callable[[], object] = lambda: None
         self._driver, self._run, self._fresh = driver, run, fresh
         self._answers: dict[tuple[str, int], Answer] = {}
 
@@ -130,7 +128,6 @@ class Asker:
         if not self.sent:
             CachedAnswer.objects.filter(expires_at__lte=timezone.now()).delete()
         self.sent += 1
-        self.before_sending()
         try:
             columns, rows = self._driver.fetch(sql, cap + 1, self.limits.seconds)
         except WarehouseError as error:

@@ -55,7 +55,7 @@ def loads_known_until() -> dict[str, datetime]:
 
 
 def watch() -> None:
-    """A chore of its own, since the one that pulls may be stuck in a pull."""
+    """A scheduled task of its own, since the one that pulls may be stuck in a pull."""
     try:
         feeds = configured().good
     except BadConfig:

@@ -27,7 +27,7 @@ INTERRUPTED = "The last pull was cut short: its process ended."
 
 
 def pull_due() -> None:
-    """The chore."""
+    """The scheduled task that pulls the feeds which are due."""
     try:
         feeds = registered()
     except BadConfig as error:

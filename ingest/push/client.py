@@ -21,7 +21,7 @@ from ingest.inputs.folders import gather
 from ingest.inputs.formats import read_all
 from ingest.pipeline.ingesting import Request
 from ingest.pipeline.summary import Summary
-from ingest.push.payloads import MEDIA_TYPE, Found, Parcel, StoredSource, Terms, unpack
+from ingest.push.payloads import MEDIA_TYPE, PushPayload, ReadingPayload, StoredSource, Terms, unpack
 from ingest.readers.shared.reading import InputProblem, Reading
 from ingest.sources.review import ANY_HOLD
 
@@ -50,7 +50,7 @@ class Server:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._service = Service("Walkback", url, lambda _: headers, Limits(total_seconds=2 * 3600))
         self._terms: Terms | None = None
-        self._last_said: object = None
+        self._last_facts: object = None
 
     def close(self) -> None:
         self._service.close()
@@ -82,9 +82,9 @@ class Server:
             )
             for each in readings
         ]
-        if (said := [(each.source, each.facts) for each in readings if each.facts]) != self._last_said:
+        if (facts := [(each.source, each.facts) for each in readings if each.facts]) != self._last_facts:
             self.send(defining, [], replace(request, at=commit.at, accept=ANY_HOLD), silent)
-            self._last_said = said
+            self._last_facts = facts
 
     def send(
         self,
@@ -93,9 +93,9 @@ class Server:
         request: Request,
         progress: Progress,
     ) -> Summary:
-        found = tuple(map(Found.of, readings))
-        parcel = Parcel(found, tuple(problems), request.source, request.at, request.accept)
-        summary = self._deliver(parcel, progress)
+        sent = tuple(map(ReadingPayload.of, readings))
+        payload = PushPayload(sent, tuple(problems), request.source, request.at, request.accept)
+        summary = self._deliver(payload, progress)
         if (theirs := self.terms().version) != (ours := version("walkback")):
             summary.notes.append(f"The files were read by Walkback {ours}, and the server runs {theirs}.")
         return summary
@@ -107,8 +107,8 @@ class Server:
         labels = {each.key: each.label for each in sources}
         return FactSet(facts, labels, []), {each.key: each.as_of for each in sources}
 
-    def _deliver(self, parcel: Parcel, progress: Progress) -> Summary:
-        data, limit = parcel.packed(), self.terms().max_bytes
+    def _deliver(self, payload: PushPayload, progress: Progress) -> Summary:
+        data, limit = payload.packed(), self.terms().max_bytes
         if len(data) > limit:
             raise UnusableInput(
                 f"What was read packs to {len(data):,} bytes, and the server takes {limit:,}. "

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Annotated, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from graph.core.dbt_builds import DbtRun
 from graph.core.facts import CheckFact, DbtBuild, Edit, Fact, LoadFact, Provenance
@@ -24,7 +24,7 @@ Moment = Annotated[datetime, Meta(tz=True)]
 MEDIA_TYPE = "application/vnd.walkback.parcel"
 MAX_UNPACKED_BYTES = 256 * 2**20
 RootParts = tuple[str, str, str, str, tuple[Edit, ...], Provenance]
-"""Not a `Root`, which `cleaned` would not look into."""
+"""The fields of a `Root` as a tuple, since `cleaned` would not redact inside a `Root`."""
 
 
 class Terms(Struct):
@@ -35,8 +35,8 @@ class Terms(Struct):
     max_bytes: int
 
 
-class Found(Struct, frozen=True, forbid_unknown_fields=True):
-    """A `Reading` on its way."""
+class ReadingPayload(Struct, frozen=True, forbid_unknown_fields=True):
+    """A `Reading` as it is sent."""
 
     format: str
     root: RootParts
@@ -54,7 +54,7 @@ class Found(Struct, frozen=True, forbid_unknown_fields=True):
     passed_over: tuple[str, ...]
 
     @classmethod
-    def of(cls, reading: Reading) -> "Found":
+    def of(cls, reading: Reading) -> "ReadingPayload":
         root = reading.root
         parts = {name: getattr(reading, name) for name in cls.__struct_fields__}
         parts = {name: tuple(part) if isinstance(part, list) else part for name, part in parts.items()}
@@ -68,10 +68,10 @@ class Found(Struct, frozen=True, forbid_unknown_fields=True):
         return Reading(**parts)
 
 
-class Parcel(Struct, frozen=True, forbid_unknown_fields=True):
-    """One ingest."""
+class PushPayload(Struct, frozen=True, forbid_unknown_fields=True):
+    """All that one `ingest --server` sends."""
 
-    found: tuple[Found, ...]
+    readings: tuple[ReadingPayload, ...] = field(name="found")
     problems: tuple[InputProblem, ...] = ()
     source: str = ""
     at: Moment | None = None
@@ -82,19 +82,19 @@ class Parcel(Struct, frozen=True, forbid_unknown_fields=True):
         return pack(cleaned(self))
 
 
-class _Rooted(Struct):
+class _RootOnly(Struct):
     root: RootParts
 
 
-class Cover(Struct):
-    """Enough of a `Parcel` to name its job, so that the web process does not build every fact."""
+class PushHeader(Struct):
+    """Enough of a `PushPayload` to name its job, so that the web process does not build every fact."""
 
-    found: tuple[_Rooted, ...]
+    readings: tuple[_RootOnly, ...] = field(name="found")
     source: str = ""
 
     @property
     def name(self) -> str:
-        return (self.source or ", ".join(dict.fromkeys(each.root[1] for each in self.found)))[:255]
+        return (self.source or ", ".join(dict.fromkeys(each.root[1] for each in self.readings)))[:255]
 
 
 class StoredSource(Struct):
@@ -102,7 +102,7 @@ class StoredSource(Struct):
     label: str
     as_of: Moment
     facts: list[tuple[str, Fact, str]]
-    """Each with its id before it, and after it why it is out of date, if it is."""
+    """Each is (id, fact, why it is out of date or "")."""
 
 
 def pack(value: object) -> bytes:

@@ -1,4 +1,4 @@
-"""A parcel's facts come from the sender, not from this server's readers, so their values are checked here."""
+"""Checks the values in a push, whose facts come from the sender and not from this server's readers."""
 
 import math
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from graph.core.names import split_name
 from graph.sql import dialect_named
 from ingest.common.cleaning import cleaned
 from ingest.common.errors import UnusableInput
-from ingest.push.payloads import Parcel
+from ingest.push.payloads import PushPayload
 from ingest.readers.query_history.folding import Folded
 from ingest.readers.shared.events import Facets
 from ingest.readers.shared.reading import Reading
@@ -30,21 +30,21 @@ _NAMES = {
 }
 
 
-def vetted(parcel: Parcel) -> list[Reading]:
-    """Its readings. What could not be stored, or would break later questions, is left out as a problem."""
-    if parcel.at and parcel.at.year not in _YEARS:
+def validated_readings(payload: PushPayload) -> list[Reading]:
+    """Whatever could not be stored, or would break later questions, is left out as a problem."""
+    if payload.at and payload.at.year not in _YEARS:
         raise UnusableInput("The time of the push is out of range.")
-    readings = [each.reading() for each in parcel.found]
+    readings = [each.reading() for each in payload.readings]
     for reading in readings:
         for part in ("facts", "checks", "loads", "events", "queries"):
-            setattr(reading, part, list(_sound(getattr(reading, part), part, reading)))
-        for key in (reading.source, reading.root.key) if reading.facts and not parcel.source else ():
+            setattr(reading, part, list(_valid_items(getattr(reading, part), part, reading)))
+        for key in (reading.source, reading.root.key) if reading.facts and not payload.source else ():
             if key.startswith(SERVERS_OWN):
                 raise UnusableInput(f"The source {key[:100]} is the server's own. A push cannot replace it.")
     return readings
 
 
-def _sound(items: list[Struct], part: str, reading: Reading) -> Iterator[Struct]:
+def _valid_items(items: list[Struct], part: str, reading: Reading) -> Iterator[Struct]:
     for item in items:
         if not (fault := _fault(item, "")):
             yield item

@@ -1,4 +1,4 @@
-"""The chore. Each message leaves on its own thread, so a slow destination holds up no other."""
+"""The scheduled task that sends alerts, each on its own thread, so that a slow one holds up no other."""
 
 import logging
 import threading

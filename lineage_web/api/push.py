@@ -18,7 +18,7 @@ from graph.core.facts import Fact
 from ingest.common.errors import UnusableInput
 from ingest.diff.engine import MemoryEngine
 from ingest.diff.stored import read_stored
-from ingest.push.payloads import MEDIA_TYPE, Cover, StoredSource, Terms, pack, unpack
+from ingest.push.payloads import MEDIA_TYPE, PushHeader, StoredSource, Terms, pack, unpack
 from lineage_web.api.access import BearerToken, rights_of
 from lineage_web.api.errors import Refusal
 from lineage_web.api.jobs import JobSerializer, sender_of
@@ -32,8 +32,8 @@ class PushView(APIView):
 
     def get_authenticators(self) -> list[BaseAuthentication]:
         # No CSRF token is needed: another site cannot send this type without a preflight, which is refused.
-        is_parcel = getattr(self.request, "content_type", "") == MEDIA_TYPE
-        return [BearerToken()] if is_parcel else super().get_authenticators()
+        is_push = getattr(self.request, "content_type", "") == MEDIA_TYPE
+        return [BearerToken()] if is_push else super().get_authenticators()
 
     @extend_schema(operation_id="push_terms", summary="What `ingest --server` asks first", responses=Terms)
     def get(self, request: Request) -> Response:
@@ -51,10 +51,10 @@ class PushView(APIView):
         if len(data) > limit:
             return Response(Refusal(f"A push may be {limit // 2**20} MB at most.", []), 413)
         try:
-            name = unpack(data, Cover).name
+            name = unpack(data, PushHeader).name
         except UnusableInput as error:
             return Response(Refusal(str(error), []), 400)
-        job = uploads.submit_parcel(name, data, sender_of(request), Right.READ not in rights_of(request))
+        job = uploads.submit_push(name, data, sender_of(request), Right.READ not in rights_of(request))
         return Response(JobSerializer(job).data, 202)
 
 

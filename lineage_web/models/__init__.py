@@ -1,6 +1,6 @@
 from lineage_web.models.access import AuditEntry, Member, Token
 from lineage_web.models.alerts import Delivery, Outlet
-from lineage_web.models.heartbeats import Pulse
+from lineage_web.models.heartbeats import Heartbeat
 from lineage_web.models.redaction import PendingRedaction
 
-__all__ = ["AuditEntry", "Delivery", "Member", "Outlet", "PendingRedaction", "Pulse", "Token"]
+__all__ = ["AuditEntry", "Delivery", "Heartbeat", "Member", "Outlet", "PendingRedaction", "Token"]

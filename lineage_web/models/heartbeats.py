@@ -1,9 +1,12 @@
-"""Signs of life from recurring work, where every process can see them."""
+"""When each scheduled task last ran, where every process can see it."""
 
 from django.db import models
 
 
-class Pulse(models.Model):
-    name = models.TextField(primary_key=True, help_text="A chore's, or `scheduler`.")
+class Heartbeat(models.Model):
+    name = models.TextField(primary_key=True, help_text="A scheduled task's, or `scheduler`.")
     at = models.DateTimeField()
     succeeded_at = models.DateTimeField(null=True)
+
+    class Meta:
+        db_table = "lineage_web_pulse"

@@ -34,7 +34,7 @@ MANIFEST = "walkback-backup.json"
 # Logins and a warehouse's rows must not travel in a file; the rest is made again.
 LEFT_OUT = {
     "sessions.session", "graph.cachedanswer", "graph.proberun.result",
-    "ingest.batch", "ingest.analysis", "lineage_web.pulse",
+    "ingest.batch", "ingest.analysis", "lineage_web.heartbeat",
 }  # fmt: skip
 _MADE_BY_MIGRATING = {"auth.permission", "contenttypes.contenttype"}
 _NOT_WHOLE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, msgspec.DecodeError)

@@ -9,9 +9,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from lineage_web.jobs.schedule import QUEUE, SCHEDULER
-from lineage_web.models import Pulse
+from lineage_web.models import Heartbeat
 
-CHORES_MISSED = timedelta(minutes=5)
+TASKS_STOPPED_AFTER = timedelta(minutes=5)
 REDIS_PATIENCE_SECONDS = 1
 
 logger = logging.getLogger(__name__)
@@ -20,11 +20,11 @@ logger = logging.getLogger(__name__)
 def status() -> Literal["ok", "degraded", "unavailable"]:
     """Degraded, it still answers questions, so a load balancer should keep it."""
     try:
-        last = Pulse.objects.exclude(name=SCHEDULER).order_by("-at").first()
+        last = Heartbeat.objects.exclude(name=SCHEDULER).order_by("-at").first()
     except db.Error:
         return "unavailable"
-    chores_stopped = last is not None and timezone.now() - last.at > CHORES_MISSED
-    if chores_stopped or (settings.WALKBACK_REDIS_URL and (last is None or queue_length() is None)):
+    tasks_stopped = last is not None and timezone.now() - last.at > TASKS_STOPPED_AFTER
+    if tasks_stopped or (settings.WALKBACK_REDIS_URL and (last is None or queue_length() is None)):
         return "degraded"
     return "ok"
 

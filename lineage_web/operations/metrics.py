@@ -14,8 +14,8 @@ from ingest.feeds.health import reports
 from ingest.feeds.results import FeedStatus
 from ingest.models import Job
 from ingest.openlineage import inbox, unread_runs
-from lineage_web.jobs.schedule import CHORES, SCHEDULER
-from lineage_web.models import Pulse
+from lineage_web.jobs.schedule import SCHEDULED_TASKS, SCHEDULER
+from lineage_web.models import Heartbeat
 from lineage_web.models.alerts import Delivery
 from lineage_web.operations import health
 
@@ -24,17 +24,19 @@ Value = float | datetime | None
 
 class Metrics(Collector):
     def collect(self) -> Iterator[Gauge]:
-        for gauges in (_chores, _redis, _ingests, _feeds, _alerts):
+        for gauges in (_scheduled_tasks, _redis, _ingests, _feeds, _alerts):
             yield from gauges()
 
 
-def _chores() -> Iterator[Gauge]:
-    pulses = {pulse.name: pulse for pulse in Pulse.objects.all()}
-    sent = pulses[SCHEDULER].at if SCHEDULER in pulses else None
+def _scheduled_tasks() -> Iterator[Gauge]:
+    heartbeats = {heartbeat.name: heartbeat for heartbeat in Heartbeat.objects.all()}
+    sent = heartbeats[SCHEDULER].at if SCHEDULER in heartbeats else None
     yield _gauge("scheduler_timestamp_seconds", "When the scheduler last started a chore.", sent)
-    succeeded = {name: pulses[name].succeeded_at if name in pulses else None for name in CHORES}
+    succeeded = {
+        name: heartbeats[name].succeeded_at if name in heartbeats else None for name in SCHEDULED_TASKS
+    }
     yield _by("chore", "chore_success_timestamp_seconds", "When a chore last ran without error.", succeeded)
-    intervals = {name: chore.seconds for name, chore in CHORES.items()}
+    intervals = {name: task.seconds for name, task in SCHEDULED_TASKS.items()}
     yield _by("chore", "chore_interval_seconds", "How often a chore should run.", intervals)
 
 

@@ -16,5 +16,5 @@ if __name__ == "__main__":
     shift = Path(os.environ["CLOCK_SHIFT"])
     timezone.now = lambda: datetime.now(UTC) + timedelta(seconds=float(shift.read_text()))
     for name, seconds in (("feeds", 0.5), ("feed-watch", 2), ("incidents", 1)):
-        schedule.CHORES[name] = schedule.CHORES[name]._replace(seconds=seconds)
+        schedule.SCHEDULED_TASKS[name] = schedule.SCHEDULED_TASKS[name]._replace(seconds=seconds)
     cli.main()

@@ -15,8 +15,8 @@ from graph.lookup.stored_graph import StoredGraph
 from graph.questions.walk import walk
 from ingest.inputs.formats import read_all
 from ingest.pipeline.ingesting import Request, ingest_readings
-from ingest.push.payloads import Found, Parcel, unpack
-from ingest.push.validation import vetted
+from ingest.push.payloads import PushPayload, ReadingPayload, unpack
+from ingest.push.validation import validated_readings
 from ingest.readers.shared.reading import Options
 from ingest.store.state import stage_state
 from tests.graph.incidents.state import detect
@@ -218,9 +218,12 @@ def test_incidents_look_only_at_productions_results():
 
 def test_a_push_is_judged_by_the_server(production):
     for files in (run("dev_build"), run("prod_build"), run("dev_build", at=LATER)):
-        parcel = Parcel(tuple(map(Found.of, read_all(list(file_set(files)), Options()))))
+        payload = PushPayload(tuple(map(ReadingPayload.of, read_all(list(file_set(files)), Options()))))
         summary = ingest_readings(
-            vetted(unpack(parcel.packed(), Parcel)), [], Request(discreet=True), InlineRunner()
+            validated_readings(unpack(payload.packed(), PushPayload)),
+            [],
+            Request(discreet=True),
+            InlineRunner(),
         )
     assert state() == production
     assert "dw.core" not in " ".join(summary.notes)

@@ -180,11 +180,11 @@ def test_a_push_makes_no_database_of_its_own(server, tmp_path):
         (payloads.pack({"found": 1}), payloads.MEDIA_TYPE, 400),
         (payloads.pack("x" * 2000), payloads.MEDIA_TYPE, 400),
         (b"x" * 1001, payloads.MEDIA_TYPE, 413),
-        (payloads.pack(payloads.Parcel(())), "text/plain", 403),
+        (payloads.pack(payloads.PushPayload(())), "text/plain", 403),
     ],
     ids=["empty", "another shape", "unpacks too far", "too long", "from another site's form"],
 )
-def test_a_server_with_no_login_refuses_what_is_no_parcel(settings, monkeypatch, body, type, status):
+def test_a_server_with_no_login_refuses_what_is_no_payload(settings, monkeypatch, body, type, status):
     settings.WALKBACK_LOGIN_REQUIRED, settings.WALKBACK_MAX_UPLOAD_BYTES = False, 1000
     monkeypatch.setattr(payloads, "MAX_UNPACKED_BYTES", 1000)
     client = Client(enforce_csrf_checks=True)
@@ -195,8 +195,8 @@ def test_a_server_with_no_login_refuses_what_is_no_parcel(settings, monkeypatch,
 def test_a_credential_in_where_files_came_from_does_not_leave_the_machine():
     address = "postgresql://etl:hunter2secret@db.example/shop"
     root = Root(address, address, edits=(Edit("abc", address, ()),))
-    parcel = payloads.Parcel((payloads.Found.of(Reading("SQL", root)),))
-    assert b"hunter2secret" not in gzip.decompress(parcel.packed())
+    payload = payloads.PushPayload((payloads.ReadingPayload.of(Reading("SQL", root)),))
+    assert b"hunter2secret" not in gzip.decompress(payload.packed())
 
 
 @pytest.mark.parametrize("pushed", [False, True])

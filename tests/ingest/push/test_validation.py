@@ -1,4 +1,4 @@
-"""What the server does with a parcel that no reader would have made."""
+"""What the server does with a payload that no reader would have made."""
 
 from datetime import UTC, datetime
 
@@ -8,8 +8,8 @@ from graph.core.facts import Alias, Declaration, LoadFact, Statement, Unreadable
 from graph.core.sql_types import Sql
 from ingest.common.errors import UnusableInput
 from ingest.inputs.formats import read_all
-from ingest.push.payloads import Found, Parcel
-from ingest.push.validation import vetted
+from ingest.push.payloads import PushPayload, ReadingPayload
+from ingest.push.validation import validated_readings
 from ingest.readers.query_history.folding import Asked, Folded
 from ingest.readers.shared.events import Event, Facets, Name
 from ingest.readers.shared.files import Root
@@ -25,13 +25,13 @@ def load(**changes):
     return LoadFact(**{"dataset": "t", "period_start": START, "period_end": END, "loaded_at": END} | changes)
 
 
-def parcel(*readings):
-    return Parcel(tuple(map(Found.of, readings)))
+def payload(*readings):
+    return PushPayload(tuple(map(ReadingPayload.of, readings)))
 
 
 def test_what_readers_found_passes_whole():
     readings = read_all(list(file_set(SHOP)), Options("postgres"))
-    assert vetted(parcel(*readings)) == readings
+    assert validated_readings(payload(*readings)) == readings
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_what_readers_found_passes_whole():
 def test_an_impossible_value_is_left_out_and_sinks_nothing_else(part, item):
     sent = Reading("any", Root("r", "r"), loads=[load(rows=2**40)])
     getattr(sent, part).append(item)
-    (kept,) = vetted(parcel(sent))
+    (kept,) = validated_readings(payload(sent))
     assert (kept.loads, kept.events, kept.queries) == ([load(rows=2**40)], [], [])
     assert [type(fact) for fact in kept.facts] == [Unreadable] * (part == "facts")
     assert [each.message[:8] for each in kept.problems] == ["Left out"]
@@ -63,4 +63,6 @@ def test_an_impossible_value_is_left_out_and_sinks_nothing_else(part, item):
 def test_the_servers_own_sources_cannot_be_replaced(key):
     for root, source in ((key, "dbt:shop"), ("folder", key)):
         with pytest.raises(UnusableInput, match="the server's own"):
-            vetted(parcel(Reading("any", Root(root, "r"), source, facts=[Declaration(name="t")])))
+            validated_readings(
+                payload(Reading("any", Root(root, "r"), source, facts=[Declaration(name="t")]))
+            )

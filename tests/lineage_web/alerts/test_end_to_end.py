@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from lineage_web.incidents import apply_rule
-from lineage_web.jobs.schedule import CHORES, do_chore
+from lineage_web.jobs.schedule import SCHEDULED_TASKS, run_scheduled_task
 from tests.stored import csv, ingest
 
 pytestmark = pytest.mark.django_db
@@ -26,11 +26,11 @@ def load_checks(statuses):
     ]
     assert ingest({"checks.csv": csv("dataset,check,status,period,column", rows)}, source="checks").checks
     apply_rule()
-    do_chore("alerts")
+    run_scheduled_task("alerts")
 
 
 def test_old_history_alerts_nobody_and_a_new_failure_alerts_its_owner_once(operator, server):
-    assert CHORES["alerts"].seconds <= 10
+    assert SCHEDULED_TASKS["alerts"].seconds <= 10
     operator.add("finance", owners="finance")
     operator.add("rest")
     assert not ingest(PROJECT, at="2020-01-01").problems

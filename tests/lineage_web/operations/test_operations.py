@@ -10,11 +10,10 @@ from graph.incidents.lifecycle import report_trouble
 from ingest.models import Job
 from ingest.models.events import Inbox
 from ingest.models.feeds import FeedState
-from ingest.parsing.pool import LocalPool
 from ingest.store import spans
 from lineage_web.access.accounts import issue_token
-from lineage_web.jobs import schedule, uploads
-from lineage_web.models import Pulse
+from lineage_web.jobs import runner, schedule, uploads
+from lineage_web.models import Heartbeat
 from tests.stored import ingest, moment
 
 pytestmark = pytest.mark.django_db
@@ -39,9 +38,9 @@ def test_metrics_show_backlogs_stale_feeds_and_failing_chores(client, monkeypatc
     Inbox.objects.bulk_create(Inbox(event=b"") for _ in range(3))
     report_trouble("feed:bi", "The feed has stopped", "It does not answer.", long_ago)
     Job.objects.create(name="a.zip")
-    monkeypatch.setitem(schedule.CHORES, "broken", schedule.Chore("no.such.function", 7))
-    schedule.do_chore("broken")
-    schedule.do_chore("jobs")
+    monkeypatch.setitem(schedule.SCHEDULED_TASKS, "broken", schedule.ScheduledTask("no.such.function", 7))
+    schedule.run_scheduled_task("broken")
+    schedule.run_scheduled_task("jobs")
     found = gauges(client)
     expected = {
         ("feed_stale", name): 1,
@@ -55,13 +54,15 @@ def test_metrics_show_backlogs_stale_feeds_and_failing_chores(client, monkeypatc
         ("chore_interval_seconds", "broken"): 7,
     }
     assert {key: found[key] for key in expected} == expected
-    assert found["chore_success_timestamp_seconds", "jobs"] == Pulse.objects.get(name="jobs").at.timestamp()
+    assert (
+        found["chore_success_timestamp_seconds", "jobs"] == Heartbeat.objects.get(name="jobs").at.timestamp()
+    )
 
 
 def test_health_is_degraded_once_chores_have_stopped(client):
-    schedule.do_chore("jobs")
+    schedule.run_scheduled_task("jobs")
     assert client.get("/api/health").json() == {"status": "ok"}
-    Pulse.objects.update(at=timezone.now() - timedelta(minutes=6))
+    Heartbeat.objects.update(at=timezone.now() - timedelta(minutes=6))
     answer = client.get("/api/health")
     assert (answer.status_code, answer.json()) == (200, {"status": "degraded"})
 
@@ -91,7 +92,7 @@ def test_a_job_gives_up_on_a_database_that_keeps_failing(monkeypatch):
         tries.append(1)
         raise OperationalError("database or disk is full")
 
-    monkeypatch.setattr(uploads, "RETRY_AFTER_SECONDS", (0, 0))
-    uploads._run(Job.objects.create(name="a.zip").id, work, LocalPool)
+    monkeypatch.setattr(runner, "RETRY_AFTER_SECONDS", (0, 0))
+    uploads._run(Job.objects.create(name="a.zip").id, work)
     assert len(tries) == 3
     assert Job.objects.get().error.startswith("The database kept failing")

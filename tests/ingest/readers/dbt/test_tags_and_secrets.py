@@ -1,7 +1,7 @@
 import pytest
 
 from ingest.inputs.formats import read_all
-from ingest.push.payloads import Found
+from ingest.push.payloads import ReadingPayload
 from ingest.readers.shared.env_secrets import is_secret
 from ingest.readers.shared.reading import Options
 from tests.ingest.readers.dbt.support import (
@@ -24,7 +24,7 @@ SECRET = "plumcake"
 def sent(files, **environment):
     readings = read_all(list(file_set(files)), Options(environment=environment))
     assert any(each.facts or each.checks for each in readings)
-    return repr([Found.of(each) for each in readings])
+    return repr([ReadingPayload.of(each) for each in readings])
 
 
 def test_a_tables_tags_and_meta_come_from_the_repo():
