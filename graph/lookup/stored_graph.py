@@ -121,7 +121,9 @@ class StoredGraph:
         return found
 
     def statements(self, ids: Iterable[str]) -> dict[str, Statement]:
-        rows = (row for chunk in chunks(set(ids)) for row in models.Statement.objects.filter(id__in=chunk))
+        rows = (
+            row for chunk in chunks(set(ids)) for row in models.StoredStatement.objects.filter(id__in=chunk)
+        )
         return {row.id: row.as_fact() for row in rows}
 
     def code(self, ids: Iterable[str]) -> dict[str, Code]:

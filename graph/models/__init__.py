@@ -1,6 +1,6 @@
 from graph.models import incidents, probes, runs, usage, watches
 from graph.models.confirmations import Confirmation
-from graph.models.facts import Contents, Declaration, Snapshot, Source, Statement
+from graph.models.facts import Contents, Declaration, Snapshot, Source, StoredStatement
 from graph.models.nodes import BEGINNING, END, NEVER, Build, Column, Edge, Node, NodeName, NodeVersion, Span
 from graph.models.state import Check, Dataset, Load
 
@@ -23,7 +23,7 @@ __all__ = [
     "Snapshot",
     "Source",
     "Span",
-    "Statement",
+    "StoredStatement",
     "incidents",
     "probes",
     "runs",

@@ -15,7 +15,9 @@ class Source(models.Model):
         return self.label
 
 
-class Statement(models.Model):
+class StoredStatement(models.Model):
+    """The row that holds a `graph.core.facts.Statement`."""
+
     id = models.CharField(primary_key=True, max_length=32)
     target = models.TextField(blank=True)
     text = models.TextField(blank=True)
@@ -29,6 +31,9 @@ class Statement(models.Model):
     gap = models.TextField(blank=True)
     origin = models.CharField(max_length=16, default=facts.Origin.PARSED.value)
     rendered = models.BooleanField(db_default=False)
+
+    class Meta:
+        db_table = "graph_statement"
 
     def as_fact(self) -> facts.Statement:
         defaults = Defaults(self.default_database, tuple(self.default_schemas))

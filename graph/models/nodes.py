@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from django.db import models
 
-from graph.models.facts import Statement
+from graph.models.facts import StoredStatement
 
 BEGINNING = datetime(1800, 1, 1, tzinfo=UTC)
 END = datetime(9000, 1, 1, tzinfo=UTC)
@@ -38,7 +38,7 @@ class NodeVersion(models.Model):
     traced = models.BooleanField()
     tagged = models.BooleanField(db_index=True)
     spec = models.TextField(help_text="The whole NodeSpec, as JSON.")
-    statements = models.ManyToManyField(Statement, related_name="versions")
+    statements = models.ManyToManyField(StoredStatement, related_name="versions")
 
 
 class NodeName(models.Model):

@@ -71,7 +71,7 @@ def drop_unused() -> None:
     _delete(models.Node, _unreferenced(models.Node, (models.NodeVersion, "node"), (models.Edge, "source")))
     _delete(models.Contents, _unreferenced(models.Contents, (models.Snapshot, "contents")))
     in_use = _in_use()
-    for table in (models.Statement, models.Declaration):
+    for table in (models.StoredStatement, models.Declaration):
         _delete(table, set(table.objects.values_list("id", flat=True)) - in_use)
 
 

@@ -37,7 +37,7 @@ class FactStore:
             stored = set(self.ids(previous)) if previous else set()
             new = [(id, by_id[id]) for id in ids if id not in stored]
             statements = (_row(id, fact) for id, fact in new if isinstance(fact, facts.Statement))
-            insert_new(models.Statement, _STATEMENT_FIELDS, statements)
+            insert_new(models.StoredStatement, _STATEMENT_FIELDS, statements)
             others = ((id, _json(fact)) for id, fact in new if not isinstance(fact, facts.Statement))
             insert_new(models.Declaration, ["id", "fact"], others)
             insert_new(models.Contents, ["id", "facts"], [(contents, " ".join(ids))])
@@ -50,7 +50,7 @@ class FactStore:
 
     def load(self, ids: Collection[str]) -> Mapping[str, facts.Fact]:
         for chunk in chunks(id for id in ids if id not in self._facts):
-            for row in models.Statement.objects.filter(id__in=chunk):
+            for row in models.StoredStatement.objects.filter(id__in=chunk):
                 self._facts[row.id] = row.as_fact()
             for id, fact in models.Declaration.objects.filter(id__in=chunk).values_list("id", "fact"):
                 self._facts[id] = _decode_fact(fact)

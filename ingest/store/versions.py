@@ -97,7 +97,7 @@ class VersionWriter:
         )
         insert(
             models.NodeVersion.statements.through,
-            ["nodeversion_id", "statement_id"],
+            ["nodeversion_id", "storedstatement_id"],
             {(version, statement.id) for version, spec in specs.items() for statement in spec.statements},
         )
         edges = (

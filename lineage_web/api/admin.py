@@ -115,11 +115,3 @@ class Audit(generics.ListAPIView):
     queryset = AuditEntry.objects.order_by("-id")
     serializer_class = AuditSerializer
     filterset_class = AuditFilter
-
-
-ROUTES = {
-    "users": Members.as_view(),
-    "tokens": Tokens.as_view(),
-    "tokens/<int:pk>": OneToken.as_view(),
-    "audit": Audit.as_view(),
-}

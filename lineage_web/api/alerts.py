@@ -23,6 +23,3 @@ class IncidentAlerts(APIView):
         if not Incident.objects.filter(id=pk).exists():
             raise exceptions.NotFound(f"There is no incident {pk}.")
         return Response(Alerts(latest(Delivery.objects.filter(incident=pk))))
-
-
-ROUTES = {"incidents/<int:pk>/alerts": IncidentAlerts.as_view()}

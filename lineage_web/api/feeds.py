@@ -58,21 +58,18 @@ def _action(
     return Action.as_view()
 
 
-ROUTES: dict[str, Callable[..., HttpResponseBase]] = {
-    "feeds": FeedsView.as_view(),
-    "feeds/pull": _action(
-        "pull_feed", "Make a feed due now", FeedSerializer, lambda _, name: actions.pull_soon(name)
-    ),
-    "feeds/accept": _action(
-        "accept_pull", "Accept a held pull", DecisionSerializer, lambda _, **held: actions.accept(**held)
-    ),
-    "feeds/discard": _action(
-        "discard_pull", "Discard a held pull", DecisionSerializer, lambda _, **held: actions.discard(**held)
-    ),
-    "sources/retire": _action(
-        "retire_source",
-        "End what a source says, keeping its history",
-        RetirementSerializer,
-        lambda by, source: actions.retire(source, by),
-    ),
-}
+pull_view = _action(
+    "pull_feed", "Make a feed due now", FeedSerializer, lambda _, name: actions.pull_soon(name)
+)
+accept_view = _action(
+    "accept_pull", "Accept a held pull", DecisionSerializer, lambda _, **held: actions.accept(**held)
+)
+discard_view = _action(
+    "discard_pull", "Discard a held pull", DecisionSerializer, lambda _, **held: actions.discard(**held)
+)
+retire_view = _action(
+    "retire_source",
+    "End what a source says, keeping its history",
+    RetirementSerializer,
+    lambda by, source: actions.retire(source, by),
+)

@@ -1,10 +1,9 @@
 """Incidents, and the summary at the top of a walk."""
 
-from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -126,11 +125,3 @@ def _valid(kind: type[serializers.Serializer], data: Any) -> dict[str, Any]:
 
 def _address(request: Request) -> str:
     return settings.WALKBACK_URL or request.build_absolute_uri("/").rstrip("/")
-
-
-ROUTES: dict[str, Callable[..., HttpResponseBase]] = {
-    "briefing": BriefingView.as_view(),
-    "incidents": IncidentsView.as_view(),
-    "incidents/<int:id>": IncidentView.as_view(),
-    "incidents/<int:id>/markdown": MarkdownView.as_view(),
-}

@@ -72,13 +72,13 @@ class Nodes(GraphList):
 
 
 class Statements(GraphList):
-    queryset = models.Statement.objects.none()
+    queryset = models.StoredStatement.objects.none()
     serializer_class = serializers.StatementSerializer
     filterset_class = filtersets.StatementFilterSet
 
     def get_queryset(self) -> QuerySet[Any]:
         used = models.NodeVersion.statements.through.objects.filter(**self.graph.live("nodeversion__spans__"))
-        return models.Statement.objects.filter(id__in=used.values("statement_id")).order_by(
+        return models.StoredStatement.objects.filter(id__in=used.values("storedstatement_id")).order_by(
             "file", "line", "id"
         )
 

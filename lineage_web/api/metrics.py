@@ -24,6 +24,3 @@ class MetricsView(APIView):
         registry = CollectorRegistry()
         registry.register(Metrics())
         return HttpResponse(generate_latest(registry), "text/plain; version=0.0.4; charset=utf-8")
-
-
-ROUTES = {"metrics": MetricsView.as_view()}

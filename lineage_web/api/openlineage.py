@@ -4,10 +4,8 @@ import gzip
 import io
 import json
 import zlib
-from collections.abc import Callable
 from typing import Any
 
-from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from msgspec import Struct
@@ -168,8 +166,4 @@ class RunsQuery(PeriodQuery):
     limit = serializers.IntegerField(required=False, min_value=1, max_value=MAX_RUNS)
 
 
-ROUTES: dict[str, Callable[..., HttpResponseBase]] = {
-    "v1/lineage": OneEvent.as_view(),
-    "v1/lineage/batch": ManyEvents.as_view(),
-    "runs": question("runs", runs, RunsQuery, results.Runs, "The runs that wrote or checked a node"),
-}
+runs_view = question("runs", runs, RunsQuery, results.Runs, "The runs that wrote or checked a node")

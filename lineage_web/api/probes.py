@@ -6,7 +6,6 @@ from enum import StrEnum
 from typing import Any
 
 import msgspec
-from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
@@ -188,17 +187,11 @@ class WarehousesView(APIView):
         return Response(Warehouses(names, Right.PROBE in rights_of(request)))
 
 
-_STARTERS = (
-    (ProbeKind.BISECT, BisectProbe, "Measure each hop, and find where the number went wrong"),
-    (ProbeKind.HAZARD, HazardProbe, "Confirm a note, or rule it out"),
-    (ProbeKind.ROWS, RowsProbe, "A sample of one hop's rows"),
-    (ProbeKind.KEY, KeyProbe, "One key's rows at every hop that carries it"),
-    (ProbeKind.TILES, TilesProbe, "The values of a dashboard's tiles"),
+hazard_query_view = question("hazard", hazard_query, HazardRef, HazardQuery, "A note's query, to copy")
+bisect_view = _starter(
+    ProbeKind.BISECT, BisectProbe, "Measure each hop, and find where the number went wrong"
 )
-ROUTES: dict[str, Callable[..., HttpResponseBase]] = {
-    "warehouses": WarehousesView.as_view(),
-    "hazard": question("hazard", hazard_query, HazardRef, HazardQuery, "A note's query, to copy"),
-    **{f"probes/{kind}": _starter(kind, body, summary) for kind, body, summary in _STARTERS},
-    "probes/queries": Queries.as_view(),
-    "probes/<int:id>": job_view,
-}
+hazard_view = _starter(ProbeKind.HAZARD, HazardProbe, "Confirm a note, or rule it out")
+rows_view = _starter(ProbeKind.ROWS, RowsProbe, "A sample of one hop's rows")
+key_view = _starter(ProbeKind.KEY, KeyProbe, "One key's rows at every hop that carries it")
+tiles_view = _starter(ProbeKind.TILES, TilesProbe, "The values of a dashboard's tiles")

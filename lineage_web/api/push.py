@@ -1,12 +1,11 @@
 """The routes behind `walkback ingest --server` and `walkback diff --server`."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from contextlib import closing
 from importlib.metadata import version
 
 from django.conf import settings
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework.authentication import BaseAuthentication
@@ -80,9 +79,3 @@ def _stored_sources() -> list[StoredSource]:
     for held in said.facts:
         facts[held.source].append((held.id, held.fact, held.out_of_date))
     return [StoredSource(key, said.labels[key], ages[key], each) for key, each in facts.items()]
-
-
-ROUTES: dict[str, Callable[..., HttpResponseBase]] = {
-    "push": PushView.as_view(),
-    "facts": FactsView.as_view(),
-}

@@ -39,7 +39,7 @@ class SnapshotSerializer(serializers.ModelSerializer):
 
 class StatementSerializer(serializers.ModelSerializer):
     class Meta:
-        model = models.Statement
+        model = models.StoredStatement
         fields = ["id", "file", "line", "label", "dialect", "default_database", "default_schemas", "text"]
 
 

@@ -34,7 +34,7 @@ Counts = Counter[str]
 """Rows changed or deleted, by table."""
 Result = type[models.Check] | type[models.Load]
 
-_FACTS = (models.Statement, models.Declaration, models.Contents)
+_FACTS = (models.StoredStatement, models.Declaration, models.Contents)
 _DERIVED = (models.Node, models.NodeVersion, models.NodeName, models.Column, models.Edge)
 _CACHES = (Analysis, CachedAnswer)
 _RESULTS: tuple[Result, ...] = (models.Check, models.Load)

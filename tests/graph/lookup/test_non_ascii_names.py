@@ -75,7 +75,7 @@ def test_any_mix_of_forms_gives_one_graph(db, seed):
 
 def test_a_literal_stays_as_written(db):
     ingest({"a.sql": (sql := nfd("select 1 as a from t where city = 'Köln'"))})
-    assert sql in models.Statement.objects.get().text
+    assert sql in models.StoredStatement.objects.get().text
 
 
 def test_checks_stored_under_a_decomposed_name_stay_with_their_table(db):

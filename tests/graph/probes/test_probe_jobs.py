@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from graph.models.probes import ProbeRun
-from lineage_web.api.probes import ROUTES
+from lineage_web.urls import API_ROUTES
 from tests.graph.probes.warehouses import DAY, TABLES
 from tests.system.conftest import Walkback, redis_url, wait_until  # noqa: F401
 
@@ -72,7 +72,8 @@ def test_bad_requests_say_why(api, duck, settings):
 
 def test_one_right_guards_all_that_touches_the_warehouse(api):
     api.force_login(User.objects.create_user("viewer"))
-    urls = [f"/api/{route}".replace("<int:id>", "1") for route in ROUTES]
+    routes = [route for route in API_ROUTES if route.startswith(("probes", "warehouses", "hazard"))]
+    urls = [f"/api/{route}".replace("<int:id>", "1") for route in routes]
     guarded = [url for url in urls if api.get(url).status_code == 403]
     assert set(urls) - set(guarded) == {"/api/warehouses", "/api/hazard"}
     assert api.get("/api/warehouses").json()["may_probe"] is False

@@ -1,6 +1,6 @@
 import pytest
 
-from graph.models import Statement
+from graph.models import StoredStatement
 from ingest.common.bulk import insert_new
 
 FIELDS = [
@@ -25,9 +25,9 @@ def test_rows_that_are_stored_or_repeated_are_skipped(count):
     def rows(text, numbers):
         return [(str(n), text, '["a"]', "[]", n, *[""] * 7) for n in numbers]
 
-    insert_new(Statement, FIELDS, rows("first", [0]))
+    insert_new(StoredStatement, FIELDS, rows("first", [0]))
     for _ in range(2):
-        insert_new(Statement, FIELDS, rows("a\ttab, a \\ and\na line", [*range(count), 1]))
-    stored = {row.id: row for row in Statement.objects.all()}
+        insert_new(StoredStatement, FIELDS, rows("a\ttab, a \\ and\na line", [*range(count), 1]))
+    stored = {row.id: row for row in StoredStatement.objects.all()}
     assert (len(stored), stored["0"].text) == (count, "first")
     assert (stored["1"].text, stored["1"].default_schemas) == ("a\ttab, a \\ and\na line", ["a"])

@@ -23,7 +23,7 @@ LOADS = {"loads.csv": "dataset,period,loaded_at\nshop.t0,2024-03-19,2024-03-20T0
 
 
 def counts():
-    kinds = (models.Snapshot, models.Build, models.Statement, models.Span, models.Load, models.Contents)
+    kinds = (models.Snapshot, models.Build, models.StoredStatement, models.Span, models.Load, models.Contents)
     return [kind.objects.count() for kind in kinds]
 
 

@@ -84,7 +84,7 @@ def test_history_is_the_same_in_every_order_of_arrival():
 def test_ingesting_the_same_again_parses_and_stores_nothing():
     files = {"ddl.sql": DDL, "totals.sql": NET, "tiles.csv": TILES}
     ingest(files)
-    kinds = (models.Statement, models.NodeVersion, models.Edge, models.Span, models.Contents)
+    kinds = (models.StoredStatement, models.NodeVersion, models.Edge, models.Span, models.Contents)
     before = [kind.objects.count() for kind in kinds]
     runner = InlineRunner()
     summary = ingest(files, runner=runner)
