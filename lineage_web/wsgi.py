@@ -16,10 +16,10 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "lineage_web.settings"
 
 application = get_wsgi_application()
 
-from ingest.openlineage.background import folder  # noqa: E402 (these need the apps loaded)
+from ingest.openlineage.background import background_folding  # noqa: E402 (these need the apps loaded)
 from lineage_web.startup import prepare  # noqa: E402
 
 prepare()
-folder.serve()
+background_folding.serve()
 # A server that forks after loading must not share this connection.
 connection.close()

@@ -21,7 +21,7 @@ from ingest.feeds.results import Feeds
 from ingest.feeds.running import save
 from ingest.feeds.schedule import registered
 from ingest.models.feeds import FeedState
-from ingest.openlineage.retiring import retire_tracks, tracks_named
+from ingest.openlineage.retiring import histories_named, retire_histories
 from ingest.parsing.cached import CachedEngine
 from ingest.parsing.default_runner import default_runner
 from ingest.store.writer import NewSnapshot, write
@@ -62,9 +62,9 @@ def retire(name: str, by: str = "") -> str:
     name = cleaned(name)
     found = list(Source.objects.filter(Q(key=name) | Q(label=name)))
     found = [each for each in found if each.key == name] or found
-    if tracks := tracks_named(found[0].key if len(found) == 1 else name):
+    if histories := histories_named(found[0].key if len(found) == 1 else name):
         with closing(default_runner()) as runner:
-            retire_tracks(tracks, CachedEngine(runner))
+            retire_histories(histories, CachedEngine(runner))
         return found[0].label if found else name
     if len(found) != 1:
         keys = listed((each.key for each in found or Source.objects.order_by("key")), most=12)

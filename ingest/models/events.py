@@ -9,7 +9,7 @@ class Inbox(models.Model):
     event = models.BinaryField()
 
 
-class Story(models.Model):
+class StoredRunAggregate(models.Model):
     """The sum of one run's events."""
 
     key = models.CharField(primary_key=True, max_length=32)
@@ -20,6 +20,7 @@ class Story(models.Model):
     retry_at = models.DateTimeField(null=True)
 
     class Meta:
+        db_table = "ingest_story"
         indexes = [
             models.Index(
                 fields=["failed_at"], condition=models.Q(failed_at__isnull=False), name="unread_runs"
@@ -34,11 +35,11 @@ class Facts(models.Model):
     body = models.BinaryField()
 
 
-class Claim(models.Model):
-    """What one run says on one track: see `ingest.openlineage.run_lineage.Claim`."""
+class StoredRunLineage(models.Model):
+    """What one run says of one aspect of a dataset: see `ingest.openlineage.run_lineage.RunLineage`."""
 
-    story = models.CharField(max_length=32, db_index=True)
-    track = models.CharField(max_length=32)
+    run = models.CharField(max_length=32, db_index=True)
+    history = models.CharField(max_length=32)
     at = models.DateTimeField()
     firm = models.BooleanField()
     shape = models.CharField(max_length=32)
@@ -50,18 +51,22 @@ class Claim(models.Model):
     confirmed_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["track", "at"])]
+        db_table = "ingest_claim"
+        indexes = [models.Index(fields=["history", "at"], name="lineage_by_history")]
 
 
-class Track(models.Model):
-    """The claims on a track that differ from the one before."""
+class LineageHistory(models.Model):
+    """The versions of one job's lineage for one aspect of a dataset."""
 
     id = models.CharField(primary_key=True, max_length=32)
     namespace = models.TextField(db_index=True)
-    turns = models.BinaryField()
+    versions = models.BinaryField()
+
+    class Meta:
+        db_table = "ingest_track"
 
 
 class Unpublished(models.Model):
-    """A namespace whose tracks have changed since the graph was derived."""
+    """A namespace whose lineage has changed since the graph was derived."""
 
     namespace = models.TextField(primary_key=True)

@@ -33,8 +33,11 @@ def catch_up() -> None:
         logger.exception("OpenLineage events could not be folded; they are kept for the next try")
 
 
-class Folder:
-    """One thread for each web process. It starts with the first request, which is after any fork."""
+class BackgroundFolding:
+    """One thread for each web process. It starts with the first request, which is after any fork.
+
+    It is no scheduled task: events wake it, and this process's questions wait for it.
+    """
 
     def __init__(self) -> None:
         self._serving = False
@@ -82,4 +85,4 @@ class Folder:
                 self._change.wait_for(lambda: self._awaited > self._done, GATHER_SECONDS)
 
 
-folder = Folder()
+background_folding = BackgroundFolding()

@@ -1,4 +1,4 @@
-"""Folds the inbox into runs, state and claims. An event leaves it in the transaction that stores those."""
+"""Folds the inbox into runs, state and lineage. An event leaves it in the transaction that stores those."""
 
 import logging
 import zlib
@@ -20,13 +20,13 @@ from ingest.common.progress import Progress, silent
 from ingest.models import events as models
 from ingest.openlineage import unread_runs
 from ingest.openlineage.inbox import decode_event
-from ingest.openlineage.lineage_versions import save_claims
+from ingest.openlineage.lineage_versions import save_lineage
 from ingest.openlineage.naming import Names
 from ingest.openlineage.publishing import publish
 from ingest.openlineage.queries import scripts_of
-from ingest.openlineage.run_aggregation import Story, story_key
-from ingest.openlineage.run_lineage import Claim, claims_of
-from ingest.openlineage.runs import Told, blame_usual_outputs, outputs_of, save_runs
+from ingest.openlineage.run_aggregation import RunAggregate, run_key
+from ingest.openlineage.run_lineage import RunLineage, lineage_of
+from ingest.openlineage.runs import ResolvedRun, blame_usual_outputs, outputs_of, save_runs
 from ingest.parsing.work import unsplit
 from ingest.store.writer import Written
 
@@ -34,7 +34,7 @@ EVENTS_PER_TRANSACTION = 400
 MAX_GENERATIONS = 8
 
 logger = logging.getLogger(__name__)
-_decode_story = msgspec.msgpack.Decoder(Story).decode
+_decode_aggregate = msgspec.msgpack.Decoder(RunAggregate).decode
 
 
 def fold(engine: Engine, progress: Progress = silent, report_on: Collection[str] = ()) -> Written | None:
@@ -58,77 +58,83 @@ def fold(engine: Engine, progress: Progress = silent, report_on: Collection[str]
 def _fold(rows: Mapping[int, bytes | memoryview], engine: Engine, again: Collection[str] = ()) -> None:
     events = defaultdict(list)
     for event in map(decode_event, rows.values()):
-        events[story_key(event)].append(event)
+        events[run_key(event)].append(event)
     known = _load(events)
     changed = {}
     for key, own in events.items():
-        story = known.get(key) or Story(own[0].job, own[0].run_id, own[0].at, own[0].at)
-        before = msgspec.msgpack.encode(story) if key in known else b""
+        aggregate = known.get(key) or RunAggregate(own[0].job, own[0].run_id, own[0].at, own[0].at)
+        before = msgspec.msgpack.encode(aggregate) if key in known else b""
         for event in own:
-            story.add(event)
-        if msgspec.msgpack.encode(story) != before:
-            changed[key] = story
+            aggregate.add(event)
+        if msgspec.msgpack.encode(aggregate) != before:
+            changed[key] = aggregate
     changed = _load(again) | {key: known[key] for key in unread_runs.tries_of(known)} | changed
-    stories = _descendants(changed) | changed
-    tries = unread_runs.tries_of(stories)
+    aggregates = _descendants(changed) | changed
+    tries = unread_runs.tries_of(aggregates)
     # Writing a run anew clears its problem.
-    changed |= {key: stories[key] for key in tries}
-    told, claims, problems = _tell(stories, engine)
+    changed |= {key: aggregates[key] for key in tries}
+    resolved, lineages, problems = _resolve(aggregates, engine)
     since: dict[str, datetime] = {}
-    for story in stories.values():
-        since[story.job.name] = min(story.first_at, since.get(story.job.name, story.first_at))
-    bodies = [(key, zlib.compress(msgspec.msgpack.encode(story), 1)) for key, story in changed.items()]
+    for aggregate in aggregates.values():
+        since[aggregate.job.name] = min(aggregate.first_at, since.get(aggregate.job.name, aggregate.first_at))
+    bodies = [
+        (key, zlib.compress(msgspec.msgpack.encode(aggregate), 1)) for key, aggregate in changed.items()
+    ]
 
     with transaction.atomic():
-        models.Story.objects.filter(key__in=changed).delete()
-        insert(models.Story, ["key", "body"], bodies)
+        models.StoredRunAggregate.objects.filter(key__in=changed).delete()
+        insert(models.StoredRunAggregate, ["key", "body"], bodies)
         unread_runs.save_problems(problems, tries)
-        save_runs(told)
+        save_runs(resolved)
         blame_usual_outputs(since)
-        save_claims(stories, claims)
+        save_lineage(aggregates, lineages)
         models.Inbox.objects.filter(id__in=rows).delete()
 
 
-def _tell(
-    stories: Mapping[str, Story], engine: Engine
-) -> tuple[dict[str, Told], dict[str, list[Claim]], dict[str, str]]:
-    """Last come the problems. A run with one keeps its events, and must not hold up the runs behind it."""
+def _resolve(
+    aggregates: Mapping[str, RunAggregate], engine: Engine
+) -> tuple[dict[str, ResolvedRun], dict[str, list[RunLineage]], dict[str, str]]:
+    """Gives the runs, their lineage and their problems. A run with a problem must not hold up the rest."""
     problems: dict[str, str] = {}
     prepared: dict[str, tuple[Names, list[Sql]]] = {}
-    for key, story in stories.items():
+    for key, aggregate in aggregates.items():
         try:
-            names = Names(story)
-            prepared[key] = names, scripts_of(story, names)
+            names = Names(aggregate)
+            prepared[key] = names, scripts_of(aggregate, names)
         except Exception as error:
-            problems[key] = _fault(story, error)
+            problems[key] = _fault(aggregate, error)
     scripts = list(dict.fromkeys(script for _, own in prepared.values() for script in own))
     units = dict(zip(scripts, engine.split(scripts), strict=True))
-    by_run = _with_ancestors(stories)
-    told, claims = {}, {}
+    by_run = _with_ancestors(aggregates)
+    resolved, lineages = {}, {}
     for key, (names, own) in prepared.items():
-        story = stories[key]
+        aggregate = aggregates[key]
         if any(units[script] == unsplit(script) for script in own):
-            problems[key] = f"The parser stopped on the SQL of run {story.run_id} of {story.job.name}."
+            problems[key] = (
+                f"The parser stopped on the SQL of run {aggregate.run_id} of {aggregate.job.name}."
+            )
         try:
-            claims[key] = claims_of(story, names, [unit for script in own for unit in units[script]])
-            made = [claim.dataset for claim in claims[key] if claim.aspect == "flow"]
-            told[key] = Told(story, names, outputs_of(story, names, made), _ancestors(story, by_run))
+            lineages[key] = lineage_of(aggregate, names, [unit for script in own for unit in units[script]])
+            made = [lineage.dataset for lineage in lineages[key] if lineage.aspect == "flow"]
+            resolved[key] = ResolvedRun(
+                aggregate, names, outputs_of(aggregate, names, made), _ancestors(aggregate, by_run)
+            )
         except Exception as error:
-            problems[key] = _fault(story, error)
-    return told, claims, problems
+            problems[key] = _fault(aggregate, error)
+    return resolved, lineages, problems
 
 
-def _fault(story: Story, error: Exception) -> str:
-    run = f"Run {story.run_id} of {story.job.name}"
+def _fault(aggregate: RunAggregate, error: Exception) -> str:
+    run = f"Run {aggregate.run_id} of {aggregate.job.name}"
     logger.error("%s could not be read", run, exc_info=error)
     return f"{run} could not be read ({type(error).__name__}), so its lineage, loads and checks are missing."
 
 
-def _load(keys: Iterable[str]) -> dict[str, Story]:
+def _load(keys: Iterable[str]) -> dict[str, RunAggregate]:
     return {
-        key: _decode_story(zlib.decompress(body))
+        key: _decode_aggregate(zlib.decompress(body))
         for chunk in chunks(keys)
-        for key, body in models.Story.objects.filter(key__in=chunk).values_list("key", "body")
+        for key, body in models.StoredRunAggregate.objects.filter(key__in=chunk).values_list("key", "body")
     }
 
 
@@ -140,13 +146,13 @@ def _runs_with(field: str, values: Iterable[str]) -> set[str]:
     }
 
 
-def _parent_id(story: Story) -> str:
-    return story.facets.parent.run_id if story.facets.parent else ""
+def _parent_id(aggregate: RunAggregate) -> str:
+    return aggregate.facets.parent.run_id if aggregate.facets.parent else ""
 
 
-def _descendants(changed: Mapping[str, Story]) -> dict[str, Story]:
+def _descendants(changed: Mapping[str, RunAggregate]) -> dict[str, RunAggregate]:
     """Runs take their period and log link from the run that started them, whichever arrives first."""
-    found: dict[str, Story] = {}
+    found: dict[str, RunAggregate] = {}
     level = [each for each in changed.values() if each.facets.nominal or each.facets.url or _parent_id(each)]
     for _ in range(MAX_GENERATIONS):
         keys = _runs_with("parent_id", {each.run_id for each in level} - {""}) - found.keys()
@@ -156,9 +162,9 @@ def _descendants(changed: Mapping[str, Story]) -> dict[str, Story]:
     return found
 
 
-def _with_ancestors(stories: Mapping[str, Story]) -> dict[str, Story]:
+def _with_ancestors(aggregates: Mapping[str, RunAggregate]) -> dict[str, RunAggregate]:
     """By run id. Where a producer gave two jobs' runs one id, the lesser key counts."""
-    known, asked = dict(stories), {""}
+    known, asked = dict(aggregates), {""}
     for _ in range(MAX_GENERATIONS):
         wanted = {_parent_id(each) for each in known.values()} - asked
         asked |= wanted
@@ -166,8 +172,8 @@ def _with_ancestors(stories: Mapping[str, Story]) -> dict[str, Story]:
     return {known[key].run_id: known[key] for key in sorted(known, reverse=True) if known[key].run_id}
 
 
-def _ancestors(story: Story, by_run: Mapping[str, Story]) -> list[Story]:
-    line: list[Story] = []
-    while len(line) < MAX_GENERATIONS and (parent := by_run.get(_parent_id(line[-1] if line else story))):
+def _ancestors(aggregate: RunAggregate, by_run: Mapping[str, RunAggregate]) -> list[RunAggregate]:
+    line: list[RunAggregate] = []
+    while len(line) < MAX_GENERATIONS and (parent := by_run.get(_parent_id(line[-1] if line else aggregate))):
         line.append(parent)
     return line

@@ -1,4 +1,4 @@
-"""Stores claims, and works out where each track turns: the claims that differ from the one before."""
+"""Stores each run's lineage, and keeps its history: a new version whenever it differs from the run before."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -16,22 +16,23 @@ from graph.core.facts import Confirmed
 from graph.models import Confirmation
 from ingest.common.bulk import insert, insert_new
 from ingest.models import events as models
-from ingest.openlineage.run_aggregation import Story
-from ingest.openlineage.run_lineage import Claim
+from ingest.openlineage.run_aggregation import RunAggregate
+from ingest.openlineage.run_lineage import RunLineage
 from ingest.store.confirmations import save_confirmations
 
 
-class Turn(NamedTuple):
+class LineageVersion(NamedTuple):
     at: datetime
     shape: str
     facts: str
     version: str
+    """Of the job's code."""
     firm: bool
 
 
 class _Row(NamedTuple):
-    story: str
-    track: str
+    run: str
+    history: str
     at: datetime
     firm: bool
     shape: str
@@ -43,87 +44,91 @@ class _Row(NamedTuple):
     confirmed_at: datetime | None
 
 
-decode_turns = msgspec.msgpack.Decoder(list[Turn]).decode
+decode_versions = msgspec.msgpack.Decoder(list[LineageVersion]).decode
 
 
-def save_claims(stories: Mapping[str, Story], claims: Mapping[str, Sequence[Claim]]) -> None:
+def save_lineage(
+    aggregates: Mapping[str, RunAggregate], lineages: Mapping[str, Sequence[RunLineage]]
+) -> None:
     old: list[_Row] = []
-    for keys in chunks(claims):
-        stored = models.Claim.objects.filter(story__in=keys)
+    for keys in chunks(lineages):
+        stored = models.StoredRunLineage.objects.filter(run__in=keys)
         old += map(_Row._make, stored.values_list(*_Row._fields))
         stored.delete()
     bodies: dict[str, bytes] = {}
-    new = [_row(key, stories[key], claim, bodies) for key, own in claims.items() for claim in own]
+    new = [_row(key, aggregates[key], lineage, bodies) for key, own in lineages.items() for lineage in own]
     insert_new(models.Facts, ["id", "body"], bodies.items())
     adapt = connection.ops.adapt_datetimefield_value
     rows = ([adapt(value) if isinstance(value, datetime) else value for value in row] for row in new)
-    insert(models.Claim, _Row._fields, rows)
+    insert(models.StoredRunLineage, _Row._fields, rows)
     if changed := set(old) ^ set(new):
-        namespaces = {row.track: stories[row.story].job.namespace for row in changed}
-        _turn(namespaces, min(row.at for row in changed))
+        namespaces = {row.history: aggregates[row.run].job.namespace for row in changed}
+        _update_histories(namespaces, min(row.at for row in changed))
         _confirm(old, new)
 
 
 @transaction.atomic
-def end_tracks(namespaces: Mapping[str, str]) -> None:
-    """By track. The end is a claim of no facts, so that a run which arrives late does not undo it."""
-    claims = (models.Claim.objects.filter(track__in=ids) for ids in chunks(namespaces))
-    latest = filter(None, (each.aggregate(at=Max("at"))["at"] for each in claims))
+def end_histories(namespaces: Mapping[str, str]) -> None:
+    """Takes namespaces by history id. The end is stored as empty lineage, so a late run cannot undo it."""
+    lineages = (models.StoredRunLineage.objects.filter(history__in=ids) for ids in chunks(namespaces))
+    latest = filter(None, (each.aggregate(at=Max("at"))["at"] for each in lineages))
     at = max([timezone.now(), *(each + timedelta(microseconds=1) for each in latest)])
     nothing = digest([])
     insert_new(models.Facts, ["id", "body"], [(nothing, msgspec.msgpack.encode([]))])
-    models.Claim.objects.bulk_create(
-        models.Claim(track=id, at=at, firm=True, shape=nothing, facts=nothing) for id in namespaces
+    models.StoredRunLineage.objects.bulk_create(
+        models.StoredRunLineage(history=id, at=at, firm=True, shape=nothing, facts=nothing)
+        for id in namespaces
     )
-    _turn(namespaces, at)
+    _update_histories(namespaces, at)
 
 
-def _row(key: str, story: Story, claim: Claim, bodies: dict[str, bytes]) -> _Row:
-    id = digest(claim.facts)
+def _row(key: str, aggregate: RunAggregate, lineage: RunLineage, bodies: dict[str, bytes]) -> _Row:
+    id = digest(lineage.facts)
     if id not in bodies:
-        bodies[id] = msgspec.msgpack.encode(claim.facts)
-    confirms = "\n".join(claim.sources) if story.moved_data else ""
+        bodies[id] = msgspec.msgpack.encode(lineage.facts)
+    confirms = "\n".join(lineage.sources) if aggregate.moved_data else ""
+    history = digest([aggregate.job, lineage.dataset, lineage.aspect])
     return _Row(
-        key, digest([story.job, claim.dataset, claim.aspect]), story.first_at, claim.firm, claim.shape, id,
-        story.facets.version or "", story.job.name, claim.dataset,
-        confirms, (story.ended_at or story.last_at) if confirms else None,
+        key, history, aggregate.first_at, lineage.firm, lineage.shape, id,
+        aggregate.facets.version or "", aggregate.job.name, lineage.dataset,
+        confirms, (aggregate.ended_at or aggregate.last_at) if confirms else None,
     )  # fmt: skip
 
 
-def _turn(namespaces: Mapping[str, str], since: datetime) -> None:
-    """Only claims from `since` on have changed, so a fold does not cost more as history grows."""
+def _update_histories(namespaces: Mapping[str, str], since: datetime) -> None:
+    """Only runs from `since` on have changed, so a fold does not cost more as history grows."""
     for ids in chunks(namespaces):
-        stored = models.Track.objects.filter(id__in=ids).values_list("id", "turns")
-        before = {id: decode_turns(bytes(turns)) for id, turns in stored}
-        recent = _claims(ids, firm=True, at__gte=since)
+        stored = models.LineageHistory.objects.filter(id__in=ids).values_list("id", "versions")
+        before = {id: decode_versions(bytes(versions)) for id, versions in stored}
+        recent = _reported(ids, firm=True, at__gte=since)
         now = {
-            id: _turns([*(t for t in before.get(id, ()) if t.firm and t.at < since), *recent[id]])
+            id: _distinct_versions([*(t for t in before.get(id, ()) if t.firm and t.at < since), *recent[id]])
             for id in ids
         }
         # Until a run succeeds, the best that is known is what the last attempt said.
-        for id, attempts in _claims([id for id in ids if not now[id]]).items():
-            now[id] = _turns(attempts)[-1:]
+        for id, attempts in _reported([id for id in ids if not now[id]]).items():
+            now[id] = _distinct_versions(attempts)[-1:]
         changed = [id for id in ids if now[id] != before.get(id, [])]
-        models.Track.objects.filter(id__in=changed).delete()
+        models.LineageHistory.objects.filter(id__in=changed).delete()
         rows = ((id, namespaces[id], msgspec.msgpack.encode(now[id])) for id in changed if now[id])
-        insert(models.Track, ["id", "namespace", "turns"], rows)
+        insert(models.LineageHistory, ["id", "namespace", "versions"], rows)
         insert_new(models.Unpublished, ["namespace"], {(namespaces[id],) for id in changed})
 
 
-def _claims(tracks: Collection[str], **conditions: object) -> dict[str, list[Turn]]:
+def _reported(histories: Collection[str], **conditions: object) -> dict[str, list[LineageVersion]]:
     found = defaultdict(list)
-    claims = models.Claim.objects.filter(track__in=tracks, **conditions)
-    for track, *turn in claims.values_list("track", *Turn._fields):
-        found[track].append(Turn(*turn))
+    lineages = models.StoredRunLineage.objects.filter(history__in=histories, **conditions)
+    for history, *fields in lineages.values_list("history", *LineageVersion._fields):
+        found[history].append(LineageVersion(*fields))
     return found
 
 
-def _turns(claims: Iterable[Turn]) -> list[Turn]:
-    turns: list[Turn] = []
-    for claim in sorted(claims):
-        if not turns or turns[-1].shape != claim.shape:
-            turns.append(claim)
-    return turns
+def _distinct_versions(lineages: Iterable[LineageVersion]) -> list[LineageVersion]:
+    versions: list[LineageVersion] = []
+    for lineage in sorted(lineages):
+        if not versions or versions[-1].shape != lineage.shape:
+            versions.append(lineage)
+    return versions
 
 
 def _confirm(old: list[_Row], new: list[_Row]) -> None:
@@ -131,7 +136,7 @@ def _confirm(old: list[_Row], new: list[_Row]) -> None:
     # A late event can take back what its run seemed to confirm; the other runs then decide.
     for job, target in {(each.by, each.target) for each in _confirmed(old) - confirmed}:
         Confirmation.objects.filter(by=job, target__name=target).delete()
-        others = models.Claim.objects.filter(dataset=target, job=job).exclude(confirms="")
+        others = models.StoredRunLineage.objects.filter(dataset=target, job=job).exclude(confirms="")
         confirmed |= _confirmed(map(_Row._make, others.values_list(*_Row._fields)))
     latest = {(each.source, each.target, each.by): each for each in sorted(confirmed, key=lambda c: c.at)}
     save_confirmations(latest.values())

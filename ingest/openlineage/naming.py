@@ -4,19 +4,19 @@ import re
 
 from graph.core.facts import Alias
 from graph.core.names import Kind, extends, join_name, kind_of, split_name
-from ingest.openlineage.run_aggregation import Story
+from ingest.openlineage.run_aggregation import RunAggregate
 from ingest.readers.openlineage.names import spelled
 from ingest.readers.shared.events import Dataset, Name
 
 
 class Names:
-    def __init__(self, story: Story) -> None:
+    def __init__(self, aggregate: RunAggregate) -> None:
         self._names: dict[Name, str] = {}
-        datasets = [*story.inputs, *story.outputs]
+        datasets = [*aggregate.inputs, *aggregate.outputs]
         for dataset in sorted(datasets, key=lambda each: bool(each.symlinks)):
             self._names[dataset.name] = _main_name(dataset)
-        written = {self._names[each.name]: each.name.namespace for each in story.outputs}
-        for each in story.inputs:
+        written = {self._names[each.name]: each.name.namespace for each in aggregate.outputs}
+        for each in aggregate.inputs:
             name, namespace = self._names[each.name], each.name.namespace
             copied = written.get(name, namespace) != namespace
             if copied and not each.symlinks and kind_of(name) != Kind.FILE:

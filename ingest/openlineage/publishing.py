@@ -1,4 +1,4 @@
-"""Turns a namespace's tracks into the snapshots of one source, and derives the graph from them."""
+"""Makes a namespace's lineage histories into the snapshots of one source, and derives the graph from them."""
 
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
@@ -12,7 +12,7 @@ from graph.models import Build
 from graph.project.engine import Engine
 from ingest.common.progress import Progress
 from ingest.models import events as models
-from ingest.openlineage.lineage_versions import Turn, decode_turns
+from ingest.openlineage.lineage_versions import LineageVersion, decode_versions
 from ingest.parsing.engine_version import interrupted_version
 from ingest.readers.openlineage import source_of
 from ingest.store.writer import History, Past, Written, rewrite
@@ -28,7 +28,7 @@ def publish(engine: Engine, progress: Progress, report_on: Collection[str] = ())
     if not namespaces:
         return None
     was_interrupted = _last_build_interrupted()
-    written = rewrite([History(*source_of(each), _pasts(each)) for each in namespaces], engine, progress)
+    written = rewrite([History(*source_of(each), _snapshots(each)) for each in namespaces], engine, progress)
     # Left for one more try if workers died: no job may change again for weeks.
     if was_interrupted or not _last_build_interrupted():
         models.Unpublished.objects.all().delete()
@@ -39,32 +39,36 @@ def _last_build_interrupted() -> bool:
     return Build.objects.order_by("-number").values_list("engine", flat=True).first() == interrupted_version()
 
 
-def _pasts(namespace: str) -> Iterator[Past]:
-    stored = models.Track.objects.filter(namespace=namespace).values_list("id", "turns")
-    tracks = {id: decode_turns(bytes(turns)) for id, turns in stored}
+def _snapshots(namespace: str) -> Iterator[Past]:
+    stored = models.LineageHistory.objects.filter(namespace=namespace).values_list("id", "versions")
+    histories = {id: decode_versions(bytes(encoded)) for id, encoded in stored}
     facts: dict[str, dict[str, Fact]] = {}
-    for ids in chunks({turn.facts for turns in tracks.values() for turn in turns}):
+    for ids in chunks({version.facts for versions in histories.values() for version in versions}):
         for id, body in models.Facts.objects.filter(id__in=ids).values_list("id", "body"):
             facts[id] = {digest(fact): fact for fact in _decode_facts(bytes(body))}
-    holding: dict[str, str] = {}
-    for at, version, turned in _cuts(tracks):
-        holding |= turned
-        yield Past(at, {id: fact for each in holding.values() for id, fact in facts[each].items()}, version)
+    current: dict[str, str] = {}
+    for at, code_version, changed in _changes(histories):
+        current |= changed
+        yield Past(
+            at, {id: fact for each in current.values() for id, fact in facts[each].items()}, code_version
+        )
 
 
-def _cuts(tracks: Mapping[str, list[Turn]]) -> list[tuple[datetime, str, dict[str, str]]]:
-    """When the source says something else, at which code version, and each track's new facts.
+def _changes(histories: Mapping[str, list[LineageVersion]]) -> list[tuple[datetime, str, dict[str, str]]]:
+    """Each time that the source's lineage changes, with the code's version and each history's new facts.
 
-    A track's first claim is no change, so it joins the snapshot in force.
+    A history's first version is no change, so it joins the snapshot in force.
     """
-    cuts: list[tuple[datetime, str, dict[str, str]]] = []
-    timed = sorted((turn.at, id, n, turn) for id, turns in tracks.items() for n, turn in enumerate(turns))
-    for at, id, position, turn in timed:
-        if cuts:
-            since, version, turned = cuts[-1]
-            same_deploy = at - since <= ONE_DEPLOY and version == turn.version and id not in turned
-            if position == 0 or at == since or (same_deploy and len(cuts) > 1):
-                turned[id] = turn.facts
+    changes: list[tuple[datetime, str, dict[str, str]]] = []
+    timed = sorted(
+        (new.at, id, n, new) for id, versions in histories.items() for n, new in enumerate(versions)
+    )
+    for at, id, position, new in timed:
+        if changes:
+            since, code_version, changed = changes[-1]
+            same_deploy = at - since <= ONE_DEPLOY and code_version == new.version and id not in changed
+            if position == 0 or at == since or (same_deploy and len(changes) > 1):
+                changed[id] = new.facts
                 continue
-        cuts.append((at, turn.version, {id: turn.facts}))
-    return cuts
+        changes.append((at, new.version, {id: new.facts}))
+    return changes

@@ -7,7 +7,7 @@ from sqlglot import TokenType
 from graph.core.names import join_name, kind_of, split_name
 from graph.core.sql_types import Defaults, Sql
 from ingest.openlineage.naming import Names
-from ingest.openlineage.run_aggregation import Story
+from ingest.openlineage.run_aggregation import RunAggregate
 from ingest.readers.dbt.ephemeral import PREFIX, unpaste
 from ingest.readers.dbt.warehouses import Target
 from ingest.readers.openlineage.names import dialect_of
@@ -35,33 +35,33 @@ def essence(text: str) -> str:
     return " ".join(_PER_RUN.sub(" ", text).split() + like_comments)
 
 
-def scripts_of(story: Story, names: Names) -> list[Sql]:
-    query, outputs = story.facets.query, story.outputs
+def scripts_of(aggregate: RunAggregate, names: Names) -> list[Sql]:
+    query, outputs = aggregate.facets.query, aggregate.outputs
     # dbt also reports each statement that it sends, on temporary names, beside the model's own run.
     if (
         not query
         or not query.text.strip()
-        or (not outputs and (story.is_dbt or story.job_type.type == "TEST"))
+        or (not outputs and (aggregate.is_dbt or aggregate.job_type.type == "TEST"))
     ):
         return []
-    datasets = [*outputs, *story.inputs]
+    datasets = [*outputs, *aggregate.inputs]
     dialect = query.dialect or next(filter(None, (dialect_of(d.name.namespace) for d in datasets)), "")
-    if not query.dialect and story.job_type.integration == "SPARK":
+    if not query.dialect and aggregate.job_type.integration == "SPARK":
         dialect = "spark"
     # In Spark, a query may be only the first step towards what is written.
-    is_result = _IS_QUERY.match(essence(query.text)) and story.job_type.integration != "SPARK"
+    is_result = _IS_QUERY.match(essence(query.text)) and aggregate.job_type.integration != "SPARK"
     target = names.of(outputs[0].name) if len(outputs) == 1 and is_result else ""
-    if story.is_dbt and target and PREFIX in query.text.lower():
-        return _with_ephemerals(Sql(query.text, dialect, target=target), story, names)
+    if aggregate.is_dbt and target and PREFIX in query.text.lower():
+        return _with_ephemerals(Sql(query.text, dialect, target=target), aggregate, names)
     places = {split_name(name)[:-1] for each in datasets if not kind_of(name := names.of(each.name))}
     place = places.pop() if len(places) == 1 else ()
     defaults = Defaults(place[0] if len(place) == 2 else "", place[-1:]) if len(place) <= 2 else Defaults()
     return [Sql(query.text, dialect, defaults, target)]
 
 
-def _with_ephemerals(sql: Sql, story: Story, names: Names) -> list[Sql]:
+def _with_ephemerals(sql: Sql, aggregate: RunAggregate, names: Names) -> list[Sql]:
     """Each ephemeral model that dbt pasted in becomes a hop of its own, as it is in a manifest."""
-    inputs = {split_name(name)[-1]: name for each in story.inputs if (name := names.of(each.name))}
+    inputs = {split_name(name)[-1]: name for each in aggregate.inputs if (name := names.of(each.name))}
     bodies = _pasted(sql)
     tables = {
         cte: inputs.get(own) or join_name([*split_name(sql.target)[:-1], own])

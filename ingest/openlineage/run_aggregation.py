@@ -18,12 +18,12 @@ _ENDINGS = (Type.COMPLETE, Type.ABORT, Type.FAIL)
 _BATCH_JOB = JobType()
 
 
-def story_key(event: Event) -> str:
+def run_key(event: Event) -> str:
     alone = event.alone and (event.at if event.run_id else event)
     return digest([event.job, event.run_id, alone])
 
 
-class Story(Struct):
+class RunAggregate(Struct):
     job: Name
     run_id: str
     """Empty for a job or dataset event."""

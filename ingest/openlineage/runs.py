@@ -17,7 +17,7 @@ from graph.models import Check, Load
 from graph.models.runs import Run, RunDataset
 from ingest.common.bulk import insert
 from ingest.openlineage.naming import Names
-from ingest.openlineage.run_aggregation import Story, story_key
+from ingest.openlineage.run_aggregation import RunAggregate, run_key
 from ingest.readers.openlineage.names import spelled
 from ingest.readers.shared.events import Event
 from ingest.store.datasets import dataset_ids
@@ -33,39 +33,39 @@ class Output(NamedTuple):
     partition: str = ""
 
 
-class Told(NamedTuple):
-    """A story, with what follows from it and from the runs around it."""
+class ResolvedRun(NamedTuple):
+    """A run with its datasets named, its outputs worked out and its parent runs found."""
 
-    story: Story
+    aggregate: RunAggregate
     names: Names
     outputs: list[Output]
-    ancestors: Sequence[Story]
+    ancestors: Sequence[RunAggregate]
     """The nearest first."""
 
 
-def outputs_of(story: Story, names: Names, made: Iterable[str]) -> list[Output]:
-    """`made` are the nodes that it gives lineage, which count where the event lists no output."""
-    listed = [Output(names.of(each.name), each.rows, spelled(each.name)[1]) for each in story.outputs]
+def outputs_of(aggregate: RunAggregate, names: Names, made: Iterable[str]) -> list[Output]:
+    """`made` are the nodes that the run gives lineage, which count where the event lists no output."""
+    listed = [Output(names.of(each.name), each.rows, spelled(each.name)[1]) for each in aggregate.outputs]
     return listed or [Output(name) for name in made]
 
 
-def save_runs(told: Mapping[str, Told]) -> None:
-    zones = dict.fromkeys(told, timezone.get_default_timezone_name())
-    for keys in chunks(told):
+def save_runs(resolved: Mapping[str, ResolvedRun]) -> None:
+    zones = dict.fromkeys(resolved, timezone.get_default_timezone_name())
+    for keys in chunks(resolved):
         # A run stays with its day, though the installation's zone has changed since its last event.
         zones.update(Run.objects.filter(key__in=keys).exclude(zone="").values_list("key", "zone"))
         for model in (Check, Load, RunDataset):
             model.objects.filter(run_id__in=keys).delete()
         Run.objects.filter(key__in=keys).delete()
-    runs = {key: _run(key, each, zones[key]) for key, each in told.items()}
+    runs = {key: _run(key, each, zones[key]) for key, each in resolved.items()}
     adapt = connection.ops.adapt_datetimefield_value
     values = ([getattr(run, name) for name in _RUN_FIELDS] for run in runs.values() if run.run_id)
     insert(Run, _RUN_FIELDS, ([adapt(v) if isinstance(v, datetime) else v for v in row] for row in values))
 
-    checks = [(key, check) for key, each in told.items() for check in _checks(each, runs[key])]
-    loads = [(key, load) for key, each in told.items() for load in _loads(each.outputs, runs[key])]
+    checks = [(key, check) for key, each in resolved.items() for check in _checks(each, runs[key])]
+    loads = [(key, load) for key, each in resolved.items() for load in _loads(each.outputs, runs[key])]
     touched = {(key, check.dataset): (False, None) for key, check in checks if runs[key].run_id}
-    written = {(key, out.dataset): (True, out.rows) for key, each in told.items() for out in each.outputs}
+    written = {(key, out.dataset): (True, out.rows) for key, each in resolved.items() for out in each.outputs}
     links = {link: what for link, what in (touched | written).items() if runs[link[0]].run_id}
     ids = dataset_ids(name for _, name in links)
     rows = ((key, ids[name], *what) for (key, name), what in links.items())
@@ -76,7 +76,7 @@ def save_runs(told: Mapping[str, Told]) -> None:
 
 def state_of(events: Iterable[Event]) -> tuple[int, int]:
     """How many checks and loads the runs of these events have."""
-    batches = list(chunks({story_key(event) for event in events}))
+    batches = list(chunks({run_key(event) for event in events}))
     checks, loads = (
         sum(model.objects.filter(run_id__in=keys).count() for keys in batches) for model in (Check, Load)
     )
@@ -108,37 +108,37 @@ def blame_usual_outputs(since: Mapping[str, datetime]) -> None:
             save_run_state([(run, load) for load in loads])
 
 
-def _run(key: str, told: Told, zone: str) -> Run:
-    story, family = told.story, [told.story, *told.ancestors]
-    facets = story.facets
+def _run(key: str, resolved: ResolvedRun, zone: str) -> Run:
+    aggregate, family = resolved.aggregate, [resolved.aggregate, *resolved.ancestors]
+    facets = aggregate.facets
     nominal = next((each.facets.nominal for each in family if each.facets.nominal), None)
-    start, end = nominal or _day(story, ZoneInfo(zone))
-    aborted = "The run was aborted." if story.status == RunStatus.ABORTED else ""
+    start, end = nominal or _day(aggregate, ZoneInfo(zone))
+    aborted = "The run was aborted." if aggregate.status == RunStatus.ABORTED else ""
     return Run(
         key=key,
-        run_id=story.run_id,
-        namespace=story.job.namespace,
-        job=story.job.name,
-        status=story.status.value,
-        begun_at=story.first_at,
-        ended_at=story.ended_at,
-        duration_seconds=story.duration_seconds,
+        run_id=aggregate.run_id,
+        namespace=aggregate.job.namespace,
+        job=aggregate.job.name,
+        status=aggregate.status.value,
+        begun_at=aggregate.first_at,
+        ended_at=aggregate.ended_at,
+        duration_seconds=aggregate.duration_seconds,
         period_start=start,
         period_end=end,
         zone=zone,
-        error="" if story.status == RunStatus.SUCCESS else facets.error or aborted,
+        error="" if aggregate.status == RunStatus.SUCCESS else facets.error or aborted,
         url=next((each.facets.url for each in family if each.facets.url), ""),
         code_version=facets.version or facets.source_digest or "",
         parent_id=facets.parent.run_id if facets.parent else "",
         parent_job=facets.parent.job if facets.parent else "",
-        names_outputs=bool(told.outputs),
+        names_outputs=bool(resolved.outputs),
     )
 
 
-def _day(story: Story, zone: ZoneInfo) -> tuple[datetime, datetime]:
+def _day(aggregate: RunAggregate, zone: ZoneInfo) -> tuple[datetime, datetime]:
     """A stream works on the present, and a batch on the day that the lag gives."""
-    lag = timedelta(seconds=story.facets.lag_seconds or 0)
-    moment = story.last_at if story.job_type.streaming else story.first_at.astimezone(zone) - lag
+    lag = timedelta(seconds=aggregate.facets.lag_seconds or 0)
+    moment = aggregate.last_at if aggregate.job_type.streaming else aggregate.first_at.astimezone(zone) - lag
     day = day_period(moment.astimezone(zone).date(), zone)
     return day.start, day.end
 
@@ -159,17 +159,17 @@ def _loads(outputs: list[Output], run: Run) -> Iterator[LoadFact]:
         )
 
 
-def _checks(told: Told, run: Run) -> Iterator[CheckFact]:
-    story = told.story
-    datasets = [*story.inputs, *story.outputs]
+def _checks(resolved: ResolvedRun, run: Run) -> Iterator[CheckFact]:
+    aggregate = resolved.aggregate
+    datasets = [*aggregate.inputs, *aggregate.outputs]
     # A test that is tied to no dataset is about the only one there is.
-    loose = story.facets.tests if len(datasets) == 1 and not datasets[0].assertions else None
+    loose = aggregate.facets.tests if len(datasets) == 1 and not datasets[0].assertions else None
     for dataset in datasets:
         common = CheckFact(
-            dataset=told.names.of(dataset.name),
+            dataset=resolved.names.of(dataset.name),
             period_start=run.period_start,
             period_end=run.period_end,
-            checked_at=story.ended_at or story.last_at,
+            checked_at=aggregate.ended_at or aggregate.last_at,
             check="",
             status=CheckStatus.PASS,
         )

@@ -9,18 +9,18 @@ from django.utils import timezone
 from graph.core.chunks import chunks
 from graph.core.words import counted
 from ingest.common.cleaning import cleaned
-from ingest.models.events import Story
+from ingest.models.events import StoredRunAggregate
 
 # Few, since SQL that is too hard keeps a worker until its time limit on every try.
 RETRY_AFTER = (timedelta(), timedelta(minutes=5), timedelta(hours=1))
 NOTED_FOR = timedelta(days=7)
 
 
-def unread() -> QuerySet[Story]:
-    return Story.objects.filter(failed_at__isnull=False)
+def unread() -> QuerySet[StoredRunAggregate]:
+    return StoredRunAggregate.objects.filter(failed_at__isnull=False)
 
 
-def due() -> QuerySet[Story]:
+def due() -> QuerySet[StoredRunAggregate]:
     return unread().filter(retry_at__lte=timezone.now())
 
 
@@ -38,7 +38,7 @@ def save_problems(problems: Mapping[str, str], earlier_tries: Mapping[str, int])
     for key, problem in problems.items():
         tries = earlier_tries.get(key, 0)
         retry_at = now + RETRY_AFTER[tries] if tries < len(RETRY_AFTER) else None
-        Story.objects.filter(key=key).update(
+        StoredRunAggregate.objects.filter(key=key).update(
             problem=cleaned(problem), failed_at=now, tries=tries + 1, retry_at=retry_at
         )
 

@@ -22,7 +22,7 @@ from ingest.inputs.folders import gather
 from ingest.inputs.formats import KNOWN_FORMATS, read_all
 from ingest.openlineage import inbox, unread_runs
 from ingest.openlineage.folding import fold
-from ingest.openlineage.run_aggregation import story_key
+from ingest.openlineage.run_aggregation import run_key
 from ingest.openlineage.runs import state_of
 from ingest.parsing.cached import CachedEngine
 from ingest.parsing.default_runner import default_runner
@@ -140,7 +140,7 @@ def ingest_readings(
         if written and folded:
             written.changed |= folded.changed
         written = written or folded
-        unread = unread_runs.problems_of({story_key(event) for event in events})
+        unread = unread_runs.problems_of({run_key(event) for event in events})
         found += [InputProblem("OpenLineage events", 1, problem) for problem in unread]
     notes = usage.absorb(readings, request.at or timezone.now(), engine, progress)
     notes += unread_runs.notes()

@@ -18,7 +18,7 @@ from graph.core import results
 from graph.core.durations import parse_duration
 from graph.questions.runs import MAX_RUNS, runs
 from ingest.openlineage import inbox
-from ingest.openlineage.background import folder
+from ingest.openlineage.background import background_folding
 from ingest.pipeline import ingesting
 from ingest.readers.openlineage.events import read_event
 from ingest.readers.shared.events import Event
@@ -109,7 +109,7 @@ class _Receiver(APIView):
         except inbox.Overloaded as error:
             raise Busy(f"{error} Nothing was stored; send it again.") from None
         finally:
-            folder.wake()
+            background_folding.wake()
 
 
 def _bounded(stream: Any) -> bytes:

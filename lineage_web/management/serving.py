@@ -10,7 +10,7 @@ from django.core.management.base import CommandParser
 from django.core.wsgi import get_wsgi_application
 from waitress import create_server
 
-from ingest.openlineage.background import folder
+from ingest.openlineage.background import background_folding
 from lineage_web.jobs import schedule
 from lineage_web.management.base import BadUsage, port
 from lineage_web.management.terminal import say
@@ -55,6 +55,6 @@ def serve(listener: socket.socket) -> None:
     if not local:
         say("This address needs a login. Make a user with: walkback createsuperuser")
     say("Walkback is at ", (f"http://{host}:{number}/", "bold"), "  (Ctrl-C stops it)")
-    folder.serve()
+    background_folding.serve()
     schedule.start_threads()
     server.run()

@@ -20,8 +20,8 @@ from graph.models.runs import Run
 from ingest.common import config
 from ingest.common.lock import Busy, writer_lock
 from ingest.models import Analysis, Batch, Job
-from ingest.models.events import Claim, Story, Track
-from ingest.openlineage.lineage_versions import decode_turns
+from ingest.models.events import LineageHistory, StoredRunAggregate, StoredRunLineage
+from ingest.openlineage.lineage_versions import decode_versions
 from lineage_web.models import AuditEntry
 
 ROWS_PER_TRANSACTION = 500
@@ -128,10 +128,12 @@ def _state(before: datetime) -> Iterator[Expired]:
 def _delete_runs(runs: Rows) -> None:
     """A run at which lineage changed keeps its events: the graph's history is derived from those."""
     keys = set(runs.values_list("key", flat=True))
-    claims = Claim.objects.filter(story__in=keys)
-    tracks = Track.objects.filter(id__in=claims.values("track")).values_list("id", "turns")
-    turns = {(id, turn.at) for id, encoded in tracks for turn in decode_turns(bytes(encoded))}
-    keys -= {story for story, track, at in claims.values_list("story", "track", "at") if (track, at) in turns}
-    Claim.objects.filter(story__in=keys).delete()
-    Story.objects.filter(key__in=keys).delete()
+    reported = StoredRunLineage.objects.filter(run__in=keys)
+    histories = LineageHistory.objects.filter(id__in=reported.values("history")).values_list("id", "versions")
+    changes = {(id, version.at) for id, encoded in histories for version in decode_versions(bytes(encoded))}
+    keys -= {
+        run for run, history, at in reported.values_list("run", "history", "at") if (history, at) in changes
+    }
+    StoredRunLineage.objects.filter(run__in=keys).delete()
+    StoredRunAggregate.objects.filter(key__in=keys).delete()
     runs.delete()

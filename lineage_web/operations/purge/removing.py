@@ -20,7 +20,7 @@ from ingest.common.errors import UnusableInput
 from ingest.common.lock import writer_lock
 from ingest.common.progress import silent
 from ingest.models import Analysis
-from ingest.models.events import Story, Track
+from ingest.models.events import LineageHistory, StoredRunAggregate
 from ingest.parsing.cached import CachedEngine
 from ingest.parsing.pool import LocalPool
 from ingest.readers.openlineage import source_of
@@ -53,7 +53,7 @@ def redact_again() -> Counts:
 
 def purge_snapshots(ids: Collection[int], dry_run: bool) -> Counts:
     sources = dict(models.Snapshot.objects.filter(id__in=ids).values_list("id", "source__key"))
-    namespaces = Track.objects.values_list("namespace", flat=True).distinct()
+    namespaces = LineageHistory.objects.values_list("namespace", flat=True).distinct()
     derived = {usage.SOURCE, *(source_of(each)[0] for each in namespaces)}
     for id in ids:
         if id not in sources:
@@ -85,7 +85,7 @@ def purge_results(table: Result, ids: Collection[int], dry_run: bool) -> Counts:
             table.objects.filter(id__in=ids, run=None),
             *(each.objects.filter(run_id__in=keys) for each in _RESULTS),
             Run.objects.filter(key__in=keys),
-            Story.objects.filter(key__in=keys),
+            StoredRunAggregate.objects.filter(key__in=keys),
         ]
         counts = sum((Counts({_name(rows.model): rows.count()}) for rows in going), Counts())
         if dry_run:

@@ -10,7 +10,7 @@ from graph.models.incidents import Incident
 from graph.models.runs import Run
 from ingest.common.config import BadConfig
 from ingest.models import Analysis, Job
-from ingest.models.events import Claim, Story
+from ingest.models.events import StoredRunAggregate, StoredRunLineage
 from lineage_web.models import AuditEntry
 from lineage_web.operations import retention
 from lineage_web.operations.retention import prune
@@ -70,7 +70,11 @@ def test_pruned_runs_leave_the_history_that_their_events_gave(keep):
     before = everything()
     keep("state_days: 30")
     assert prune()["runs"] == 7
-    assert (Run.objects.count(), Story.objects.count(), Claim.objects.values("story").distinct().count()) == (
+    assert (
+        Run.objects.count(),
+        StoredRunAggregate.objects.count(),
+        StoredRunLineage.objects.values("run").distinct().count(),
+    ) == (
         1,
         3,
         3,
