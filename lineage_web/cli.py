@@ -65,7 +65,7 @@ def main() -> None:
     if any("\udc80" <= character <= "\udcff" for argument in sys.argv for character in argument):
         _refuse("An argument is not valid UTF-8.")
     if command in _HOLD_A_WHOLE_PROJECT:
-        # They keep millions of objects alive, which the collector would search again and again.
+        # These commands keep millions of objects alive, which the collector would search again and again.
         gc.set_threshold(100_000, 50, 100)
     if command == "demo":
         switch_to_demo()

@@ -22,7 +22,7 @@ TIME_TO_MEND = timedelta(minutes=5)
 
 
 def problems() -> list[str]:
-    """Those of whole sections, of each entry, and of the secrets as this process sees them."""
+    """The problems of whole sections, of each entry, and of the secrets as this process sees them."""
     found = _of_sections()
     for of_entries in (_of_feeds, _of_destinations):
         try:

@@ -35,7 +35,7 @@ def public_url() -> str:
 
 
 def hosts() -> list[str]:
-    """Those that it answers to, besides loopback."""
+    """The host names that the server answers to, besides loopback."""
     further = os.environ.get("WALKBACK_ALLOWED_HOSTS", "").replace(",", " ").split()
     return [*further, *filter(None, [urlsplit(public_url()).hostname])]
 

@@ -35,7 +35,7 @@ def require_database() -> None:
 
 
 def _is_new() -> bool:
-    """Asked of the file, since two processes that switch a new one to WAL at once can fail."""
+    """Looks at the file without connecting: two processes that switch a new one to WAL at once can fail."""
     return connection.vendor == "sqlite" and not os.path.exists(connection.settings_dict["NAME"])
 
 

@@ -54,7 +54,7 @@ def local_values(rows: models.QuerySet[Any], *fields: str) -> Iterator[Sequence[
 
 
 def overlapping(rows: models.QuerySet[Any], period: Period) -> models.QuerySet[Any]:
-    """Those whose period, read in today's zone, overlaps this one."""
+    """The rows whose period, read in today's zone, overlaps this one."""
     here = models.Q(zone=timezone.get_default_timezone_name())
     inside = models.Q(period_start__lt=period.end, period_end__gt=period.start)
     near = rows.filter(
@@ -75,7 +75,7 @@ def local_period(start: datetime, end: datetime, zone: str, naive: bool = False)
 
 
 def local_time(moment: datetime, zone: str) -> datetime:
-    """When today's zone's clocks show what that zone's did."""
+    """The same wall-clock time, moved from that zone to the installation's."""
     return moment.astimezone(ZoneInfo(zone)).replace(tzinfo=timezone.get_default_timezone()).astimezone(UTC)
 
 

@@ -104,11 +104,11 @@ class Catalog:
         tables = {(row[0], row[1], row[2]): (row[3], row[4]) for row in self._rows(self._queries.tables)}
         small = [name for name, (rows, _) in tables.items() if (rows or 0) <= MAX_COUNTED_ROWS]
         if self._driver.dialect == "postgres":
-            # Its estimates can be out by half, which would read as an incident.
+            # Row estimates can be out by half, which would read as an incident.
             counts = self._measure([name for name in small if wants_rows(name, tables[name][1])], "0")
             return {name: Activity(mark, counts.get(name, (None,))[0]) for name, (_, mark) in tables.items()}
         if self._driver.dialect == "duckdb":
-            # It keeps no times, so a change shows only in the rows themselves.
+            # This catalog keeps no times, so a change shows only in the rows themselves.
             found = self._measure(small, "sum(hash(walkback_row))")
             found |= self._measure(sorted(tables.keys() - found.keys() - set(small)), "0")
             return {name: Activity(f"{rows} {content}", rows) for name, (rows, content) in found.items()}

@@ -50,7 +50,7 @@ class _Run(Struct):
         return self.started_at or self.created_at
 
 
-class _Reached(Struct):
+class _RunCursor(Struct):
     """The cursor. Runs end out of order, so one id cannot say which have been read."""
 
     asked: str
@@ -78,7 +78,7 @@ class DbtCloudFeed(HttpFeed, frozen=True, kw_only=True, tag="dbt-cloud"):
     def pulls(self, cursor: Cursor) -> Iterator[Pull]:
         asked = digest([self.url, self.account, self.environment, self.jobs])
         # Another account's or job's runs may have lower ids than those read so far.
-        reached = msgspec.convert(cursor if cursor.get("asked") == asked else {"asked": asked}, _Reached)
+        reached = msgspec.convert(cursor if cursor.get("asked") == asked else {"asked": asked}, _RunCursor)
         with Service(NAME, self.url, lambda _: {"Authorization": f"Bearer {self.token.reveal()}"}) as service:
             runs = _Runs(service, f"/api/v2/accounts/{self.account}/runs/")
             listed = self._listed(runs, reached.first)
@@ -124,7 +124,7 @@ class _Runs:
         reply = self._service.get(f"{self._path}{id}/", dict, include_related="run_steps,trigger")
         run = _run(reply.get("data"))
         if any(map(json_object(run.trigger).get, _TRIALS)):
-            # It built into another schema.
+            # The run built into another schema.
             return {}, ""
         if run.run_steps is None:
             raise FeedError(f"{NAME} sent run {id} without its steps.")

@@ -103,7 +103,7 @@ class GitFeed(Feed, frozen=True, kw_only=True, tag="git"):
         return posixpath.normpath(self.path)
 
     def _new_commits(self, folder: Path, cursor: Cursor, reading: str) -> tuple[list[Commit], list[str]]:
-        """Where they do not follow on from the last one read, only the newest, which takes effect now."""
+        """The commits after the last one read. If history was rewritten, only the newest, dated now."""
         if not cursor:
             return self._since(
                 folder, (timezone.now() - duration_setting("history", self.history)).isoformat()
@@ -123,7 +123,7 @@ class GitFeed(Feed, frozen=True, kw_only=True, tag="git"):
         return [Commit(newest.id, "", timezone.now())], [note]
 
     def _since(self, folder: Path, start: str) -> list[Commit]:
-        """With the last commit before the start in front."""
+        """The commits since the start, after the last one before it."""
         try:
             commits = choose(folder, self._inside, start, END).commits
         except UnusableInput:

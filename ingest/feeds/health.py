@@ -86,11 +86,11 @@ def incident_name(feed: str) -> str:
 
 
 def _trouble(state: FeedState, now: datetime) -> tuple[str, str, datetime] | None:
-    """Its title, detail and beginning."""
+    """The title, detail and start of a feed's incident."""
     if hold := _hold(state):
         return f"The feed {state.name} is held", f"{hold.sentence} Accept or discard it.", hold.since
     stuck = state.started_at and now - state.started_at > state.patience - state.every
-    # One that is only late, as on a laptop that was shut, is about to be tried.
+    # A feed that is only late, as on a laptop that was shut, is about to be tried.
     if _status(state, now) != FeedStatus.STOPPED or not (state.error or stuck):
         return None
     last = (

@@ -134,7 +134,7 @@ def _listed(service: Service, kind: str) -> Iterator[Json]:
 
 
 def _queries(service: Service, saved: dict[str, Json]) -> Iterator[tuple[str, Json]]:
-    """Those that tiles give only by id. The reader says so on a tile whose query is gone."""
+    """The queries that tiles give only by id. The reader reports a tile whose query is gone."""
     elements = [each for reply in saved.values() for each in mappings(reply.get("dashboard_elements"))]
     merges = {
         each.get("merge_result_id") or at(each, "result_maker").get("merge_result_id") for each in elements

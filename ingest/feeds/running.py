@@ -26,7 +26,7 @@ MAX_TEXT = 500
 logger = logging.getLogger(__name__)
 
 
-class Run:
+class FeedRun:
     """The caller holds the feed's lock."""
 
     def __init__(self, state: FeedState, feed: Feed, runner: Runner) -> None:
@@ -115,13 +115,13 @@ class Run:
 
 
 def fail(state: FeedState, error: str) -> None:
-    """It is tried again soon, and less often as failures mount."""
+    """Records a failure. The feed is tried again soon, and less often as failures mount."""
     retry_at = timezone.now() + min(state.every, FIRST_RETRY * 2 ** min(state.failures, 12))
     save(state, started_at=None, error=_fit(error), failures=state.failures + 1, next_at=retry_at)
 
 
 def save(state: FeedState, **changes: object) -> None:
-    """Only these fields, since the page and the watch write others meanwhile."""
+    """Writes only these fields, since the page and the health check write others meanwhile."""
     for field, value in changes.items():
         setattr(state, field, value)
     FeedState.objects.filter(name=state.name).update(**changes)

@@ -17,7 +17,7 @@ from ingest.feeds.feed import Feed
 from ingest.feeds.health import incident_name, watch_one
 from ingest.feeds.kinds import configured
 from ingest.feeds.lock import feed_lock
-from ingest.feeds.running import Run, fail, save
+from ingest.feeds.running import FeedRun, fail, save
 from ingest.models.feeds import FeedState
 from ingest.parsing.default_runner import default_runner
 from ingest.parsing.runners import Runner
@@ -79,19 +79,19 @@ def sync(feeds: Entries[Feed], forced: Collection[str], new_runner: Callable[[],
                     if state.started_at:
                         _after_crash(state)
                     if forced or state.next_at <= timezone.now():
-                        Run(state, feed, runner()).run()
+                        FeedRun(state, feed, runner()).run()
                         watch_one(name, feed.owner_names)
     return busy
 
 
 def _after_crash(state: FeedState) -> None:
-    """The first time, it may have been a restart. After that, the pull itself may be what kills it."""
+    """A first crash may be a restart, so retry at once. Later ones may be caused by the pull itself."""
     fail(state, INTERRUPTED)
     if state.failures == 1:
         state.next_at = timezone.now()
 
 
 def _cannot_run(state: FeedState, why: str) -> None:
-    """With no digest of its settings, it is due as soon as they are mended."""
+    """Records why. Clearing the settings' digest makes the feed due as soon as they are mended."""
     if state.settings or state.error != why:
         save(state, settings="", error=why)

@@ -44,9 +44,9 @@ class Intake:
             raise UnusableInput(faults[0] if faults else "it holds nothing that Walkback reads")
         problems = ingest_readings(readings, [], request, runner, pull=self).problems
         notes = [f"{each.file}, line {each.line}: {each.message}" for each in problems[:PROBLEMS_KEPT]]
-        return notes + [f"...and {len(problems) - len(notes):,} more problems."] * (
-            len(problems) > len(notes)
-        )
+        if left_out := len(problems) - len(notes):
+            notes.append(f"...and {left_out:,} more problems.")
+        return notes
 
     def choose(self, review: Review, snapshots: list[NewSnapshot]) -> list[NewSnapshot]:
         if self._pull.whole:

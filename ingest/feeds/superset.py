@@ -79,7 +79,7 @@ def _settled(file: InputFile) -> bytes:
     try:
         dashboard = json_object(load_yaml(file))
     except BadInput:
-        return data  # The reader reports it.
+        return data  # The reader reports the faulty file.
     nodes = json_object(dashboard.get("position"))
     added = [id for id, node in nodes.items() if _MADE_UP.fullmatch(str(id)) and _has_default_size(node)]
     steady = {id: f"CHART-{bounded_int(at(nodes, id, 'meta').get('chartId'), 10**12)}" for id in added}

@@ -13,7 +13,7 @@ from graph.core.words import counted
 from ingest.common.cleaning import cleaned
 from ingest.common.errors import UnusableInput
 from ingest.common.progress import Progress, silent
-from ingest.history.path_history import Past, look_at
+from ingest.history.path_history import PathHistory, look_at
 from ingest.inputs.commits import Commit
 from ingest.inputs.formats import read_all
 from ingest.parsing.cached import CachedEngine
@@ -72,13 +72,18 @@ def _is_usable(reading: Reading) -> bool:
 
 class _Replay:
     def __init__(
-        self, pasts: list[Past], today: list[Reading], request: Request, runner: Runner, server: Server | None
+        self,
+        pasts: list[PathHistory],
+        today: list[Reading],
+        request: Request,
+        runner: Runner,
+        server: Server | None,
     ) -> None:
         self._pasts, self._today, self._request, self._server = pasts, today, request, server
         self._engine = CachedEngine(runner)
-        self._files: dict[Past, list[InputFile]] = {}
+        self._files: dict[PathHistory, list[InputFile]] = {}
         self._said: dict[str, list[Fact]] = {}
-        self._passed_over: dict[Past, list[str]] = defaultdict(list)
+        self._passed_over: dict[PathHistory, list[str]] = defaultdict(list)
         roots = {past.root for past in pasts}
         # A named source is replaced whole, so each snapshot needs the paths that have no history.
         self._constant = [reading for reading in today if request.source and reading.root not in roots]
@@ -91,7 +96,7 @@ class _Replay:
 
     def run(self, progress: Progress) -> list[str]:
         """Returns what the user should know."""
-        touched: dict[Commit, list[Past]] = defaultdict(list)
+        touched: dict[Commit, list[PathHistory]] = defaultdict(list)
         for past in self._pasts:
             for commit in past.chosen.commits:
                 touched[commit].append(past)
@@ -104,7 +109,7 @@ class _Replay:
                     self._passed_over[past].append(f"{commit.id[:8]}: {error.message}")
         return [_note(past, self._passed_over[past]) for past in self._pasts if past.chosen.commits]
 
-    def _load(self, commit: Commit, touched: list[Past]) -> None:
+    def _load(self, commit: Commit, touched: list[PathHistory]) -> None:
         state = self._files | {past: past.files_at(commit, self._described) for past in touched}
         readings = read_all([file for files in state.values() for file in files], self._request.options())
         readings = self._under_todays_sources(readings)
@@ -157,7 +162,7 @@ def _day(commit: Commit) -> str:
     return timezone.localdate(commit.at).isoformat()
 
 
-def _note(past: Past, passed_over: list[str]) -> str:
+def _note(past: PathHistory, passed_over: list[str]) -> str:
     commits, has_baseline, too_new = past.chosen
     later = commits[has_baseline:]
     span = f" from {_day(later[0])} to {_day(later[-1])}" if later else ""

@@ -17,7 +17,7 @@ _MADE_BY_DBT = {"dbt_packages", "dbt_modules", "target"}
 
 
 @dataclass(eq=False)
-class Past:
+class PathHistory:
     root: Root
     trees: Trees
     chosen: Chosen
@@ -50,7 +50,7 @@ def _supports_dbt(file: InputFile, paths: set[str]) -> bool:
 
 def look_at(
     given: Path, since: str, until: datetime, problems: list[InputProblem]
-) -> tuple[list[InputFile], Past | None]:
+) -> tuple[list[InputFile], PathHistory | None]:
     """Today's files, which in a bare repository are HEAD's, and the past if git has any."""
     path = given.resolve()
     checkout = describe_bare(path) or describe(path)
@@ -64,7 +64,9 @@ def look_at(
     chosen = choose(checkout.top, inside, since, until)
     if not chosen.commits and not checkout.bare:
         return files, None
-    past = Past(root_of(path, checkout, given), Trees(checkout.top, inside), chosen, is_shallow(checkout.top))
+    past = PathHistory(
+        root_of(path, checkout, given), Trees(checkout.top, inside), chosen, is_shallow(checkout.top)
+    )
     try:
         head = past.trees.files("HEAD", past.root)
     except BadInput as error:

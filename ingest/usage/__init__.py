@@ -35,7 +35,7 @@ def absorb(readings: Sequence[Reading], at: datetime, engine: Engine, progress: 
     progress("Matching query history", 0, 0)
     with writer_lock():
         save_queries(arrived)
-    # The writer takes the lock itself, so another ingest can come between. A second look settles that.
+    # The writer takes the lock itself, so another ingest can come between. Checking again settles that.
     while True:
         with writer_lock():
             findings, is_stored = _find(max(at, timezone.now()), engine)

@@ -38,7 +38,7 @@ class Known:
         return self.tables[self._keys[name]] if name in self._keys else None
 
     def aliases(self, names: Iterable[str]) -> Iterator[Alias]:
-        """They keep a node's key as it is, where history spells its name out further."""
+        """Aliases that keep a node's key as it is, where history spells its name out further."""
         for name in names:
             if name in self._keys and self.project.grouping.key(name) != self._keys[name]:
                 yield Alias(name=name, means=self._keys[name])

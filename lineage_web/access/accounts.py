@@ -30,7 +30,7 @@ def set_member(
     member.may_probe = member.may_probe if may_probe is None else may_probe
     member.save()
     if active is not None and not (active and user.is_active):
-        # On enabling too, since a user who was disabled some other way may still have them.
+        # Also when enabling: a user who was disabled some other way may still have logins and tokens.
         end_access(user)
         user.is_active = active
         user.save(update_fields=["is_active"])
@@ -58,7 +58,7 @@ def issue_token(
 
 
 def end_access(user: User) -> None:
-    """For good: only a new login or a new token lets them in again."""
+    """Ends a user's logins and tokens. Only a new one lets them in again."""
     revoke_tokens(user=user)
     end_sessions(user)
 

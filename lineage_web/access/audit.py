@@ -13,7 +13,7 @@ from lineage_web.models import AuditEntry
 
 Outcome = AuditEntry.Outcome
 MAX_TEXT = 300
-# Named one by one, so that a key being followed, a note or a secret never lands here.
+# Only listed fields are recorded, so that a followed key, a note or a secret never is.
 _SUBJECTS = (
     "ref", "period", "name", "means", "tag", "present", "file", "source",
     "username", "role", "may_probe", "active", "scopes", "to", "accept",

@@ -60,7 +60,7 @@ class Mail(Destination, frozen=True, kw_only=True, tag="email"):
                 if self.password:
                     server.login(self.username, self.password.reveal())
                 refused = server.send_message(self._letter(message), self.sender, self.recipients)
-                # It has the message. A failed goodbye must not send that again.
+                # The server has accepted the message, so a failed QUIT must not cause it to be sent again.
                 with suppress(OSError):
                     server.quit()
         except OSError as error:

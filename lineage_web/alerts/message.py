@@ -73,7 +73,7 @@ def about(notice: Notice, action: Action, id: str) -> Message:
         lines += [f"Cause: {incident.cause}" if incident.cause else ""]
     return Message(
         id=id,
-        # The time keeps it apart from the same number in another installation.
+        # The time keeps the key apart from that of the same incident number in another installation.
         key=f"walkback-{incident.id}-{incident.opened_at.timestamp():.6f}",
         event=happened.value,
         action=action,
@@ -146,13 +146,17 @@ def _finding(summary: IncidentSummary) -> list[str]:
         lines.append(f"{standing}: {suspect.title}, {suspect.headline}")
         lines += [f"Evidence: {each}" for each in suspect.evidence[:3] if each not in summary.detail]
         if suspect.commit:
-            lines.append(f"Commit: {suspect.commit[:12]}" + (f" by {suspect.author}" * bool(suspect.author)))
+            lines.append(
+                f"Commit: {suspect.commit[:12]}" + (f" by {suspect.author}" if suspect.author else "")
+            )
     if summary.tiles:
         shown = [
             f"{tile.title} ({tile.context})" if tile.context else tile.title for tile in summary.tiles[:4]
         ]
         hidden = summary.tile_count - len(shown)
-        names = [*(one_line(each, 100) for each in shown), *([f"{hidden:,} more"] * (hidden > 0))]
+        names = [one_line(each, 100) for each in shown]
+        if hidden > 0:
+            names.append(f"{hidden:,} more")
         lines.append(f"Affects: {listed(names, most=5)}")
     lines.append(f"Owner: {owner_in_words(summary)}")
     if summary.notify:

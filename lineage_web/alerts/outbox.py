@@ -37,7 +37,7 @@ class Claim(NamedTuple):
 
 
 def due() -> QuerySet[Delivery]:
-    """Each waits for earlier ones about its incident to its destination, and for no others."""
+    """Deliveries to send now. One waits only for earlier ones of the same incident and destination."""
     pending = Delivery.objects.filter(status=Status.PENDING)
     earlier = pending.filter(
         destination=OuterRef("destination"), incident=OuterRef("incident"), id__lt=OuterRef("id")
@@ -109,7 +109,7 @@ def settle(claim: Claim, outcome: str | Undelivered, config: Configured) -> None
 
 
 def retry(deliveries: QuerySet[Delivery]) -> int:
-    """Makes those that failed, or are waiting after an error, due now."""
+    """Makes deliveries that failed, or are waiting after an error, due now."""
     now = timezone.now()
     stuck = deliveries.filter(status__in=[Status.FAILED, Status.PENDING]).exclude(error="")
     with transaction.atomic():

@@ -60,7 +60,7 @@ def _register(config: Configured) -> None:
         edited = datetime.fromtimestamp(settings.WALKBACK_CONFIG.stat().st_mtime, UTC)
         # Some ways of deploying a file date it 1970.
         since = min(max(edited, now - timedelta(days=1)), now)
-        # In one order, or two senders that start together can deadlock.
+        # Rows are made in one order, or two senders that start together can deadlock.
         outlets = [Outlet(name=name, since=since) for name in sorted(new)]
         Outlet.objects.bulk_create(outlets, ignore_conflicts=True)
 
@@ -95,7 +95,7 @@ def _queue(notice: Notice, name: str, config: Configured) -> None:
 
 
 def _is_in_a_storm(delivery: Delivery, burst: int) -> bool:
-    """An alarm is, once the destination has had its share. What follows an alarm goes the way that it did."""
+    """Whether to fold it into a digest: an alarm over the burst limit, or a follow-up to such an alarm."""
     alarms = Delivery.objects.filter(destination=delivery.destination, action=Action.TRIGGER)
     if delivery.action == Action.TRIGGER:
         return alarms.filter(digest=None, queued_at__gt=timezone.now() - STORM_WINDOW).count() >= burst

@@ -41,7 +41,7 @@ def send_alerts() -> None:
 
 
 def send_test(name: str, config: Configured) -> str | Undelivered:
-    """At once, past the outbox. A pager's alert is resolved again."""
+    """Sends a test at once, without the outbox. A pager's alert is resolved again."""
     message = trial(name)
     outcome = _attempt(name, message, config)
     if isinstance(outcome, str) and config.pages(name):
@@ -99,7 +99,7 @@ def _attempt(name: str, message: Message, config: Configured) -> str | Undeliver
     except BadConfig as error:
         return Undelivered(str(error))
     except Exception as error:
-        # Its text, and its traceback's, may quote a secret.
+        # The error's text, and its traceback's, may quote a secret.
         return Undelivered(f"sending failed ({type(error).__name__})")
 
 

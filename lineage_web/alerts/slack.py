@@ -71,5 +71,5 @@ def _escaped(text: str) -> str:
 
 
 def _length(text: str) -> int:
-    """The stricter way to count: an emoji is two."""
+    """Counts UTF-16 units, the stricter way: an emoji is two."""
     return len(text.encode("utf-16-le")) // 2

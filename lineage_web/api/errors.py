@@ -44,7 +44,7 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     response = exception_handler(error, context)
     if response is not None:
         detail = _in_words(error) if isinstance(error, ValidationError) else str(response.data["detail"])
-        # It may quote the request, and a form in some encodings can hold half a surrogate pair.
+        # The message may quote the request, and a form in some encodings can hold half a surrogate pair.
         detail = detail.encode(errors="replace").decode()
         # Plain values, since the schema's route has renderers of its own.
         response.data = msgspec.to_builtins(Refusal(detail, []), enc_hook=str)

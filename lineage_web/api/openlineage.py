@@ -74,7 +74,7 @@ class _Receiver(APIView):
     audited = False
 
     def body(self, request: Request) -> Any:
-        # With no login, this is what stops other sites: a browser asks leave before it sends JSON.
+        # With no login, this is what stops other sites: a browser sends a preflight before any JSON.
         is_json = request.content_type.partition(";")[0].strip().lower() == "application/json"
         if not (is_json or request.user.is_authenticated):
             raise exceptions.UnsupportedMediaType("", "Send events with Content-Type: application/json.")

@@ -34,7 +34,7 @@ def printable(text: str) -> str:
 
 
 def place(file: str, line: int | None, rendered: bool = False) -> str:
-    return f"{file}:{line}{' (as rendered)' * rendered}" if file and line else file
+    return f"{file}:{line}{' (as rendered)' if rendered else ''}" if file and line else file
 
 
 def dim_place(of: Affected | Difference) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 
 class Outlet(models.Model):
-    """A destination's turn. One sender holds it at a time, which keeps its messages in order and in pace."""
+    """A destination's lease. One sender holds it at a time, which keeps messages ordered and rate-limited."""
 
     name = models.TextField(primary_key=True)
     since = models.DateTimeField(help_text="It is told of no trouble from before this.")

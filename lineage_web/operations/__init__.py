@@ -1,1 +1,1 @@
-"""Keeping an installation alive: signs of life, metrics, retention and backups."""
+"""Operating an installation: health, metrics, retention and backups."""

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 def status() -> Literal["ok", "degraded", "unavailable"]:
-    """Degraded, it still answers questions, so a load balancer should keep it."""
+    """A degraded server still answers questions, so a load balancer should keep it."""
     try:
         last = Heartbeat.objects.exclude(name=SCHEDULER).order_by("-at").first()
     except db.Error:

@@ -99,5 +99,5 @@ def _by(label: str, name: str, meaning: str, values: Mapping[str, Value]) -> Gau
 
 
 def _number(value: Value) -> float:
-    """A time that never was is 0, so that a rule on its age fires."""
+    """A missing time is 0, so that a rule on its age fires."""
     return value.timestamp() if isinstance(value, datetime) else float(value or 0)

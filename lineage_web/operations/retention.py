@@ -1,4 +1,4 @@
-"""Prunes what has had its time, a few rows to a transaction. Snapshots, their graphs and incidents stay."""
+"""Deletes expired rows, a few rows to a transaction. Snapshots, their graphs and incidents stay."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -66,7 +66,7 @@ class Expired:
 
 
 def prune(dry_run: bool = False, wait: bool = False) -> dict[str, int]:
-    """How many went, of each kind. Unless it is to `wait`, what an ingest holds is left for the next time."""
+    """Gives the rows deleted, by kind. Without `wait`, rows that an ingest has locked are left."""
     pruned: Counter[str] = Counter()
     for expired in _expired(config.section("retention", Policy), timezone.now()):
         if dry_run:

@@ -69,7 +69,7 @@ class Command(WalkbackCommand):
 
 def _show(state: report.AlertsState) -> None:
     for each in state.destinations:
-        takes = ", ".join([*each.owners, *["fallback"] * each.fallback])
+        takes = ", ".join([*each.owners, "fallback"] if each.fallback else each.owners)
         last = f"last sent {when(each.last_sent_at)}" if each.last_sent_at else "nothing sent yet"
         say(
             (each.name, "bold"),

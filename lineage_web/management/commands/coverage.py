@@ -83,7 +83,7 @@ def _count(count: Count) -> str:
 
 
 def _gaps(gaps: list[Gap]) -> list[tuple[str, str]]:
-    """Those with one remedy stand together, and the first of them states it."""
+    """Gaps are grouped by remedy, and the first of each group states it."""
     by_remedy = defaultdict(list)
     for gap in gaps:
         by_remedy[gap.remedy].append(gap)
@@ -92,4 +92,5 @@ def _gaps(gaps: list[Gap]) -> list[tuple[str, str]]:
 
 def _gap(gap: Gap, with_remedy: bool) -> tuple[str, str]:
     place = f" ({gap.file}:{gap.line})" if gap.file else ""
-    return gap.node, f"{gap.reason.rstrip('.')}{place}." + f" {gap.remedy}" * with_remedy
+    remedy = f" {gap.remedy}" if with_remedy else ""
+    return gap.node, f"{gap.reason.rstrip('.')}{place}.{remedy}"

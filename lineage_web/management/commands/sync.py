@@ -84,7 +84,7 @@ def _show(report: FeedReport, busy: bool) -> None:
         (f"  {report.status}", _STYLES.get(report.status, "yellow")),
         ("  no success yet" if age is None else f"  last success {ago}", "dim"),
     )
-    lines = [report.error, "Another process is pulling it now." * busy]
+    lines = [report.error, "Another process is pulling it now." if busy else ""]
     if hold := report.hold:
         lines += [
             hold.sentence,
@@ -93,5 +93,7 @@ def _show(report: FeedReport, busy: bool) -> None:
         ]
     for line in filter(None, lines):
         say(line, indent=2)
-    for line in [f"Gives {listed(report.sources)}."] * bool(report.sources) + report.notes:
+    if report.sources:
+        say((f"Gives {listed(report.sources)}.", "dim"), indent=2)
+    for line in report.notes:
         say((line, "dim"), indent=2)

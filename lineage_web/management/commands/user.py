@@ -39,5 +39,7 @@ class Command(WalkbackCommand):
 
 
 def _describe(member: Member) -> str:
-    notes = ["may probe"] * member.may_probe + ["disabled"] * (not member.user.is_active)
+    notes = ["may probe"] if member.may_probe else []
+    if not member.user.is_active:
+        notes.append("disabled")
     return f"{member.user.username}: {', '.join([member.role, *notes])}"

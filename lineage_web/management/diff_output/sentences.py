@@ -30,7 +30,7 @@ def version(taken: ComparedVersion) -> str:
 
 
 def folded(changes: list[Difference]) -> list[Difference]:
-    """One line for a node's columns where many have met the same fate."""
+    """One line for a node's columns where many are affected in the same way."""
     found = []
     for (_, kind, named), group in groupby(
         changes, lambda each: (each.node, each.kind, each.column not in (None, ANY))
