@@ -86,7 +86,7 @@ def test_a_message_that_left_as_the_database_connection_broke_is_recorded(instal
         Operator(tmp_path, server).add("hook")
         server.replies["hook"] = [drop_connections]
         code = (
-            f"{OPEN_AND_RECOVER}from lineage_web.jobs.schedule import run_scheduled_task\ndo_chore('alerts')"
+            f"{OPEN_AND_RECOVER}from lineage_web.jobs import schedule\nschedule.run_scheduled_task('alerts')"
         )
         assert "The alerts chore failed" in installation.run("shell", "-c", code).stderr
     with psycopg.connect(url) as connection:

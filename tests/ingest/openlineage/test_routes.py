@@ -103,7 +103,7 @@ def test_a_failed_fold_loses_nothing_and_a_full_inbox_answers_503(post, monkeypa
         raise OperationalError("disk full")
 
     with monkeypatch.context() as patch:
-        patch.setattr(folding, "save_claims", broken)
+        patch.setattr(folding, "save_lineage", broken)
         patch.setattr(inbox, "MAX_BACKLOG", 2)
         assert [post(each).status_code for each in (START, END)] == [200, 200]
         refused = post(END)

@@ -45,7 +45,7 @@ def test_sql_that_never_gets_through_is_not_tried_for_ever(monkeypatch, calls_be
     assert (send(EVENTS).problems, edges()) == ([], {"s.raw.id -> s.clean.id"})
 
 
-@pytest.mark.parametrize("step", ["scripts_of", "claims_of"])
+@pytest.mark.parametrize("step", ["scripts_of", "lineage_of"])
 def test_a_fault_is_reported_until_the_run_is_read(monkeypatch, step):
     with monkeypatch.context() as patch:
         patch.setattr(folding, step, lambda *arguments: [][0])
