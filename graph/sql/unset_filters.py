@@ -29,5 +29,8 @@ def unset_filter(condition: str | Iterable[exp.Expr], after_or: bool = False) ->
 
 
 def is_unset_filter(condition: exp.Expr) -> bool:
-    """Whether it is an OR that is always true. The form after an OR is only part of a condition."""
-    return isinstance(condition, exp.Or) and _ALWAYS_TRUE_TREE in condition.flatten()
+    """Also for a group of nothing but such filters. The form after an OR is only part of a condition."""
+    if not isinstance(condition, exp.And | exp.Or):
+        return False
+    always = (each == _ALWAYS_TRUE_TREE or is_unset_filter(each) for each in condition.flatten())
+    return any(always) if isinstance(condition, exp.Or) else all(always)
