@@ -6,7 +6,7 @@ from itertools import chain
 
 from graph.core.facts import Code
 from graph.core.sql_types import ROWS
-from graph.diff.columns import Found, explains
+from graph.diff.columns import UnplacedDifference, explains
 from graph.diff.meanings import folded, words
 from graph.diff.results import DifferenceKind as Is
 from graph.project.specs import NodeSpec
@@ -15,32 +15,36 @@ _DECIDE_ROWS = ("unique_key", "incremental_strategy", "strategy", "updated_at", 
 _SETTINGS = ("materialized", "on_schema_change", *_DECIDE_ROWS)
 
 
-def setting_differences(old: NodeSpec, new: NodeSpec) -> Iterator[Found]:
+def setting_differences(old: NodeSpec, new: NodeSpec) -> Iterator[UnplacedDifference]:
     before, after = ({"materialized": spec.kind.value} | dict(spec.properties) for spec in (old, new))
     same_kind = before["materialized"] == after["materialized"]
     for name in _SETTINGS if same_kind else _SETTINGS[:1]:
         was, now = before.get(name, "none"), after.get(name, "none")
         if was != now:
-            yield Found(Is.SETTINGS, f"{name} goes from {was} to {now}.", to=now, alters=name in _DECIDE_ROWS)
+            yield UnplacedDifference(
+                Is.SETTINGS, f"{name} goes from {was} to {now}.", to=now, alters=name in _DECIDE_ROWS
+            )
 
 
 def code_differences(
-    old: NodeSpec, new: NodeSpec, code: Mapping[str, Code], found: list[Found]
-) -> Iterator[Found]:
+    old: NodeSpec, new: NodeSpec, code: Mapping[str, Code], found: list[UnplacedDifference]
+) -> Iterator[UnplacedDifference]:
     """A seed has code for each column and for its ROWS. `found` is what its SQL shows."""
     before, after = (_code(spec, code) for spec in (old, new))
     for called, name in sorted(before.keys() & after.keys()):
         if before[called, name] == after[called, name]:
             continue
         if called:
-            yield Found(Is.LOGIC, f"The function {name}, which it calls, is edited.", alters=True)
+            yield UnplacedDifference(
+                Is.LOGIC, f"The function {name}, which it calls, is edited.", alters=True
+            )
         elif name == ROWS:
-            yield Found(Is.FILTER, "It has another number of rows.", alters=True)
+            yield UnplacedDifference(Is.FILTER, "It has another number of rows.", alters=True)
             return
         elif not new.statements:
-            yield Found(Is.LOGIC, f"{name} has other values.", name, alters=True)
+            yield UnplacedDifference(Is.LOGIC, f"{name} has other values.", name, alters=True)
         elif not explains(found, list(chain(*before[called, name])), list(chain(*after[called, name]))):
-            yield Found(Is.LOGIC, "Its code is edited where it is not traced.", alters=True)
+            yield UnplacedDifference(Is.LOGIC, "Its code is edited where it is not traced.", alters=True)
 
 
 def _code(spec: NodeSpec, code: Mapping[str, Code]) -> dict[tuple[bool, str], list[list[str]]]:

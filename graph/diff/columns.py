@@ -25,7 +25,7 @@ class Version(NamedTuple):
     """The columns that it computes from an input of the same name."""
 
 
-class Found(NamedTuple):
+class UnplacedDifference(NamedTuple):
     """A difference, before it is given its node and its place."""
 
     kind: Is
@@ -36,7 +36,7 @@ class Found(NamedTuple):
     """The node's own values or rows can differ."""
 
 
-def explains(found: list[Found], before: list[str], after: list[str]) -> bool:
+def explains(found: list[UnplacedDifference], before: list[str], after: list[str]) -> bool:
     """Whether what was found accounts for an edit to code that is only partly traced."""
     if before == after or any(each.alters for each in found):
         return True
@@ -80,31 +80,33 @@ def _likeness(one: str, other: str) -> float:
 
 def column_differences(
     old: Version, new: Version, renames: dict[str, str], read: set[str]
-) -> Iterator[Found]:
+) -> Iterator[UnplacedDifference]:
     """`read` is what others took from it before, where its columns were not all known."""
     now = {renames.get(name, name): name for name in new.columns}
     for name in old.columns:
         if name in now:
             yield from _kept(old, new, name, now[name])
         elif new.complete or (new.meaning.understood and name in old.meaning.columns.keys() - old.copied):
-            yield Found(Is.COLUMN_DROPPED, f"{name} is dropped.", name)
+            yield UnplacedDifference(Is.COLUMN_DROPPED, f"{name} is dropped.", name)
     for name in (name for was, name in now.items() if was not in old.columns):
         if name in (read - new.copied) | new.reworked and ANY in old.meaning.columns:
-            yield Found(Is.LOGIC, f"{name} is now computed, where a * passed it on.", name, alters=True)
+            yield UnplacedDifference(
+                Is.LOGIC, f"{name} is now computed, where a * passed it on.", name, alters=True
+            )
         elif old.complete or name not in new.copied:
-            yield Found(Is.COLUMN_ADDED, f"{name} is added.", name)
+            yield UnplacedDifference(Is.COLUMN_ADDED, f"{name} is added.", name)
     order = [name for name in now if name in old.columns]
     if old.complete and new.complete and order != [name for name in old.columns if name in now]:
-        yield Found(Is.COLUMNS_REORDERED, "Its columns come in another order.")
+        yield UnplacedDifference(Is.COLUMNS_REORDERED, "Its columns come in another order.")
     yield from _star(old, new)
 
 
-def _kept(old: Version, new: Version, was: str, now: str) -> Iterator[Found]:
+def _kept(old: Version, new: Version, was: str, now: str) -> Iterator[UnplacedDifference]:
     if was != now:
-        yield Found(Is.COLUMN_RENAMED, f"{was} is renamed to {now}.", was, now)
+        yield UnplacedDifference(Is.COLUMN_RENAMED, f"{was} is renamed to {now}.", was, now)
     if _retyped(old, new, was, now):
         before, after = old.columns[was].lower(), new.columns[now].lower()
-        yield Found(Is.COLUMN_RETYPED, f"{was} goes from {before} to {after}.", was, after)
+        yield UnplacedDifference(Is.COLUMN_RETYPED, f"{was} goes from {before} to {after}.", was, after)
     before_logic, after_logic = old.meaning.columns.get(was), new.meaning.columns.get(now)
     # A column that one version only passes on in a star has no logic of its own to compare.
     starred = ANY in (old if before_logic is None else new).meaning.columns and None in (
@@ -112,20 +114,22 @@ def _kept(old: Version, new: Version, was: str, now: str) -> Iterator[Found]:
         after_logic,
     )
     if before_logic != after_logic and not starred:
-        yield Found(Is.LOGIC, f"{now} is computed differently.", was, alters=True)
+        yield UnplacedDifference(Is.LOGIC, f"{now} is computed differently.", was, alters=True)
 
 
-def _star(old: Version, new: Version) -> Iterator[Found]:
+def _star(old: Version, new: Version) -> Iterator[UnplacedDifference]:
     """For a star over a table whose columns are not known."""
     before, after = old.meaning.columns.get(ANY), new.meaning.columns.get(ANY)
     if before == after or not (old.meaning.understood and new.meaning.understood):
         return
     if before and after:
-        yield Found(Is.LOGIC, "Its * passes on other columns.", ANY, alters=True)
+        yield UnplacedDifference(Is.LOGIC, "Its * passes on other columns.", ANY, alters=True)
     elif before:
-        yield Found(Is.COLUMN_DROPPED, "Its * gives way to a list, so any other column is dropped.", ANY)
+        yield UnplacedDifference(
+            Is.COLUMN_DROPPED, "Its * gives way to a list, so any other column is dropped.", ANY
+        )
     else:
-        yield Found(Is.COLUMN_ADDED, "A * now passes on columns that are not all known.", ANY)
+        yield UnplacedDifference(Is.COLUMN_ADDED, "A * now passes on columns that are not all known.", ANY)
 
 
 def _retyped(old: Version, new: Version, was: str, now: str) -> bool:

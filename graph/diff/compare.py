@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from graph.core.sql_types import ANY
 from graph.core.words import listed
-from graph.diff.columns import Found
+from graph.diff.columns import UnplacedDifference
 from graph.diff.edits import Edits
 from graph.diff.losses import lost_columns, share_lost
 from graph.diff.pairing import Pair, Refused
@@ -43,14 +43,14 @@ def compare(pair: Pair, own: Collection[str], refused: Sequence[Refused] = ()) -
     return Differences(changes, affected, share_lost(lost, pair, own), flows, tags, owners)
 
 
-def _difference(spec: NodeSpec, found: Found, pair: Pair) -> Difference:
+def _difference(spec: NodeSpec, found: UnplacedDifference, pair: Pair) -> Difference:
     file, line = place_of(spec.key, found, pair)
     effect = Effect.SILENT if found.alters else None
     return Difference(spec.ref, found.kind, found.summary, found.column, found.to, None, effect, file, line)
 
 
 def _losses(lost: dict[str, list[str]], changed: dict[str, NodeSpec], pair: Pair) -> Iterator[Difference]:
-    """Only where it begins. What a star loses further down is in the total."""
+    """Lost lineage, listed only where it begins. What a star loses further down is in the total."""
     for key, spec in changed.items():
         if cause := pair.unread.get(spec.out_of_date):
             summary = "It can no longer be read, so what the edit does is not known."

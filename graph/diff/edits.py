@@ -9,7 +9,7 @@ from graph.core.names import kind_of
 from graph.core.sql_types import ANY, Role
 from graph.core.words import listed
 from graph.diff.beyond_sql import code_differences, setting_differences
-from graph.diff.columns import Found, Version, column_differences, explains, renamed_columns
+from graph.diff.columns import UnplacedDifference, Version, column_differences, explains, renamed_columns
 from graph.diff.meanings import Meaning, known_columns, own_meaning, wording
 from graph.diff.pairing import Pair
 from graph.diff.restating import Renames, Terms, over_other_inputs, restated
@@ -31,7 +31,7 @@ class Edits:
             if (key in old and old[key].fingerprint) != (key in new and new[key].fingerprint)
         )
         """Every node of which anything differs, if only a line number or something upstream."""
-        self.found: dict[str, list[Found]] = defaultdict(list)
+        self.found: dict[str, list[UnplacedDifference]] = defaultdict(list)
         self.rewritten: set[str] = set()
         """The nodes whose SQL or declared inputs were edited, whether or not that changes their results."""
         self.renames = Renames()
@@ -62,14 +62,16 @@ class Edits:
             if before.meaning == after.meaning and (before.meaning.rows or len(before.columns) > 1):
                 candidates.remove(old)
                 self.renames.tables[key] = old
-                self.found[old].append(Found(Is.TABLE_RENAMED, f"It is renamed to {key}.", to=key))
+                self.found[old].append(
+                    UnplacedDifference(Is.TABLE_RENAMED, f"It is renamed to {key}.", to=key)
+                )
                 return
         if _is_real(table, self._after):
-            self.found[key].append(Found(Is.TABLE_ADDED, "It is added."))
+            self.found[key].append(UnplacedDifference(Is.TABLE_ADDED, "It is added."))
 
     def _find_dropped(self, key: str) -> None:
         if _is_real(self._before.tables[key], self._before):
-            self.found[key].append(Found(Is.TABLE_DROPPED, "It is removed."))
+            self.found[key].append(UnplacedDifference(Is.TABLE_DROPPED, "It is removed."))
         else:
             self.dropped.remove(key)
 
@@ -96,7 +98,7 @@ class Edits:
         ]
         if _declared_inputs(old, self._before) != _declared_inputs(new, self._after):
             self.rewritten.add(key)
-            self.found[key].append(Found(Is.SETTINGS, "What it is declared to read differs."))
+            self.found[key].append(UnplacedDifference(Is.SETTINGS, "What it is declared to read differs."))
 
     def _is_edited(self, old: Table, new: Table) -> bool:
         relisted = _lists(old) and _lists(new) and _lists(old) != _lists(new)
@@ -167,15 +169,23 @@ class Edits:
             if new not in edge.skips
         }
 
-    def _row_differences(self, old: Table, new: Table, was: Meaning, now: Meaning) -> list[Found]:
+    def _row_differences(
+        self, old: Table, new: Table, was: Meaning, now: Meaning
+    ) -> list[UnplacedDifference]:
         if was.rows and not now.rows:
-            return [Found(Is.FILTER, "No SQL fills it any more.", alters=True)]
+            return [UnplacedDifference(Is.FILTER, "No SQL fills it any more.", alters=True)]
         if was.rows != now.rows and "" not in was.rows | now.rows:
-            return [Found(Is.FILTER, f"Its rows can differ: {self._why_rows_differ(old, new)}.", alters=True)]
+            return [
+                UnplacedDifference(
+                    Is.FILTER, f"Its rows can differ: {self._why_rows_differ(old, new)}.", alters=True
+                )
+            ]
         before, after = (list(chain(*wording(table, fold=True))) for table in (old, new))
         if not (was.understood and now.understood) and not explains(self.found[new.key], before, after):
             return [
-                Found(Is.LOGIC, "Its SQL is edited, and is not traced well enough to say how.", alters=True)
+                UnplacedDifference(
+                    Is.LOGIC, "Its SQL is edited, and is not traced well enough to say how.", alters=True
+                )
             ]
         return []
 

@@ -20,7 +20,7 @@ def lost_columns(pair: Pair, keys: Collection[str]) -> dict[str, list[str]]:
 
 
 def share_lost(lost: dict[str, list[str]], pair: Pair, own: Collection[str]) -> LostLineage:
-    """Of the columns in the project itself, so that a large stored graph cannot water the share down."""
+    """The share of the project's own columns that lost lineage, so that a large graph cannot dilute it."""
     tables = pair.before.project.tables
     total = sum(len(_traced(tables[key])) for key in own if key in tables)
     count = sum(len(columns) for key, columns in lost.items() if key in own)

@@ -1,7 +1,7 @@
 """The file and line at which to show a difference."""
 
 from graph.core.sql_types import Write
-from graph.diff.columns import Found
+from graph.diff.columns import UnplacedDifference
 from graph.diff.meanings import words
 from graph.diff.pairing import Pair
 from graph.diff.results import DifferenceKind as Is
@@ -9,8 +9,8 @@ from graph.project.held import Held
 from graph.project.tables import Table
 
 
-def place_of(key: str, found: Found, pair: Pair) -> tuple[str, int | None]:
-    """In HEAD, unless the node is no longer there."""
+def place_of(key: str, found: UnplacedDifference, pair: Pair) -> tuple[str, int | None]:
+    """The node's file and line: in HEAD, unless it is only in BASE."""
     old, new = pair.before.project.tables.get(key), pair.after.project.tables.get(key)
     if not (new and new.defined):
         return _start(old)[0], None

@@ -12,7 +12,14 @@ from graph import models
 from graph.core.chunks import chunks
 from graph.core.dbt_targets import ids_of
 from graph.core.periods import Period
-from graph.incidents.failures import Rule, Trouble, awaited_load, failed_load, failing_checks, has_cleared
+from graph.incidents.failures import (
+    DetectedFailure,
+    Rule,
+    failed_load,
+    failing_checks,
+    has_cleared,
+    overdue_load,
+)
 from graph.lookup.references import match_datasets
 from graph.lookup.stored_graph import StoredGraph, decode_spec
 from graph.models.incidents import Failure, Look
@@ -21,7 +28,7 @@ from graph.state.records import datasets_of, records_for
 
 # Rows become visible out of the order of their ids while transactions overlap.
 SETTLED_AFTER = timedelta(minutes=10)
-# So that a weekly load is awaited from the first look on.
+# The first run reads this far back, so that it knows of weekly loads.
 SEEN_BACK = timedelta(days=15)
 # A pull can end between the reading of its time and a look.
 PULL_OVERLAP = timedelta(minutes=1)
@@ -29,8 +36,8 @@ NODES_AT_ONCE = 300
 
 
 @dataclass
-class Survey:
-    troubles: list[Trouble] = field(default_factory=list)
+class Detection:
+    failing: list[DetectedFailure] = field(default_factory=list)
     cleared: list[Failure] = field(default_factory=list)
     looks: list[Look] = field(default_factory=list)
     """To be saved once the rest has been acted on, so that a run that is cut short is repeated."""
@@ -43,9 +50,9 @@ class _Due:
     with_loads: bool = False
 
 
-def survey(graph: StoredGraph, rule: Rule, now: datetime, known_until: Mapping[str, datetime]) -> Survey:
+def detect(graph: StoredGraph, rule: Rule, now: datetime, known_until: Mapping[str, datetime]) -> Detection:
     due = _due(graph, rule, now, max(known_until.values(), default=now))
-    found = Survey(looks=[each.look for each in due.values()])
+    found = Detection(looks=[each.look for each in due.values()])
     wanted = {id: each for id, each in due.items() if each.with_checks or each.with_loads}
     by_node = defaultdict(list)
     for id, keys in _nodes_of(graph, wanted).items():
@@ -73,22 +80,22 @@ def survey(graph: StoredGraph, rule: Rule, now: datetime, known_until: Mapping[s
                 checks = [check for check in records.checks if check.period_start <= now]
                 # A load that a feed would bring is missing only once a pull after it was due has not.
                 heard = max((known_until[each] for each in spec.sources if each in known_until), default=now)
-                missing, again_at = awaited_load(spec, slots, rule, min(heard, now))
-                troubles = [*failing_checks(spec, checks, rule, now), *failed_load(spec, slots, rule, now)]
+                missing, again_at = overdue_load(spec, slots, rule, min(heard, now))
+                failing = [*failing_checks(spec, checks, rule, now), *failed_load(spec, slots, rule, now)]
                 counts = missing and missing.is_new and (key in awaited or _reporting_went_on(missing))
-                if missing and counts and all(each.name for each in troubles):
-                    troubles.append(missing)
-                still = {each.identity for each in troubles}
+                if missing and counts and all(each.name for each in failing):
+                    failing.append(missing)
+                still = {each.identity for each in failing}
                 cleared = [
                     each
                     for each in failures[key]
                     if (key, each.name, each.column) not in still and has_cleared(each, checks, slots, rule)
                 ]
-                found.troubles += troubles
+                found.failing += failing
                 found.cleared += cleared
                 for look in (each.look for each in by_node[key]):
                     look.again_at = again_at
-                    if troubles or len(cleared) < len(failures[key]):
+                    if failing or len(cleared) < len(failures[key]):
                         look.doubted_in = graph.build
     return found
 
@@ -101,8 +108,8 @@ def save(looks: list[Look]) -> None:
     )
 
 
-def _reporting_went_on(missing: Trouble) -> bool:
-    """A history that merely ends there is no missing load, unless others have reported that period."""
+def _reporting_went_on(missing: DetectedFailure) -> bool:
+    """Whether other tables have loads for that period. If none has, the history merely ends there."""
     return models.Load.objects.filter(period_start__gte=missing.start).exists()
 
 

@@ -37,10 +37,10 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def failing(self) -> list[str]:
-        return [CheckStatus.FAIL, *[CheckStatus.WARN] * self.warnings]
+        return [CheckStatus.FAIL, CheckStatus.WARN] if self.warnings else [CheckStatus.FAIL]
 
 
-class Trouble(NamedTuple):
+class DetectedFailure(NamedTuple):
     spec: NodeSpec
     name: str
     """The check's; empty for a load."""
@@ -61,7 +61,7 @@ class Trouble(NamedTuple):
 
 def failing_checks(
     spec: NodeSpec, records: Sequence[CheckRecord], rule: Rule, now: datetime
-) -> Iterator[Trouble]:
+) -> Iterator[DetectedFailure]:
     horizon = now - timedelta(hours=rule.within_hours)
     for (name, column), series in series_of(records).items():
         streak = list(takewhile(lambda each: each.status in rule.failing, reversed(series)))
@@ -70,13 +70,15 @@ def failing_checks(
         last, first = streak[0], streak[-1]
         for found in read_checks(series, Period("", last.period_start, last.period_end), spec, None)[1]:
             if found.weight >= WORTH_AN_INCIDENT:
-                yield Trouble(
+                yield DetectedFailure(
                     spec, name, column, found.signal, found.headline, found.message,
                     first.period_start, last.period_start, last.period_end, first.period_end > horizon,
                 )  # fmt: skip
 
 
-def failed_load(spec: NodeSpec, slots: Sequence[Slot], rule: Rule, now: datetime) -> Iterator[Trouble]:
+def failed_load(
+    spec: NodeSpec, slots: Sequence[Slot], rule: Rule, now: datetime
+) -> Iterator[DetectedFailure]:
     horizon = now - timedelta(hours=rule.within_hours)
     streak = list(takewhile(lambda slot: not slot.succeeded, reversed(slots)))
     before = slots[: len(slots) - len(streak)]
@@ -88,15 +90,15 @@ def failed_load(spec: NodeSpec, slots: Sequence[Slot], rule: Rule, now: datetime
         return
     for found in read_loads(slots, Period("", last.start, last.end), spec).findings:
         if found.signal == Signal.NOT_BUILT:
-            yield Trouble(
+            yield DetectedFailure(
                 spec, "", "", found.signal, found.headline, found.message,
                 first.start, last.start, last.end, first.end > horizon,
             )  # fmt: skip
 
 
-def awaited_load(
+def overdue_load(
     spec: NodeSpec, slots: Sequence[Slot], rule: Rule, now: datetime
-) -> tuple[Trouble | None, datetime | None]:
+) -> tuple[DetectedFailure | None, datetime | None]:
     """The load that is overdue, or else when the next one will be."""
     good = [slot for slot in slots if slot.succeeded]
     allowed = allowed_lag(good, spec) if good else None
@@ -115,7 +117,7 @@ def awaited_load(
             f"None is on record since {when(good[-1].last_at)}."
         )
         is_new = start + step > now - timedelta(hours=rule.within_hours) - max(allowed, timedelta())
-        return Trouble(
+        return DetectedFailure(
             spec, "", "", Signal.NOT_BUILT, "load missing", message, start, start, start + step, is_new
         ), None
     if now - last.end > HISTORY:

@@ -9,7 +9,7 @@ import networkx as nx
 from graph import models
 from graph.core.chunks import chunks
 from graph.core.sql_types import ANY, ROWS
-from graph.incidents.failures import Trouble
+from graph.incidents.failures import DetectedFailure
 from graph.incidents.reach import Importance, Reach, columns_at_fault
 from graph.lookup.ordering import build_order
 from graph.lookup.stored_graph import StoredGraph
@@ -25,14 +25,14 @@ CARRIES_OVER = timedelta(days=1)
 class Group:
     """A failure, and those downstream that it would explain."""
 
-    members: list[Trouble]
+    members: list[DetectedFailure]
     columns: list[str]
     graph: StoredGraph
     importance: Importance
     _reach: Reach | None = field(default=None, init=False)
 
     @property
-    def root(self) -> Trouble:
+    def root(self) -> DetectedFailure:
         return self.members[0]
 
     @property
@@ -44,7 +44,7 @@ class Group:
     def at_stake(self) -> NodeSpec | None:
         return self.importance.first_in(self.reach)
 
-    def explains(self, effect: Trouble) -> bool:
+    def explains(self, effect: DetectedFailure) -> bool:
         cause = self.root
         lasts = cause.signal == Signal.NOT_BUILT or effect.since <= cause.end + CARRIES_OVER
         if effect.signal not in LEADS_TO[cause.signal] or effect.end <= cause.since or not lasts:
@@ -57,31 +57,31 @@ class Group:
         return bool(reached.intersection([*own, ROWS, ANY]) if own else reached) and bool(self.at_stake)
 
 
-def grouped(graph: StoredGraph, importance: Importance, troubles: Sequence[Trouble]) -> list[Group]:
-    """Upstream first."""
-    flows = _flows_into(graph, {each.spec.key for each in troubles})
-    on_node: dict[str, list[Trouble]] = {}
-    for trouble in troubles:
-        on_node.setdefault(trouble.spec.key, []).append(trouble)
+def grouped(graph: StoredGraph, importance: Importance, failing: Sequence[DetectedFailure]) -> list[Group]:
+    """Groups the failures by the one that explains them, upstream first."""
+    flows = _flows_into(graph, {each.spec.key for each in failing})
+    on_node: dict[str, list[DetectedFailure]] = {}
+    for detected in failing:
+        on_node.setdefault(detected.spec.key, []).append(detected)
     groups: list[Group] = []
     above: dict[str, set[int]] = {}
     for key in build_order(flows):
         above[key] = {index for source in flows.predecessors(key) for index in above.get(source, ())}
-        for trouble in on_node.get(key, ()):
+        for detected in on_node.get(key, ()):
             cause = next(
-                (groups[index] for index in sorted(above[key]) if groups[index].explains(trouble)), None
+                (groups[index] for index in sorted(above[key]) if groups[index].explains(detected)), None
             )
             if cause:
-                cause.members.append(trouble)
+                cause.members.append(detected)
             else:
                 above[key].add(len(groups))
-                columns = columns_at_fault(trouble.spec, trouble.column, trouble.signal)
-                groups.append(Group([trouble], columns, graph, importance))
+                columns = columns_at_fault(detected.spec, detected.column, detected.signal)
+                groups.append(Group([detected], columns, graph, importance))
     return groups
 
 
 def _flows_into(graph: StoredGraph, keys: Collection[str]) -> "nx.DiGraph[str]":
-    """Table to table, which is a small part of the cost of following columns."""
+    """The table-level graph upstream of these nodes, which is far cheaper than following columns."""
     flows: nx.DiGraph[str] = nx.DiGraph()
     flows.add_nodes_from(level := sorted(keys))
     while level:

@@ -74,7 +74,7 @@ def _tiles(incident: IncidentDetail) -> list[str]:
     tiles = incident.summary.tiles
     more = incident.summary.tile_count - len(tiles)
     named = [_text(tile.title + (f" ({tile.context})" if tile.context else "")) for tile in tiles]
-    return named + [f"and {more:,} more"] * (more > 0)
+    return [*named, f"and {more:,} more"] if more > 0 else named
 
 
 def _entry(entry: TimelineEntry) -> str:

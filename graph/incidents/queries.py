@@ -76,7 +76,7 @@ def detail(id: int, address: str = "") -> IncidentDetail:
     verdicts = (Happening.RULED_OUT, Happening.RULED_IN, Happening.CONFIRMED)
     last_word = {each.node: each for each in timeline if each.kind in verdicts}
     cause = ": ".join(filter(None, [incident.cause_node, incident.cause]))
-    more = [("Confirmed cause", cause)] * bool(cause) + [(f"Incident {id}", incident.status)]
+    more = ([("Confirmed cause", cause)] if cause else []) + [(f"Incident {id}", incident.status)]
     return IncidentDetail(
         **_fields(incident),
         evidence=msgspec.convert(incident.evidence, Kept | None),

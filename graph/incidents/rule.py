@@ -13,7 +13,7 @@ from graph.core.periods import label_of
 from graph.core.results import Evidence, EvidenceKind, Suspect
 from graph.core.words import counted, listed
 from graph.incidents import actions, detection, lifecycle
-from graph.incidents.failures import Rule, Trouble
+from graph.incidents.failures import DetectedFailure, Rule
 from graph.incidents.grouping import Group, grouped
 from graph.incidents.reach import Importance
 from graph.incidents.results import Happening
@@ -41,17 +41,17 @@ def apply(rule: Rule, known_until: Mapping[str, datetime] | None = None) -> None
     _follow_the_graph(graph)
     if not rule.enabled and not Failure.objects.filter(cleared_at=None).exists():
         return
-    found = detection.survey(graph, rule, now, known_until or {})
+    found = detection.detect(graph, rule, now, known_until or {})
     known = (
         {(f.node, f.name, f.column): f for f in Failure.objects.filter(cleared_at=None)}
-        if found.troubles
+        if found.failing
         else {}
     )
-    for trouble in found.troubles:
-        if failure := known.get(trouble.identity):
-            _failed_again(failure, trouble)
-    new = [each for each in found.troubles if each.identity not in known]
-    if new and rule.enabled and not _place(graph, rule, new):
+    for detected in found.failing:
+        if failure := known.get(detected.identity):
+            _failed_again(failure, detected)
+    new = [each for each in found.failing if each.identity not in known]
+    if new and rule.enabled and not _assign_to_incidents(graph, rule, new):
         for look in found.looks:
             look.again_at = look.again_at if look.doubted_in is None else now
     # After the new ones have joined, so that trouble which has moved downstream is no recovery.
@@ -59,25 +59,25 @@ def apply(rule: Rule, known_until: Mapping[str, datetime] | None = None) -> None
     detection.save(found.looks)
 
 
-def _failed_again(failure: Failure, trouble: Trouble) -> None:
+def _failed_again(failure: Failure, detected: DetectedFailure) -> None:
     with transaction.atomic():
         # The filter lets only one of two racing runs through.
-        later = Failure.objects.filter(id=failure.id).exclude(zone=failure.zone, period_end__gte=trouble.end)
-        if failure.period_end < trouble.end and later.update(
-            period_start=trouble.start, period_end=trouble.end, zone=failure.zone, message=trouble.message
+        later = Failure.objects.filter(id=failure.id).exclude(zone=failure.zone, period_end__gte=detected.end)
+        if failure.period_end < detected.end and later.update(
+            period_start=detected.start, period_end=detected.end, zone=failure.zone, message=detected.message
         ):
             incident = failure.incident
             if incident.resolved_at and not lifecycle.unresolved(incident.origin):
-                lifecycle.reopen(incident.id, text=f"{trouble.spec.title} failed again. {trouble.message}")
+                lifecycle.reopen(incident.id, text=f"{detected.spec.title} failed again. {detected.message}")
 
 
-def _place(graph: StoredGraph, rule: Rule, new: list[Trouble]) -> bool:
-    """False where some could not be placed, and must be tried again."""
+def _assign_to_incidents(graph: StoredGraph, rule: Rule, new: list[DetectedFailure]) -> bool:
+    """Opens or joins an incident for each new failure. False where some must be tried again."""
     held = list(Failure.objects.filter(cleared_at=None, incident__resolved_at=None))
     specs = graph.nodes({each.node for each in held})
-    homes = {(each.node, each.name, each.column): each.incident_id for each in held}
+    incident_ids = {(each.node, each.name, each.column): each.incident_id for each in held}
     earlier = [
-        Trouble(
+        DetectedFailure(
             specs[f.node], f.name, f.column, Signal[f.signal], "", f.message,
             f.period_start - timedelta(hours=rule.within_hours), f.period_start, f.period_end, False,
         )
@@ -86,11 +86,14 @@ def _place(graph: StoredGraph, rule: Rule, new: list[Trouble]) -> bool:
     ]  # fmt: skip
     placed = True
     for group in grouped(graph, Importance(graph, rule.tier), earlier + new):
-        joining = [each for each in group.members if each.identity not in homes]
+        joining = [each for each in group.members if each.identity not in incident_ids]
         try:
             if joining:
-                _house(
-                    group, joining, [homes[m.identity] for m in group.members if m.identity in homes], rule
+                _open_or_join(
+                    group,
+                    joining,
+                    [incident_ids[m.identity] for m in group.members if m.identity in incident_ids],
+                    rule,
                 )
         except Exception:
             logger.exception("No incident could be opened for %s", group.root.spec.ref)
@@ -98,25 +101,29 @@ def _place(graph: StoredGraph, rule: Rule, new: list[Trouble]) -> bool:
     return placed
 
 
-def _house(group: Group, joining: list[Trouble], homes: list[int], rule: Rule) -> None:
+def _open_or_join(group: Group, joining: list[DetectedFailure], incident_ids: list[int], rule: Rule) -> None:
     root = group.root
     if root not in joining:
-        return _join(homes[0], joining)
+        return _join(incident_ids[0], joining)
     if existing := lifecycle.unresolved(root.spec.key):
         return _join(existing.id, joining)
     if not any(each.is_new for each in joining) or not (at_stake := group.at_stake):
         return None
-    if not homes and _is_storm(rule):
+    if not incident_ids and _is_storm(rule):
         with transaction.atomic():
             return _join(_storm(root, rule).id, joining)
     case = _case(group, at_stake)
     with transaction.atomic():
-        incident = lifecycle.unresolved(case.origin.key) or _moved(homes, group, case) or _back(case, rule)
+        incident = (
+            lifecycle.unresolved(case.origin.key)
+            or _moved(incident_ids, group, case)
+            or _reopened(case, rule)
+        )
         return _join((incident or actions.open_case(case, case.origin.key)[0]).id, joining)
 
 
 def _case(group: Group, at_stake: NodeSpec) -> Case:
-    """The walk from what is at stake may blame something further up, such as an edit."""
+    """What to open the incident with. The walk from what is at stake may blame an edit further up."""
     root = group.root
     inquiry = inquire(at_stake.ref, label_of(root.start, root.end, timezone.get_default_timezone()))
     suspects = inquiry.walk.suspects
@@ -140,19 +147,19 @@ def _case(group: Group, at_stake: NodeSpec) -> Case:
     return case
 
 
-def _moved(homes: list[int], group: Group, case: Case) -> Incident | None:
+def _moved(incident_ids: list[int], group: Group, case: Case) -> Incident | None:
     """An incident for an effect whose cause has only now reported."""
     effects = {each.spec.key for each in group.members}
     incident = Incident.objects.filter(
-        id__in=homes, origin__in=effects, resolved_at=None, cause_node=""
+        id__in=incident_ids, origin__in=effects, resolved_at=None, cause_node=""
     ).first()
     if incident:
         actions.trace_back(incident.id, case)
     return incident
 
 
-def _back(case: Case, rule: Rule) -> Incident | None:
-    """Something that fails, passes and fails again is one incident."""
+def _reopened(case: Case, rule: Rule) -> Incident | None:
+    """Reopens a lately resolved incident: what fails, passes and fails again is one incident."""
     lately = timezone.now() - timedelta(hours=rule.reopen_hours)
     incident = Incident.objects.filter(origin=case.origin.key, resolved_at__gt=lately).order_by("id").last()
     if incident:
@@ -165,7 +172,7 @@ def _is_storm(rule: Rule) -> bool:
     return lately.exclude(origin__startswith=lifecycle.OUTSIDE).count() >= rule.most_in_an_hour
 
 
-def _storm(first: Trouble, rule: Rule) -> Incident:
+def _storm(first: DetectedFailure, rule: Rule) -> Incident:
     detail = (
         f"{counted(rule.most_in_an_hour, 'incident')} opened within an hour, so later failures are gathered "
         f"here, from {first.spec.title} on. Look at what they share: the warehouse, the scheduler or a feed."
@@ -181,21 +188,21 @@ def _storm(first: Trouble, rule: Rule) -> Incident:
 
 
 @transaction.atomic
-def _join(id: int, troubles: list[Trouble]) -> None:
+def _join(id: int, failing: list[DetectedFailure]) -> None:
     incident = lifecycle.locked(id)
     held = set(incident.failures.filter(cleared_at=None).values_list("node", "name", "column"))
-    troubles = [each for each in troubles if each.identity not in held]
+    failing = [each for each in failing if each.identity not in held]
     rows = [
         Failure(
             incident=incident, node=each.spec.key, name=each.name, column=each.column,
             signal=each.signal.name, message=each.message, period_start=each.start, period_end=each.end,
         )
-        for each in troubles
+        for each in failing
     ]  # fmt: skip
     Failure.objects.bulk_create(rows, ignore_conflicts=True)
-    actions.involve(incident, "failing", {each.spec.key for each in troubles})
-    if troubles and (held or not incident.by_rule):
-        text = listed(f"{each.spec.title} ({each.headline})" for each in troubles)
+    actions.involve(incident, "failing", {each.spec.key for each in failing})
+    if failing and (held or not incident.by_rule):
+        text = listed(f"{each.spec.title} ({each.headline})" for each in failing)
         lifecycle.log(incident, Happening.JOINED, text=text)
 
 

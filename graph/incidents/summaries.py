@@ -106,9 +106,9 @@ def case_of(inquiry: Inquiry, suspect: Suspect | None = None) -> Case:
     return Case(origin, summary, inquiry, reach)
 
 
-def predates(period: Period, trouble: IncidentSummary) -> bool:
-    began = parse_period(trouble.period, timezone.get_default_timezone()).start if trouble.period else None
-    return period.end <= min(filter(None, [began, trouble.since]), default=period.start)
+def predates(period: Period, incident: IncidentSummary) -> bool:
+    began = parse_period(incident.period, timezone.get_default_timezone()).start if incident.period else None
+    return period.end <= min(filter(None, [began, incident.since]), default=period.start)
 
 
 def in_words(moment: datetime) -> str:

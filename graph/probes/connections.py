@@ -61,7 +61,7 @@ def _kind(url: str) -> str:
 
 
 def _driver(url: str) -> Driver:
-    """Each imports its library only when it is used, since that is slow."""
+    """Opens the driver for a URL. Each imports its library only on use, since that is slow."""
     kind, rest = _kind(url), url.partition("://")[2]
     if kind == "duckdb" and rest.startswith("/") and rest[1:]:
         from graph.probes.drivers.duck import DuckDB

@@ -104,7 +104,7 @@ def _carriers(traced: WalkContext, key: str, column: str) -> dict[str, list[str]
 
 
 def _exact(cell: Cell) -> Cell:
-    """A browser would round a long id, and then follow another row's."""
+    """The value as JSON can carry it. A browser would round a long id, and follow another row's."""
     return str(cell) if isinstance(cell, int) and abs(cell) >= 2**53 else cell
 
 

@@ -135,7 +135,7 @@ class _Tile:
         return math.fsum(numbers) if numbers and (len(values) == 1 or self._adds_up()) else None
 
     def _adds_up(self) -> bool:
-        """Rates, averages and distinct counts do not, and nor does a top ten or a table with subtotals."""
+        """Whether its rows can be summed: not rates, averages, distinct counts, top tens or subtotals.."""
         query, made = self._scopes.query, self._output(self._measure)
         if not made or query.args.get("limit") or query.find(exp.Rollup, exp.Cube, exp.GroupingSets):
             return False

@@ -11,7 +11,7 @@ from graph.core.periods import Period
 from graph.core.words import duration
 from graph.lookup.paths import LineagePath, upstream
 from graph.project.specs import NodeSpec
-from graph.state.baselines import MIN_HISTORY, departure
+from graph.state.baselines import MIN_HISTORY, deviation_from
 from graph.state.loads import Slot, slots_of
 from graph.state.records import Records
 from graph.walk.moments import trace
@@ -78,7 +78,7 @@ def _timing(spec: NodeSpec, records: Records, period: Period) -> Timing | None:
     earlier = [each for each in slots if each.end <= slot.start and each.succeeded]
     took = _took(slot)
     history = [(each.start, past) for each in earlier if (past := _took(each)) is not None]
-    pace = None if took is None else departure(history, slot.start, took)
+    pace = None if took is None else deviation_from(history, slot.start, took)
     lags = sorted(each.ready_at - each.end for each in earlier)
     behind = slot.ready_at - slot.end - lags[len(lags) // 2] if len(lags) >= MIN_HISTORY else None
     return Timing(

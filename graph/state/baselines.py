@@ -16,7 +16,7 @@ RECENT = 10
 Series = Sequence[tuple[datetime, float]]
 
 
-class Departure(NamedTuple):
+class Deviation(NamedTuple):
     value: float
     usual: float
     sigmas: float
@@ -34,24 +34,21 @@ class Departure(NamedTuple):
         return self.noise / abs(self.usual)
 
 
-def departure(
+def deviation_from(
     history: Series,
     at: datetime,
     value: float,
     counts: bool = False,
     floor: float = 0.01,
     seasonal: bool = True,
-) -> Departure | None:
-    """None where the history cannot say.
-
-    `counts` allows for the noise that any count has, and `floor` is the least noise as a share of the usual.
-    """
+) -> Deviation | None:
+    """How far a value lies from what its history predicts; None where the history cannot say."""
     if len(history) < MIN_HISTORY:
-        # Too few periods to know the noise, so only a gross departure counts.
+        # Too few periods to know the noise, so only a gross deviation counts.
         usual = median(each for _, each in history) if history else 0
         if not counts or usual < 20 or 0.6 * usual < value < 1.7 * usual:
             return None
-        return Departure(value, usual, (value - usual) / (0.1 * usual), 0.1 * usual)
+        return Deviation(value, usual, (value - usual) / (0.1 * usual), 0.1 * usual)
     if counts and accumulates(history):
         growth = [
             (later, (b - a) / _periods(earlier, later, history))
@@ -82,11 +79,11 @@ def _periods(start: datetime, end: datetime, history: Series) -> float:
 
 def _against(
     history: Series, at: datetime, value: float, counts: bool, floor: float, seasonal: bool = True
-) -> Departure:
+) -> Deviation:
     """Uses whichever grouping of days has explained the history best."""
     fits = [fit for season in _SEASONS[: None if seasonal else 1] if (fit := _fit(history, at, season))]
     if len(history) < 2 * 7:
-        # One week cannot show which grouping is right, so the kindest that fits is believed.
+        # One week cannot show which grouping is right, so take the one in which the value is least unusual.
         tightest = min(noise for _, noise in fits)
         fits = [min((fit for fit in fits if fit[1] <= 1.6 * tightest), key=lambda fit: abs(value - fit[0]))]
     usual, noise = min(fits, key=lambda fit: fit[1] / fit[0] if fit[0] else fit[1])
@@ -97,8 +94,8 @@ def _against(
         floor = 0.25 if steady else max(floor, min(abs(usual) ** 0.5, 2 * noise), 0.5)
     spread = max(noise, floor)
     if not spread:
-        return Departure(value, usual, 0 if value == usual else 99 if value > usual else -99, 0)
-    return Departure(value, usual, (value - usual) / spread, spread)
+        return Deviation(value, usual, 0 if value == usual else 99 if value > usual else -99, 0)
+    return Deviation(value, usual, (value - usual) / spread, spread)
 
 
 def _fit(history: Series, at: datetime, season: str) -> tuple[float, float] | None:

@@ -41,7 +41,7 @@ _BY_SQL = (
 
 @lru_cache(maxsize=4096)
 def kind_of_check(name: str, column: str = "", sql: str = "") -> CheckKind:
-    """The column's own name is no clue: `not_null(is_duplicate)` is about nulls."""
+    """The kind by name, else by SQL. The column's name is ignored: `not_null(is_duplicate)` is on nulls."""
     words = _words(name)
     if column:
         words = words.replace(_words(column), " ") if _words(column).strip() not in ("rows", "") else words
@@ -71,13 +71,13 @@ def check_id(name: str, column: str) -> str:
 
 
 def label(name: str, column: str) -> str:
-    """Quoted where it is a phrase, which could otherwise be read as part of the sentence."""
+    """A check's name for a sentence, quoted where it is a phrase."""
     named = f"{name}({column})" if column and column not in name.lower() else name
     return f'"{named}"' if " " in name else named
 
 
 def uniqueness_checks(results: Sequence[CheckResult]) -> list[tuple[tuple[str, ...], CheckResult]]:
-    """Each with the columns that it takes for a key, if it names any and covers every row."""
+    """The uniqueness checks, each with its key: empty if it names no column or skips some rows."""
     return [
         (
             tuple(column.strip() for column in result.column.split(",") if column and not result.filtered),

@@ -14,17 +14,17 @@ from graph.core.local_time import day
 from graph.core.periods import Period, label_of
 from graph.core.results import CheckKind, CheckResult, EvidenceKind
 from graph.project.specs import NodeSpec
-from graph.state.baselines import Departure, departure
+from graph.state.baselines import Deviation, deviation_from
 from graph.state.check_kinds import SIGNALS, check_id, label
-from graph.state.findings import Anomaly, Finding, Signal
+from graph.state.findings import AnomalyCode, Finding, Signal
 from graph.state.records import CheckRecord
 
 _SEVERITY = {CheckStatus.FAIL: 0.9, CheckStatus.WARN: 0.65, CheckStatus.ERROR: 0.19}
 _VERBS = {CheckStatus.FAIL: "failed", CheckStatus.WARN: "warned", CheckStatus.ERROR: "could not run"}
 _ANOMALIES = {
-    CheckStatus.FAIL: Anomaly.CHECK_FAILED,
-    CheckStatus.WARN: Anomaly.CHECK_WARNED,
-    CheckStatus.ERROR: Anomaly.CHECK_ERRORED,
+    CheckStatus.FAIL: AnomalyCode.CHECK_FAILED,
+    CheckStatus.WARN: AnomalyCode.CHECK_WARNED,
+    CheckStatus.ERROR: AnomalyCode.CHECK_ERRORED,
 }
 _KEY_NAME = re.compile(r"(^|_)(id|key|pk|sk|uuid)$")
 OUT_OF_LINE_SIGMAS = 5
@@ -86,14 +86,14 @@ def counted_rows(records: Sequence[CheckRecord]) -> list[tuple[datetime, float]]
             counts = [
                 (each.period_start, number) for each in series if (number := _number(each.value)) is not None
             ]
-            # One that mostly gives zero counts discrepancies.
+            # A check that mostly gives zero counts discrepancies, not rows.
             if sum(number > 0 for _, number in counts) > len(counts) / 2:
                 return counts
     return []
 
 
 def unrun_checks(records: Sequence[CheckRecord], period: Period) -> Finding | None:
-    """Checks run after a build, so where no loads are reported, their absence stands for a missing one."""
+    """A finding for daily checks that did not run, which stands in for a missing load."""
     starts = {each.period_start for each in records}
     if not records or any(period.overlaps(each.period_start, each.period_end) for each in records):
         return None
@@ -110,7 +110,7 @@ def bears_on(column: str, signal: Signal, spec: NodeSpec, columns: Collection[st
     named = {each.strip() for each in column.split(",")} - {""}
     if columns is None or not named or not named.isdisjoint(columns):
         return True
-    # These speak of whole rows, whichever column they are measured on.
+    # Freshness checks, and uniqueness checks on a key, are about whole rows.
     is_key = any(named == set(key) for key in spec.keys[:1]) or all(map(_KEY_NAME.search, named))
     return signal == Signal.STALE or (signal == Signal.DUPLICATES and is_key)
 
@@ -121,7 +121,7 @@ def _finding(result: CheckRecord, earlier: list[CheckRecord], signal: Signal) ->
     measure = None
     if value is not None and len(history) >= 7:
         whole = signal == Signal.ODD_VOLUME or all(number.is_integer() for _, number in history)
-        measure = departure(history, result.period_start, value, counts=whole)
+        measure = deviation_from(history, result.period_start, value, counts=whole)
     failure = _failure(result, earlier, signal)
     if failure is None:
         return measure and _drift(result, measure, [number for _, number in history], signal)
@@ -171,7 +171,7 @@ def _failure(result: CheckRecord, earlier: list[CheckRecord], signal: Signal) ->
     detail = detail or (result.value and f"value {result.value}")
     message = f"The check {headline}{detail and f' ({detail})'}. {history}"
     if signal == Signal.ODD_VALUES and not result.column:
-        # It may be about a column that is off the path.
+        # A check that names no column may be about one that is off the path.
         weight *= 0.75
     signal = Signal.SCHEMA if status == CheckStatus.ERROR else signal
     return Finding(
@@ -179,8 +179,8 @@ def _failure(result: CheckRecord, earlier: list[CheckRecord], signal: Signal) ->
     )
 
 
-def _drift(result: CheckRecord, measure: Departure, past: list[float], signal: Signal) -> Finding | None:
-    """A measured value can leap while its check goes on passing, or goes on failing."""
+def _drift(result: CheckRecord, measure: Deviation, past: list[float], signal: Signal) -> Finding | None:
+    """A finding for a value that leapt while its check went on passing, or went on failing."""
     if abs(measure.sigmas) < IN_LINE_SIGMAS or signal in (Signal.STALE, Signal.SCHEMA):
         return None
     if measure.ratio is not None and 0.85 < measure.ratio < 1.18:
@@ -198,7 +198,7 @@ def _drift(result: CheckRecord, measure: Departure, past: list[float], signal: S
     weight = min(0.75, 0.35 + 0.04 * abs(measure.sigmas))
     if abs(measure.sigmas) < OUT_OF_LINE_SIGMAS or (counts_faults and measure.value < 2 * max(past[:-2])):
         weight = FAINT
-    headline, anomaly = f"{name} out of line", Anomaly.CHECK_OUT_OF_LINE
+    headline, anomaly = f"{name} out of line", AnomalyCode.CHECK_OUT_OF_LINE
     return Finding(EvidenceKind.CHECK, signal, weight, headline, message, result.column, anomaly=anomaly)
 
 

@@ -31,7 +31,7 @@ class Signal(Enum):
     SCHEMA = auto()
 
 
-class Anomaly(StrEnum):
+class AnomalyCode(StrEnum):
     """What was seen in a hop's checks or loads. Equal anomalies in two periods are one lasting fault."""
 
     CHECK_FAILED = "check-failed"
@@ -64,7 +64,7 @@ class Finding(NamedTuple):
     """For a row count: against the usual."""
     own: bool = False
     """It cannot have been inherited from an input."""
-    anomaly: Anomaly | None = None
+    anomaly: AnomalyCode | None = None
     """Only for what the hop's own checks and loads show."""
     cites: str = ""
     """The id of its check or change."""

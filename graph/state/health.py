@@ -11,7 +11,7 @@ from graph.core.periods import Period, label_of
 from graph.core.results import CheckResult, Health, HopState, LoadResult
 from graph.core.words import counted
 from graph.project.specs import NodeSpec
-from graph.state.baselines import Departure
+from graph.state.baselines import Deviation
 from graph.state.checks import counted_rows, read_checks
 from graph.state.findings import Finding, Signal
 from graph.state.loads import Slot, read_loads, slots_of
@@ -24,7 +24,7 @@ WORTH_A_WARNING = 0.4
 class Condition(NamedTuple):
     state: HopState
     findings: list[Finding]
-    volume: Departure | None
+    volume: Deviation | None
     slots: list[Slot]
     rows: list[tuple[datetime, float]]
     """By the start of each period."""
@@ -52,7 +52,7 @@ def condition_of(
 def _verdict(
     checks: list[CheckResult], loads: list[LoadResult], of_loads: list[Finding], findings: list[Finding]
 ) -> tuple[Health, str]:
-    """A check that fails always, or off the path, is not healthy, but nor is it this period's failure."""
+    """The hop's health and its summary. A chronic or off-path failure only warns."""
     failing = [check for check in checks if check.status != CheckStatus.PASS]
     news = [check for check in failing if check.on_path and not check.chronic]
     if unbuilt := [each for each in of_loads if each.signal == Signal.NOT_BUILT]:

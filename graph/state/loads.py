@@ -15,8 +15,8 @@ from graph.core.periods import Period
 from graph.core.results import EvidenceKind
 from graph.core.words import counted, duration, listed
 from graph.project.specs import NodeSpec
-from graph.state.baselines import MIN_HISTORY, Departure, departure
-from graph.state.findings import Anomaly, Finding, Signal
+from graph.state.baselines import MIN_HISTORY, Deviation, deviation_from
+from graph.state.findings import AnomalyCode, Finding, Signal
 from graph.state.load_schedule import LoadSchedule, same_length
 from graph.state.records import LoadRecord
 
@@ -61,7 +61,7 @@ class Slot(NamedTuple):
 class LoadReport(NamedTuple):
     freshness: str
     findings: list[Finding]
-    volume: Departure | None = None
+    volume: Deviation | None = None
     """How the row count compares, also where that is nothing unusual."""
 
 
@@ -133,7 +133,7 @@ def allowed_lag(earlier: list[Slot], spec: NodeSpec) -> timedelta | None:
     )
 
 
-def _finding(anomaly: Anomaly, signal: Signal, weight: float, headline: str, message: str) -> Finding:
+def _finding(anomaly: AnomalyCode, signal: Signal, weight: float, headline: str, message: str) -> Finding:
     return Finding(EvidenceKind.LOAD, signal, weight, headline, message, anomaly=anomaly)
 
 
@@ -145,7 +145,7 @@ def _missing(gaps: list[datetime], earlier: list[Slot], spec: NodeSpec, whole: b
         message = (
             f"No load is on record for {listed(map(when if hourly else day, gaps))}, though one was due."
         )
-    return _finding(Anomaly.LOAD_MISSING, Signal.NOT_BUILT, 0.85, "load missing", message)
+    return _finding(AnomalyCode.LOAD_MISSING, Signal.NOT_BUILT, 0.85, "load missing", message)
 
 
 def _unbuilt_as_usual(slot: Slot, slots: Sequence[Slot]) -> bool:
@@ -168,7 +168,7 @@ def _failure(slot: Slot) -> list[Finding]:
             error = f": {load.error.strip().splitlines()[0][:200].rstrip('.')}" if load.error.strip() else ""
             at = f" ({when(load.loaded_at)})" if load.timed else ""
             message = f"{which} {what}{at}{error}."
-            anomaly, weight = (Anomaly.LOAD_FAILED, 0.95) if failed else (Anomaly.LOAD_SKIPPED, 0.85)
+            anomaly, weight = (AnomalyCode.LOAD_FAILED, 0.95) if failed else (AnomalyCode.LOAD_SKIPPED, 0.85)
             return [_finding(anomaly, Signal.NOT_BUILT, weight, f"load {load.status}", message)]
     return []
 
@@ -178,19 +178,19 @@ def _lateness(slot: Slot, allowed: timedelta | None, spec: NodeSpec) -> Iterator
         basis = "it was due" if spec.fresh_within_seconds else "the latest that is usual"
         message = f"It loaded {when(slot.ready_at)}, {duration(late)} after {basis}."
         # Weak alone: it has arrived by now, and does harm only if a later hop did not wait.
-        yield _finding(Anomaly.LOADED_LATE, Signal.LATE, 0.42, "loaded late", message)
+        yield _finding(AnomalyCode.LOADED_LATE, Signal.LATE, 0.42, "loaded late", message)
 
 
-def _volume(slot: Slot, earlier: list[Slot]) -> Departure | None:
+def _volume(slot: Slot, earlier: list[Slot]) -> Deviation | None:
     history = [
         (each.start, float(each.rows))
         for each in earlier
         if each.rows is not None and same_length(each, slot)
     ]
-    return None if slot.rows is None else departure(history, slot.start, slot.rows, counts=True)
+    return None if slot.rows is None else deviation_from(history, slot.start, slot.rows, counts=True)
 
 
-def _odd_volume(slot: Slot, volume: Departure | None, earlier: list[Slot]) -> Iterator[Finding]:
+def _odd_volume(slot: Slot, volume: Deviation | None, earlier: list[Slot]) -> Iterator[Finding]:
     if volume is None or abs(volume.sigmas) < ODD_ROWS_SIGMAS:
         return
     more = volume.sigmas > 0
@@ -205,7 +205,9 @@ def _odd_volume(slot: Slot, volume: Departure | None, earlier: list[Slot]) -> It
         message = f"It loaded {counted(volume.value, 'row')}, where about {volume.usual:,.0f} is usual."
     headline = "no rows" if not slot.rows else _times(volume) or f"{'more' if more else 'fewer'} rows"
     signal = Signal.MORE_ROWS if more else Signal.FEWER_ROWS
-    anomaly = Anomaly.NO_ROWS if not slot.rows else Anomaly.MORE_ROWS if more else Anomaly.FEWER_ROWS
+    anomaly = (
+        AnomalyCode.NO_ROWS if not slot.rows else AnomalyCode.MORE_ROWS if more else AnomalyCode.FEWER_ROWS
+    )
     yield _finding(anomaly, signal, weight, headline, message)._replace(ratio=volume.ratio)
 
 
@@ -218,7 +220,7 @@ def _shrinkage(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
         and slot.rows < counts[-1]
     ):
         message = f"It went from {counts[-1]:,} rows to {slot.rows:,}, and had never lost any before."
-        yield _finding(Anomaly.ROWS_GONE, Signal.FEWER_ROWS, 0.6, "rows gone", message)
+        yield _finding(AnomalyCode.ROWS_GONE, Signal.FEWER_ROWS, 0.6, "rows gone", message)
 
 
 def _partitions(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
@@ -229,7 +231,7 @@ def _partitions(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
         )
         named = f": {listed(absent)} did not" if len(absent) == counts[-1] - len(slot.final) else ""
         message = f"Only {len(slot.final)} of the usual {median(counts):.0f} partitions loaded{named}."
-        yield _finding(Anomaly.PARTITIONS_MISSING, Signal.FEWER_ROWS, 0.85, "partitions missing", message)
+        yield _finding(AnomalyCode.PARTITIONS_MISSING, Signal.FEWER_ROWS, 0.85, "partitions missing", message)
 
 
 def _repeats(slot: Slot, earlier: list[Slot], spec: NodeSpec) -> Iterator[Finding]:
@@ -241,13 +243,13 @@ def _repeats(slot: Slot, earlier: list[Slot], spec: NodeSpec) -> Iterator[Findin
         return
     if slot.rebuilt and not spec.is_model:
         message = "It loaded as many rows as in all the weeks before, as after a new snapshot."
-        yield _finding(Anomaly.RELOADED_IN_FULL, Signal.RERUN, 0.45, "loaded again in full", message)
+        yield _finding(AnomalyCode.RELOADED_IN_FULL, Signal.RERUN, 0.45, "loaded again in full", message)
     elif (
         successes(slot) > len(slot.final)
         and sum(successes(each) > len(each.final) for each in earlier) <= len(earlier) / 4
     ):
         message = f"It was loaded again {when(slot.last_at)}. If loads append, its rows are there twice."
-        yield _finding(Anomaly.LOADED_TWICE, Signal.RERUN, 0.27, "loaded twice", message)
+        yield _finding(AnomalyCode.LOADED_TWICE, Signal.RERUN, 0.27, "loaded twice", message)
 
 
 def _is_replaced_whole(spec: NodeSpec) -> bool:
@@ -261,7 +263,7 @@ def _slowness(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
         (each.start, took) for each in earlier if (took := each.final[-1].duration_seconds) is not None
     ]
     took = slot.final[-1].duration_seconds
-    found = None if took is None else departure(history, slot.start, took)
+    found = None if took is None else deviation_from(history, slot.start, took)
     if (
         found
         and not slot.rebuilt
@@ -270,11 +272,15 @@ def _slowness(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
     ):
         actual, usual = (duration(timedelta(seconds=min(each, 1e9))) for each in (found.value, found.usual))
         yield _finding(
-            Anomaly.SLOW_RUN, Signal.SLOW, 0.15, "slow run", f"It ran for {actual}, where {usual} is usual."
+            AnomalyCode.SLOW_RUN,
+            Signal.SLOW,
+            0.15,
+            "slow run",
+            f"It ran for {actual}, where {usual} is usual.",
         )
 
 
-def _times(volume: Departure) -> str:
+def _times(volume: Deviation) -> str:
     if volume.ratio is None or volume.ratio < 0:
         return ""
     figure = (
@@ -283,7 +289,7 @@ def _times(volume: Departure) -> str:
     return f"{figure}x the usual {'new ' if volume.of_growth else ''}rows"
 
 
-def _freshness(slot: Slot, allowed: timedelta | None, volume: Departure | None) -> str:
+def _freshness(slot: Slot, allowed: timedelta | None, volume: Deviation | None) -> str:
     if not slot.succeeded:
         return _failure(slot)[0].message
     parts = [f"Loaded {when(slot.last_at)}"]

@@ -23,7 +23,7 @@ from graph.state.check_kinds import column_in, kind_of_check
 from graph.state.dbt_results import dbt_results_on
 from graph.state.order import in_order
 
-# Five of each weekday.
+# Baselines get five earlier periods of each weekday.
 HISTORY = timedelta(days=36)
 AFTERWARDS = timedelta(days=8)
 
@@ -172,5 +172,8 @@ def _backfills(across_periods: list[LoadRecord], happened: list[LoadRecord]) -> 
 
 
 def _once(arrived: list[Record]) -> list[Record]:
-    """A dbt result sent with and without its manifest has two datasets. The last stays, as order counts."""
+    """Drops repeated records, keeping the last.
+
+    A dbt result sent with and without its manifest has two datasets.
+    """
     return list(dict.fromkeys(reversed(arrived)))[::-1]

@@ -10,14 +10,14 @@ import networkx as nx
 from graph.core.results import EvidenceKind, Symptom
 from graph.lookup.ordering import build_order
 from graph.lookup.paths import LineagePath
-from graph.state.baselines import Departure
+from graph.state.baselines import Deviation
 from graph.state.checks import unrun_checks
 from graph.state.findings import Finding, Signal
 from graph.state.health import Condition
 from graph.suspects.direction import Direction
 from graph.suspects.edits import edit_findings
 from graph.suspects.neighbours import nearest, out_of_order
-from graph.suspects.row_ratios import ODD_SIGMAS, Yield, yield_finding, yields_on
+from graph.suspects.row_ratios import ODD_SIGMAS, RowRatio, row_ratio_finding, row_ratios_on
 from graph.walk.changes import PathChange
 from graph.walk.moments import WalkContext
 
@@ -68,7 +68,7 @@ def gather(
     changes: Sequence[PathChange],
     symptom: Symptom | None,
     probed: Probed,
-) -> tuple[list[Clue], dict[str, Yield]]:
+) -> tuple[list[Clue], dict[str, RowRatio]]:
     path = traced.path
     clues = Clues()
     observed = [(key, finding) for key, each in conditions.items() for finding in each.findings]
@@ -80,9 +80,9 @@ def gather(
             if not each.slots and (unrun := unrun_checks(traced.records[key].checks, traced.period)):
                 clues.add(key, unrun)
 
-    yields = yields_on(flows, conditions, traced.period)
+    row_ratios = row_ratios_on(flows, conditions, traced.period)
     for key in reversed(build_order(flows)):
-        _weigh_volume(key, conditions[key].volume, yields.get(key), clues, flows, path)
+        _weigh_volume(key, conditions[key].volume, row_ratios.get(key), clues, flows, path)
 
     for clue in (clue for key in probed.cleared for clue in clues.of[key]):
         clue.weight *= 1 if clue.finding.signal in OF_EVENTS else KEPT_WHEN_CLEARED
@@ -103,7 +103,7 @@ def gather(
         ):
             # Each reader's own load shows whether it waited, and that is a clue of its own.
             clue.weight *= 0.8 if symptom == Symptom.STALE else 0.4
-    return [clue for clue in every if clue.weight], yields
+    return [clue for clue in every if clue.weight], row_ratios
 
 
 def _repeats_grouped_away(
@@ -128,14 +128,14 @@ def _repeats_grouped_away(
 
 def _weigh_volume(
     key: str,
-    volume: Departure | None,
-    follows: Yield | None,
+    volume: Deviation | None,
+    follows: RowRatio | None,
     clues: Clues,
     flows: "nx.DiGraph[str]",
     path: LineagePath,
 ) -> None:
     if follows and follows.is_odd:
-        finding = yield_finding(follows, path)
+        finding = row_ratio_finding(follows, path)
         surplus = [
             c
             for source in follows.inputs
@@ -178,10 +178,10 @@ def _absorb(inputs: Sequence[str], clues: Clues, flows: "nx.DiGraph[str]") -> No
                 clue.weight *= 0.35
 
 
-def _faint(volume: Departure) -> Finding:
+def _faint(volume: Deviation) -> Finding:
     more = volume.sigmas > 0
     message = (
-        f"Its {volume.value:,.0f} {'new ' * volume.of_growth}rows are somewhat "
+        f"Its {volume.value:,.0f} {'new ' if volume.of_growth else ''}rows are somewhat "
         f"{'more' if more else 'fewer'} than the usual {volume.usual:,.0f}, which may be chance."
     )
     signal = Signal.MORE_ROWS if more else Signal.FEWER_ROWS

@@ -124,5 +124,5 @@ def _read_live(path: LineagePath) -> set[str]:
 
 
 def _faded(age: timedelta) -> float:
-    """The longer a change has stood, the likelier that someone would have noticed."""
+    """The weight of an older change. The longer it has stood, the likelier someone would have noticed."""
     return 0.66 * 0.85 ** max(0, age / DAY)

@@ -11,7 +11,7 @@ from graph.state.check_kinds import uniqueness_checks
 from graph.state.findings import Signal
 from graph.state.health import Condition
 from graph.suspects.clues import MORE, OF_EVENTS, Clue
-from graph.suspects.row_ratios import Yield
+from graph.suspects.row_ratios import RowRatio
 from graph.walk.notes import FAN_OUT
 
 _LESS = {Signal.FEWER_ROWS, Signal.NULLS, Signal.ORPHANS, Signal.STALE, Signal.LOWER_VALUES}
@@ -48,7 +48,7 @@ def link_causes(
     path: LineagePath,
     flows: "nx.DiGraph[str]",
     conditions: Mapping[str, Condition],
-    yields: Mapping[str, Yield],
+    row_ratios: Mapping[str, RowRatio],
     compared: frozenset[str] = frozenset(),
 ) -> None:
     """Gives each clue the clues upstream that would explain it. Probes have `compared` some hops' rows."""
@@ -69,13 +69,13 @@ def link_causes(
                     clue.causes.append(other)
                 continue
             if other.finding.signal in _ROW_SIGNALS:
-                if _allowed_for(clue, other, yields):
+                if _allowed_for(clue, other, row_ratios):
                     continue
                 if clue.finding.signal == Signal.DUPLICATES and not _can_duplicate(
                     clue, other, path, without_duplicates
                 ):
                     continue
-            if _is_credible(other, clue) or _follows(clue, other, yields):
+            if _is_credible(other, clue) or _follows(clue, other, row_ratios):
                 clue.causes.append(other)
 
 
@@ -100,7 +100,7 @@ def _is_credible(cause: Clue, effect: Clue) -> bool:
 
 
 def _referred_to(clue: Clue, path: LineagePath, flows: "nx.DiGraph[str]") -> set[str]:
-    """Where rows have lost their parents, the fault may lie with the other side of the join."""
+    """The lookups on the path: where rows have lost their parents, the fault may lie there."""
     downstream = nx.descendants(flows, clue.key) | {clue.key}
     return {key for key in path.nodes if key not in downstream and not path.makes_value(key)}
 
@@ -110,34 +110,34 @@ def _known_unique(condition: Condition) -> bool:
     return bool(results) and all(status == CheckStatus.PASS for status in results)
 
 
-def _feeding(inputs: frozenset[str] | tuple[str, ...], yields: Mapping[str, Yield]) -> set[str]:
+def _feeding(inputs: frozenset[str] | tuple[str, ...], row_ratios: Mapping[str, RowRatio]) -> set[str]:
     """These inputs, and those whose rows they follow in turn."""
     found, pending = set(inputs), list(inputs)
     while pending:
-        if each := yields.get(pending.pop()):
+        if each := row_ratios.get(pending.pop()):
             pending += [key for key in each.inputs if key not in found]
             found.update(each.inputs)
     return found
 
 
-def _allowed_for(clue: Clue, other: Clue, yields: Mapping[str, Yield]) -> bool:
+def _allowed_for(clue: Clue, other: Clue, row_ratios: Mapping[str, RowRatio]) -> bool:
     """Rows gained or lost against an input are not explained by that input's own count."""
-    own = yields.get(clue.key)
-    if other.key not in _feeding(clue.not_from, yields) or own is None:
+    own = row_ratios.get(clue.key)
+    if other.key not in _feeding(clue.not_from, row_ratios) or own is None:
         return False
     # Unless the hop merely undid it, as when it removes a redelivery's duplicates.
     return other.finding.signal != Signal.DUPLICATES
 
 
-def _follows(clue: Clue, other: Clue, yields: Mapping[str, Yield]) -> bool:
-    own = yields.get(clue.key)
+def _follows(clue: Clue, other: Clue, row_ratios: Mapping[str, RowRatio]) -> bool:
+    own = row_ratios.get(clue.key)
     same = clue.finding.signal == other.finding.signal or clue.finding.signal in _ROW_SIGNALS
     return bool(
         own
         and own.is_usual
         and same
         and other.finding.signal in _ROW_SIGNALS
-        and other.key in _feeding(own.inputs, yields)
+        and other.key in _feeding(own.inputs, row_ratios)
     )
 
 

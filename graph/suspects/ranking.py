@@ -44,10 +44,10 @@ def rank(
     """Hops `shared` with a number that this one disagrees with would have moved both alike."""
     flows = flows_of(traced.path)
     probed = probed or Probed()
-    clues, yields = gather(traced, flows, conditions, changes, symptom, probed)
+    clues, row_ratios = gather(traced, flows, conditions, changes, symptom, probed)
     for clue in clues:
         clue.weight *= 0.4 if clue.key in shared else 1
-    link_causes(clues, traced.path, flows, conditions, yields, probed.compared)
+    link_causes(clues, traced.path, flows, conditions, row_ratios, probed.compared)
 
     own, explained = defaultdict(list), defaultdict(list)
     for clue in sorted(clues, key=lambda clue: -clue.weight):

@@ -11,7 +11,7 @@ from graph.core.periods import Period
 from graph.core.results import EvidenceKind
 from graph.core.words import listed
 from graph.lookup.paths import LineagePath
-from graph.state.baselines import MIN_HISTORY, Departure, accumulates, departure
+from graph.state.baselines import MIN_HISTORY, Deviation, accumulates, deviation_from
 from graph.state.findings import Finding, Signal
 from graph.state.health import Condition
 from graph.suspects.neighbours import nearest
@@ -24,9 +24,9 @@ MOST_INPUTS_COMBINED = 5
 Rows = dict[datetime, float]
 
 
-class Yield(NamedTuple):
+class RowRatio(NamedTuple):
     inputs: tuple[str, ...]
-    share: Departure
+    share: Deviation
     own: float
     theirs: float
 
@@ -39,10 +39,10 @@ class Yield(NamedTuple):
         return abs(self.share.sigmas) < USUAL_SIGMAS
 
 
-def yields_on(
+def row_ratios_on(
     flows: "nx.DiGraph[str]", conditions: Mapping[str, Condition], period: Period
-) -> dict[str, Yield]:
-    """For each hop, against the input, or the sum of inputs, that its rows have followed most closely."""
+) -> dict[str, RowRatio]:
+    """Each hop's row ratio to the input, or sum of inputs, that its rows have followed most closely."""
     rows = {
         key: counts for key, each in conditions.items() if (counts := _rows_per_period(each.rows, period))
     }
@@ -51,15 +51,15 @@ def yields_on(
         inputs = nearest(flows, key, rows)
         sizes = range(1, len(inputs) + 1) if len(inputs) <= MOST_INPUTS_COMBINED else (1, len(inputs))
         choices = [choice for size in sizes for choice in combinations(inputs, size)][-40:]
-        measured = [each for choice in choices if (each := _yield(own, choice, rows, period))]
-        # A further input has to earn its place.
+        measured = [each for choice in choices if (each := _row_ratio(own, choice, rows, period))]
+        # A sum of more inputs must fit 1.5 times better for each, or chance would favour it.
         best = min(measured, key=lambda each: each.share.looseness * 1.5 ** len(each.inputs), default=None)
         if best and best.share.looseness < LOOSEST:
             found[key] = best
     return found
 
 
-def yield_finding(each: Yield, path: LineagePath) -> Finding:
+def row_ratio_finding(each: RowRatio, path: LineagePath) -> Finding:
     share = each.share
     word = "gained" if share.sigmas > 0 else "lost"
     source = listed(path.nodes[key].title for key in each.inputs)
@@ -81,7 +81,9 @@ def _rows_per_period(rows: Iterable[tuple[datetime, float]], period: Period) -> 
     return dict(series)
 
 
-def _yield(own: Rows, inputs: tuple[str, ...], rows: Mapping[str, Rows], period: Period) -> Yield | None:
+def _row_ratio(
+    own: Rows, inputs: tuple[str, ...], rows: Mapping[str, Rows], period: Period
+) -> RowRatio | None:
     theirs = {
         at: sum(rows[key][at] for key in inputs) for at in own if all(at in rows[key] for key in inputs)
     }
@@ -90,15 +92,15 @@ def _yield(own: Rows, inputs: tuple[str, ...], rows: Mapping[str, Rows], period:
     if len(history) < MIN_HISTORY:
         return None
     found = [
-        Yield(inputs, _allowing_for_size(share, theirs[at]), own[at], theirs[at])
+        RowRatio(inputs, _allowing_for_size(share, theirs[at]), own[at], theirs[at])
         for at, value in shares[len(history) :]
-        if (share := departure(history, at, value, floor=0, seasonal=False)) and share.usual > 0
+        if (share := deviation_from(history, at, value, floor=0, seasonal=False)) and share.usual > 0
     ]
     return max(found, key=lambda each: abs(each.share.sigmas), default=None)
 
 
-def _allowing_for_size(share: Departure, rows: float) -> Departure:
-    """A share that has never varied is exact; one that has varies more among fewer rows."""
+def _allowing_for_size(share: Deviation, rows: float) -> Deviation:
+    """Widens a ratio's noise where it rests on few rows. One that has never varied stays exact."""
     variance = share.usual * (1 - share.usual) if share.usual <= 1 else share.usual / 4
     noise = max(share.noise, (variance / rows) ** 0.5 if share.noise else 0, 0.2 / rows)
     return share._replace(sigmas=(share.value - share.usual) / noise, noise=noise)

@@ -143,7 +143,7 @@ def _changes_to(key: str, eras: list[Era], traced: WalkContext, texts: _Texts) -
 
 
 def _is_only_known_better(before: NodeSpec, after: NodeSpec) -> bool:
-    """Such as a dbt model that was first rendered from its Jinja, and then compiled by dbt."""
+    """Whether the code is the same and only read better, as when dbt compiles a model rendered before."""
     if not before.revision or (before.revision, before.code, before.ran) != (
         after.revision,
         after.code,
@@ -165,7 +165,7 @@ def _is_first_heard_of(before: NodeSpec, after: Era) -> bool:
 
 
 def _comparable(spec: NodeSpec, other: NodeSpec) -> NodeSpec:
-    """Without what runs report on this side alone: first hearing of a job is no change to it."""
+    """The spec without what runs report on this side alone: first hearing of a job is no change to it."""
     jobs = {each.name for each in other.code}
     code = tuple(each for each in spec.code if each.name in jobs or kind_of(each.name) != Kind.JOB)
     reported, other_reported = (any(each.emitted for each in side.statements) for side in (spec, other))
@@ -266,7 +266,7 @@ def _schema_change(
 
 
 def _essence(texts: list[_Text]) -> str:
-    """Without comments, spacing and the letter case of anything but strings."""
+    """The SQL without comments, spacing and the letter case of anything but strings."""
     pieces = _NOT_MEANING.split("\n".join(each.text for each in texts))
     return "".join(
         (piece or "") if index % 2 else piece.lower() for index, piece in enumerate(pieces)

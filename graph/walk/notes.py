@@ -94,7 +94,7 @@ def broken_key_id(reader: str, statement: str, source: str) -> str:
 def _broken_keys(
     path: LineagePath, key: str, conditions: Mapping[str, Condition]
 ) -> Iterator[tuple[Note, Hazard]]:
-    """A join on a known key is no hazard, until the check on that key fails."""
+    """Fan-out notes for joins on a known key whose uniqueness check did not pass."""
     spec = path.nodes[key]
     if not path.upstream:
         return

@@ -12,7 +12,7 @@ from graph.probes.asking import Asker
 from graph.probes.bisect.blame import Judged, findings_from, judge
 from graph.probes.bisect.figures import probe_of
 from graph.probes.bisect.history import UNSETTLED_DAYS
-from graph.probes.bisect.measuring import Surveyor, only_days
+from graph.probes.bisect.measuring import Measurer, only_days
 from graph.probes.bisect.plans import plans_for
 from graph.probes.bisect.results import Bisection, HopProbe, Segment, Standing
 from graph.probes.bisect.slots import HISTORY_DAYS, slots_for
@@ -42,7 +42,7 @@ def bisect(
     }
     plans = plans_for(path, traced.graph, edited.union(findings))
     slots = slots_for(traced.period, only_days(plans))
-    judged = judge(Surveyor(Relations(traced.graph), asker, slots).survey(plans), slots)
+    judged = judge(Measurer(Relations(traced.graph), asker, slots).measure(plans), slots)
     judged = {key: each for key, each in judged.items() if key in traced.path.nodes}
 
     hops = hops_of(traced, conditions, symptom)
@@ -83,13 +83,16 @@ def bisect(
 
 
 def _standing(this: Judged, suspects: list[Suspect]) -> Standing:
-    """An edit upstream can rewrite its own history, and so leave the next hop looking like the origin."""
+    """The hop's standing, or INHERITS where the first suspect explains it.
+
+    An edit upstream can rewrite its own history, and leave the next hop looking like the origin.
+    """
     explained = bool(suspects) and this.hop.plan.spec.ref in suspects[0].inherited_by
     return Standing.INHERITS if this.standing == Standing.ORIGIN and explained else this.standing
 
 
 def _segment(origin: Judged, probes: dict[str, HopProbe]) -> Segment | None:
-    """The origin's own; else one further down, since a country may only be joined in there."""
+    """The origin's segment, else one further down, since a country may only be joined in there."""
     below = [probe.segment for probe in reversed(probes.values()) if probe.standing == Standing.INHERITS]
     return probes[origin.hop.plan.spec.key].segment or next(filter(None, below), None)
 
@@ -100,8 +103,8 @@ def _add_consequences(
     suspect = next(each for each in suspects if each.node == origin.hop.plan.spec.ref)
     heirs = [(probes[key], each) for key, each in origin.explains if key in probes]
     if heirs:
-        probe, departure = heirs[-1]
-        message = f"That would explain {probe.title} downstream. {departure.message}"
+        probe, anomaly = heirs[-1]
+        message = f"That would explain {probe.title} downstream. {anomaly.message}"
         suspect.evidence.append(Evidence(EvidenceKind.PROBE, probe.node, message))
     suspect.inherited_by = list(dict.fromkeys([*suspect.inherited_by, *(probe.node for probe, _ in heirs)]))
     if segment:

@@ -1,4 +1,4 @@
-"""Tells the hops where a departure begins from those that inherit it."""
+"""Tells the hops where an anomaly begins from those that inherit it."""
 
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from graph.core.results import EvidenceKind
 from graph.core.sql_types import Role
 from graph.core.words import duration, listed
 from graph.probes.bisect import following, history
-from graph.probes.bisect.departures import DEPARTS, FAINT, Departure, from_history
+from graph.probes.bisect.anomalies import DEPARTS, FAINT, Anomaly, from_history
 from graph.probes.bisect.measuring import Measured
 from graph.probes.bisect.plans import Plan
 from graph.probes.bisect.results import Standing, Statistic
@@ -32,11 +32,11 @@ _SUREST_IN_THE_DARK = 0.65
 @dataclass
 class Judged:
     hop: Measured
-    shown: list[Departure] = field(default_factory=list)
-    """Every departure, the strongest first."""
-    own: list[Departure] = field(default_factory=list)
+    shown: list[Anomaly] = field(default_factory=list)
+    """Every anomaly, the strongest first."""
+    own: list[Anomaly] = field(default_factory=list)
     """Those that nothing upstream explains."""
-    explains: list[tuple[str, Departure]] = field(default_factory=list)
+    explains: list[tuple[str, Anomaly]] = field(default_factory=list)
     """Those downstream that its own explain, by node key."""
     unseen: list[str] = field(default_factory=list)
     """The inputs that it could not be compared with."""
@@ -45,7 +45,7 @@ class Judged:
 
     @property
     def sigmas(self) -> float:
-        """Of its strongest own departure, which counts for more where a hop downstream bears it out."""
+        """The size of its strongest own anomaly, raised where a hop downstream bears it out."""
         own = self.own[0].sigmas if self.own else 0
         return max([own, *(min(each.sigmas, 1.6 * own) for _, each in self.explains)])
 
@@ -67,13 +67,13 @@ def judge(hops: Mapping[str, Measured], slots: Slots) -> dict[str, Judged]:
     for key in nx.lexicographical_topological_sort(flows, key=place.__getitem__):
         this = judged[key] = _alone(hops[key], hops, slots)
         above = [judged[each] for each in hops if each in nx.ancestors(flows, key)] if this.own else []
-        for departure in list(this.own):
-            causes = [each for each in above if each.own and _explains(each, this, departure)]
+        for anomaly in list(this.own):
+            causes = [each for each in above if each.own and _explains(each, this, anomaly)]
             if causes:
-                this.own.remove(departure)
-                max(causes, key=lambda each: each.own[0].sigmas).explains.append((key, departure))
-            elif _was_there_already(departure, this, judged):
-                this.own.remove(departure)
+                this.own.remove(anomaly)
+                max(causes, key=lambda each: each.own[0].sigmas).explains.append((key, anomaly))
+            elif _was_there_already(anomaly, this, judged):
+                this.own.remove(anomaly)
     return judged
 
 
@@ -97,7 +97,7 @@ def findings_from(
 
 
 def _arrived_late(source: Measured, reader: Judged, slots: Slots) -> str:
-    """By the rows' own load times, on the day that the reader falls short."""
+    """A sentence on how late the source's rows came on the reader's bad day; empty if on time."""
     lags = {at: moment - slots.periods[at].end.replace(tzinfo=None) for at, moment in source.arrivals.items()}
     earlier, at = sorted(lag for at, lag in lags.items() if at not in slots.asked), reader.own[0].slot
     if len(earlier) < history.FEWEST_DAYS or at not in lags:
@@ -135,8 +135,9 @@ def _findings(this: Judged, surest: float) -> list[Finding]:
     findings: list[Finding] = []
     for each in this.own[:3]:
         sigmas = this.sigmas if each is this.own[0] else each.sigmas
-        weight = share * min(max(0.1 + 0.26 * (sigmas - FAINT), _LEAD * each.of_volume), surest)
-        message = each.message + " That may be chance." * (sigmas < DEPARTS)
+        least = _LEAD if each.of_volume else 0
+        weight = share * min(max(0.1 + 0.26 * (sigmas - FAINT), least), surest)
+        message = f"{each.message} That may be chance." if sigmas < DEPARTS else each.message
         if this.unseen and not findings:
             message += f" It may have begun in {listed(this.unseen, most=3)}, which it was not compared with."
         findings.append(Finding(EvidenceKind.PROBE, each.signal, weight, each.headline, message, each.column))
@@ -170,39 +171,39 @@ def _alone(hop: Measured, hops: Mapping[str, Measured], slots: Slots) -> Judged:
         each.plan.spec.ref for each in inputs if each.plan.values and each.totals and not each.is_dated
     ]
     compared = following.from_inputs(hop, hops, slots)
-    own = [*compared, *(each for each in shown if not following.is_held_against_inputs(each, hop, hops))]
+    own = [*compared, *(each for each in shown if not following.is_compared_with_inputs(each, hop, hops))]
     own.sort(key=lambda each: -each.sigmas)
     shown = sorted([*compared, *shown], key=lambda each: -each.sigmas)
     return Judged(hop, shown, own, unseen=unseen, doubt=doubt)
 
 
-def _explains(above: Judged, this: Judged, departure: Departure) -> bool:
+def _explains(above: Judged, this: Judged, anomaly: Anomaly) -> bool:
     plan = this.hop.plan
     if above.hop.is_dated and plan.makes_value and not above.hop.plan.makes_value:
         return False
-    compared = departure.statistic in (Statistic.ROWS, Statistic.SUM) and not this.unseen
-    copied = all(each.role != Role.COMPUTED for each in plan.feeds if each.column == departure.column)
+    compared = anomaly.statistic in (Statistic.ROWS, Statistic.SUM) and not this.unseen
+    copied = all(each.role != Role.COMPUTED for each in plan.edges if each.column == anomaly.column)
     if compared and plan.keeps_every_row and copied:
         return False
-    causes = [each for each in above.own if not each.of_volume or departure.of_volume]
-    if departure.signal == Signal.STALE:
+    causes = [each for each in above.own if not each.of_volume or anomaly.of_volume]
+    if anomaly.signal == Signal.STALE:
         causes = [each for each in causes if each.signal not in _SURPLUS]
-    elif departure.signal == Signal.DUPLICATES:
+    elif anomaly.signal == Signal.DUPLICATES:
         causes = [each for each in causes if each.signal in _SURPLUS]
-    is_rule = departure.certain and (plan.keeps_every_row or departure.statistic != Statistic.SUM)
+    is_rule = anomaly.certain and (plan.keeps_every_row or anomaly.statistic != Statistic.SUM)
     return any(each.sigmas >= (DEPARTS if is_rule else FAINT) for each in causes)
 
 
-def _was_there_already(departure: Departure, this: Judged, judged: Mapping[str, Judged]) -> bool:
-    """Past the first hop, a slight departure is chance, and nulls and mixes may be an input's."""
+def _was_there_already(anomaly: Anomaly, this: Judged, judged: Mapping[str, Judged]) -> bool:
+    """Whether to drop an anomaly past the first hop: it is slight, or an input shows it too."""
     if not any(judged[key].hop.is_dated for key in this.hop.plan.inputs):
         return False
-    if departure.statistic not in (None, Statistic.NULL_SHARE):
-        return departure.sigmas < DEPARTS and not departure.certain
-    feeds = [each for each in this.hop.plan.feeds if each.column == departure.column]
+    if anomaly.statistic not in (None, Statistic.NULL_SHARE):
+        return anomaly.sigmas < DEPARTS and not anomaly.certain
+    edges = [each for each in this.hop.plan.edges if each.column == anomaly.column]
     inherited = any(
-        each.column == feed.source_column and each.statistic == departure.statistic
-        for feed in feeds
-        for each in judged[feed.source].shown
+        each.column == edge.source_column and each.statistic == anomaly.statistic
+        for edge in edges
+        for each in judged[edge.source].shown
     )
-    return inherited or departure.sigmas < DEPARTS
+    return inherited or anomaly.sigmas < DEPARTS

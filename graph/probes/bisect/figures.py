@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from graph.probes.bisect import history
+from graph.probes.bisect.anomalies import DEPARTS, Anomaly
 from graph.probes.bisect.blame import Judged
-from graph.probes.bisect.departures import DEPARTS, Departure
 from graph.probes.bisect.measuring import Measured, Of, Series
 from graph.probes.bisect.results import Figure, HopProbe, Mix, Share, Standing, Statistic
 from graph.probes.bisect.segments import segment_of
@@ -41,7 +41,7 @@ def _quiet_summary(this: Judged) -> str:
     return "It has no period column, and so no history. Its rows and keys show nothing wrong."
 
 
-def _figures(hop: Measured, marked: list[Departure], slots: Slots) -> Iterator[Figure]:
+def _figures(hop: Measured, marked: list[Anomaly], slots: Slots) -> Iterator[Figure]:
     departing = {(each.statistic, each.column) for each in marked}
 
     def added(statistic: Statistic, column: str, series: Series) -> Figure:
@@ -66,7 +66,7 @@ def _figures(hop: Measured, marked: list[Departure], slots: Slots) -> Iterator[F
             yield Figure(Statistic.NULL_SHARE, name, *shares, series if hop.is_dated else [], departs)
 
 
-def _mix(hop: Measured, column: str, marked: list[Departure], slots: Slots) -> Mix:
+def _mix(hop: Measured, column: str, marked: list[Anomaly], slots: Slots) -> Mix:
     shares = []
     for value, tally in hop.mixes[column].items():
         share, usual = _shares(hop, tally.rows, slots)
@@ -81,7 +81,7 @@ def _now(hop: Measured, series: Series, slots: Slots) -> float:
 
 
 def _shares(hop: Measured, counts: Series, slots: Slots) -> tuple[float | None, float | None]:
-    """Of the period's rows, and of earlier ones."""
+    """A value's share of the period's rows, and of the earlier periods' rows."""
     rows, earlier = _now(hop, hop.rows, slots), history.settled_slots(hop.rows) if hop.is_dated else []
     usual = sum(counts[at] for at in earlier) / sum(hop.rows[at] for at in earlier) if earlier else None
     return _now(hop, counts, slots) / rows if rows else None, usual

@@ -6,7 +6,7 @@ from statistics import median
 from graph.core.sql_types import ROWS, Role
 from graph.core.words import listed
 from graph.probes.bisect import history
-from graph.probes.bisect.departures import DEPARTS, SURE, Departure, amount, percent, strongest
+from graph.probes.bisect.anomalies import DEPARTS, SURE, Anomaly, amount, percent, strongest
 from graph.probes.bisect.history import EXACT, Gap
 from graph.probes.bisect.measuring import Measured, Of, Series
 from graph.probes.bisect.results import Statistic
@@ -24,21 +24,24 @@ def drivers_of(hop: Measured, hops: Hops) -> list[Measured]:
     return [hops[key] for key in hop.plan.inputs if hops[key].is_dated]
 
 
-def is_held_against_inputs(departure: Departure, hop: Measured, hops: Hops) -> bool:
-    """That says more of its rows and sums than their history does, unless an undated table gives the sum."""
-    if departure.statistic != Statistic.SUM:
-        return departure.statistic == Statistic.ROWS
-    return departure.of_volume or bool(_given(hop, departure.column, hops)[0])
+def is_compared_with_inputs(anomaly: Anomaly, hop: Measured, hops: Hops) -> bool:
+    """Whether this figure is also compared with the hop's inputs, which says more than its history.
+
+    A sum that an undated table gives has only its history.
+    """
+    if anomaly.statistic != Statistic.SUM:
+        return anomaly.statistic == Statistic.ROWS
+    return anomaly.of_volume or bool(_given(hop, anomaly.column, hops)[0])
 
 
 def is_coarser(hop: Measured, drivers: Sequence[Measured]) -> bool:
-    """It has rows on few of the days on which its inputs do, as a weekly or monthly table has."""
+    """Whether the hop has rows on few of its inputs' days, as a weekly or monthly table has."""
     fed = _added([each.rows for each in drivers])
     days = [at for at in history.known_slots(hop.rows) if fed[at]]
     return sum(bool(hop.rows[at]) for at in days) <= len(days) / 2
 
 
-def from_inputs(hop: Measured, hops: Hops, slots: Slots) -> list[Departure]:
+def from_inputs(hop: Measured, hops: Hops, slots: Slots) -> list[Anomaly]:
     drivers = drivers_of(hop, hops)
     fed = _added([each.rows for each in drivers])
     # Days before the hop's first are no part of its history, whatever its inputs hold.
@@ -46,7 +49,7 @@ def from_inputs(hop: Measured, hops: Hops, slots: Slots) -> list[Departure]:
     fed = [0.0] * first + fed[first:]
     names = listed(each.plan.spec.ref for each in drivers)
 
-    def find(at: int) -> Iterator[Departure]:
+    def find(at: int) -> Iterator[Anomaly]:
         if slots.unfinished and at == slots.asked[-1]:
             return
         if not hop.rows[at]:
@@ -63,15 +66,15 @@ def from_inputs(hop: Measured, hops: Hops, slots: Slots) -> list[Departure]:
     return strongest(slots, find)
 
 
-def of_dimension(hop: Measured, hops: Hops) -> list[Departure]:
-    """It has no history, so it is held against what it copies, and against the join that reads it."""
+def of_dimension(hop: Measured, hops: Hops) -> list[Anomaly]:
+    """An undated table's anomalies: against what it copies, and against the join that reads it."""
     plan, rows = hop.plan, hop.rows[0]
     inputs = [hops[key] for key in plan.inputs]
     found = []
     if copies_whole(hop, hops) and rows != (given := sum(each.rows[0] for each in inputs)):
         more = rows > given
         found.append(
-            Departure(
+            Anomaly(
                 Signal.MORE_ROWS if more else Signal.FEWER_ROWS,
                 SURE if abs(rows - given) > DRIFT * given else DEPARTS,
                 f"{'more' if more else 'fewer'} rows than its input",
@@ -86,7 +89,7 @@ def of_dimension(hop: Measured, hops: Hops) -> list[Departure]:
         # Where most rows repeat a key that nobody declared, the table may be meant to have several for each.
         plausible = DEPARTS + 0.5 if repeats <= rows / 2 else DEPARTS - 1
         found.append(
-            Departure(
+            Anomaly(
                 Signal.DUPLICATES,
                 SURE if plan.key_is_declared else plausible,
                 "repeated keys",
@@ -104,7 +107,7 @@ def copies_whole(hop: Measured, hops: Hops) -> bool:
 
 
 def _reaches_the_join(hop: Measured, hops: Hops) -> bool:
-    """Repeats that a later hop removes do no harm."""
+    """Whether the hop's repeated keys last until the join. A later hop may remove them."""
     key, joiner = hop.plan.spec.key, hop.plan.joined_by
     return key in hops[joiner].plan.inputs or any(
         key in each.plan.inputs
@@ -115,27 +118,31 @@ def _reaches_the_join(hop: Measured, hops: Hops) -> bool:
 
 
 def _ratio(hop: Measured, own: Series, given: Series, fed: Series, at: int) -> Gap | None:
-    """None where the figure is steadier alone than against its inputs, as an average is."""
+    """The gap in a figure's ratio to its inputs; None where it is steadier alone, as an average is."""
     days = [each for each in history.settled_slots(fed) if given[each]]
-    if not days or _wobble([own[e] / given[e] for e in days]) > 1.5 * _wobble([own[e] for e in days]) + EXACT:
+    if (
+        not days
+        or _relative_spread([own[e] / given[e] for e in days])
+        > 1.5 * _relative_spread([own[e] for e in days]) + EXACT
+    ):
         return None
     # A filter or a join may always drop a row or two by chance.
     least = EXACT if hop.plan.keeps_every_row else max(EXACT, 1 / max(fed[at], 1))
     return history.ratio_gap(own, given, fed, at, least)
 
 
-def _wobble(values: Sequence[float]) -> float:
+def _relative_spread(values: Sequence[float]) -> float:
     usual = median(values)
     return sum(abs(each - usual) for each in values) / len(values) / abs(usual) if usual else 1
 
 
-def _empty(hop: Measured, fed: Series, names: str, at: int) -> Iterator[Departure]:
+def _empty(hop: Measured, fed: Series, names: str, at: int) -> Iterator[Anomaly]:
     days = history.settled_slots(fed)
     comparable = [each for each in days if fed[each] <= 2 * fed[at] or (at - each) % 7 == 0]
     kept = [bool(hop.rows[each]) for each in comparable]
     if fed[at] and kept and (all(kept) or sum(kept) >= 0.85 * len(kept)):
         few = fed[at] < 5 and not hop.plan.keeps_every_row and not hop.plan.aggregates
-        yield Departure(
+        yield Anomaly(
             Signal.STALE,
             DEPARTS - 1 if few else SURE,
             "no rows",
@@ -146,9 +153,9 @@ def _empty(hop: Measured, fed: Series, names: str, at: int) -> Iterator[Departur
         )
 
 
-def _rows(hop: Measured, gap: Gap, given: float, names: str, at: int) -> Departure:
+def _rows(hop: Measured, gap: Gap, given: float, names: str, at: int) -> Anomaly:
     more = gap.sigmas > 0
-    return Departure(
+    return Anomaly(
         Signal.MORE_ROWS if more else Signal.FEWER_ROWS,
         gap.sigmas,
         "gains rows" if more else "loses rows",
@@ -159,10 +166,10 @@ def _rows(hop: Measured, gap: Gap, given: float, names: str, at: int) -> Departu
     )
 
 
-def _sum(hop: Measured, name: str, gap: Gap, given: float, at: int) -> Departure:
+def _sum(hop: Measured, name: str, gap: Gap, given: float, at: int) -> Anomaly:
     value, expected = hop.totals[Of.SUM, name][at], gap.usual * given
     higher = value > expected
-    return Departure(
+    return Anomaly(
         Signal.HIGHER_VALUES if higher else Signal.LOWER_VALUES,
         gap.sigmas,
         f"{name} is too {'high' if higher else 'low'} for its inputs",
@@ -176,13 +183,13 @@ def _sum(hop: Measured, name: str, gap: Gap, given: float, at: int) -> Departure
 def _given(hop: Measured, column: str, hops: Hops) -> tuple[Series, Series]:
     """What the column is made from, added up with its signs, and the rows behind that."""
     terms: dict[tuple[str, str], Series] = {}
-    for feed in hop.plan.feeds:
-        source = hops[feed.source]
-        if feed.column != column or not source.is_dated:
+    for edge in hop.plan.edges:
+        source = hops[edge.source]
+        if edge.column != column or not source.is_dated:
             continue
-        counted = feed.source_column == ROWS and feed.role == Role.AGGREGATED
-        if series := source.rows if counted else source.totals.get((Of.SUM, feed.source_column)):
-            terms[feed.source, feed.source_column] = [(feed.sign or 1) * each for each in series]
+        counted = edge.source_column == ROWS and edge.role == Role.AGGREGATED
+        if series := source.rows if counted else source.totals.get((Of.SUM, edge.source_column)):
+            terms[edge.source, edge.source_column] = [(edge.sign or 1) * each for each in series]
     return _added(list(terms.values())), _added([hops[key].rows for key in {key for key, _ in terms}])
 
 

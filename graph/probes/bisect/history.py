@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from graph.probes.bisect.measuring import Series
 from graph.probes.bisect.slots import HISTORY_DAYS, Slots
-from graph.state.baselines import MIN_HISTORY, departure
+from graph.state.baselines import MIN_HISTORY, deviation_from
 
 UNSETTLED_DAYS = 5
 """A fault may have stood this long before someone asked, so these days do not say what is usual."""
@@ -40,14 +40,14 @@ def settled_slots(rows: Series) -> list[int]:
 
 
 def volume_gap(series: Series, rows: Series, slots: Slots, at: int, of_groups: bool = False) -> Gap | None:
-    """For a count or a sum, which follows the days of the week. Groups do not come and go by chance."""
+    """The gap in a count or a sum, allowing for the weekday. Groups do not come and go by chance."""
     known = known_slots(rows)
     if len(known) < MIN_HISTORY:
         return None
     gaps = []
     for earlier in (known, known[: max(ENOUGH_DAYS, len(known) - UNSETTLED_DAYS)]):
         history = [(slots.periods[each].start, series[each]) for each in earlier]
-        if found := departure(history, slots.periods[at].start, series[at], floor=0.05):
+        if found := deviation_from(history, slots.periods[at].start, series[at], floor=0.05):
             typical = median(abs(series[each]) / rows[each] for each in earlier if rows[each])
             by_chance = sqrt(max(abs(found.usual), typical) * typical)
             noise = found.noise if of_groups else max(found.noise, by_chance)
@@ -65,14 +65,14 @@ def share_gap(counts: Series, rows: Series, at: int) -> Gap | None:
         return None
     counted, seen = (sum(series[each] for each in earlier) for series in (counts, rows))
     chance, share = (counted + 0.5) / (seen + 1), counts[at] / rows[at]
-    spread = _typical([_surprise(counts[each], rows[each], chance) for each in earlier])
-    sigmas = _surprise(counts[at], rows[at], chance) / sqrt(1 + rows[at] / seen)
+    spread = _typical([_deviance_sigmas(counts[each], rows[each], chance) for each in earlier])
+    sigmas = _deviance_sigmas(counts[at], rows[at], chance) / sqrt(1 + rows[at] / seen)
     sigmas /= _beyond_chance(spread)
     return Gap(share, counted / seen, sigmas if abs(share - chance) >= LEAST_SHIFT else 0, not counted)
 
 
 def ratio_gap(above: Series, below: Series, sizes: Series, at: int, least_noise: float) -> Gap | None:
-    """For a ratio whose noise shrinks with the number of rows behind it. `least_noise` is relative."""
+    """The gap in a ratio, whose noise shrinks as its rows grow. `least_noise` is relative."""
     earlier = [each for each in settled_slots(sizes) if below[each]]
     if len(earlier) < FEWEST_DAYS or not below[at] or not sizes[at]:
         return None
@@ -116,12 +116,12 @@ def extreme_gap(series: Series, at: int, side: int) -> Gap | None:
     return Gap(series[at], usual, side * 2 * sigmas)
 
 
-def among(sigmas: float, tries: int) -> float:
-    """What the largest of so many tries is worth."""
+def corrected_for_tries(sigmas: float, tries: int) -> float:
+    """The sigmas of the largest of several comparisons, corrected for their number."""
     return copysign(sqrt(max(sigmas**2 - 2 * log(tries), 0)), sigmas)
 
 
-def _surprise(count: float, rows: float, chance: float) -> float:
+def _deviance_sigmas(count: float, rows: float, chance: float) -> float:
     """The signed root of the binomial deviance, which stays near normal for rare values too."""
     pairs = ((count, rows * chance), (rows - count, rows * (1 - chance)))
     deviance = 2 * sum(seen * log(seen / expected) for seen, expected in pairs if seen > 0)

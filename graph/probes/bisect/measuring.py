@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from graph.core.sql_types import Role
 from graph.probes.asking import Asker, Cell
-from graph.probes.bisect.parent_dates import Loan, grant, loans_in
+from graph.probes.bisect.parent_dates import DateJoin, date_joins_in, use_parent_date
 from graph.probes.bisect.plans import Plan, joined_on
 from graph.probes.bisect.slots import Slots
 from graph.probes.relations import NoRelation, Relations
@@ -56,7 +56,7 @@ class Orphans(NamedTuple):
 
 @dataclass
 class Measured:
-    """A hop with no period column has series of one point."""
+    """A hop's measured figures. With no period column, each series has one point."""
 
     plan: Plan
     totals: dict[tuple[Of, str], Series] = field(default_factory=dict)
@@ -83,17 +83,17 @@ class Measured:
         return [a - b for a, b in zip(self.totals[Of.KEYED, ""], self.totals[Of.KEYS, ""], strict=True)]
 
 
-class Surveyor:
+class Measurer:
     def __init__(self, relations: Relations, asker: Asker, slots: Slots) -> None:
         self._relations, self._asker, self._slots = relations, asker, slots
         self._days = {period.label: index for index, period in enumerate(slots.periods)}
 
-    def survey(self, plans: Mapping[str, Plan]) -> dict[str, Measured]:
-        """All totals come first, the value path's leading, so that a budget that runs out costs least."""
+    def measure(self, plans: Mapping[str, Plan]) -> dict[str, Measured]:
+        """Measures every hop. Totals come first, the value path's leading, in case the budget runs out."""
         hops = {key: Measured(plan) for key, plan in plans.items()}
-        for loan in loans_in(plans):
-            if self._has_one_parent(loan, hops[loan.lender.plan.spec.key]):
-                grant(loan)
+        for date_join in date_joins_in(plans):
+            if self._has_one_parent(date_join, hops[date_join.date_parent.plan.spec.key]):
+                use_parent_date(date_join)
         nearest_first = reversed(hops.values())
         for hop in sorted(nearest_first, key=lambda hop: not hop.plan.makes_value):
             try:
@@ -110,8 +110,8 @@ class Surveyor:
             self._orphans(hops[facts], column, plans[dimension], key)
         return hops
 
-    def _has_one_parent(self, loan: Loan, parent: Measured) -> bool:
-        plan, key = loan.lender
+    def _has_one_parent(self, date_join: DateJoin, parent: Measured) -> bool:
+        plan, key = date_join.date_parent
         try:
             column = self._column(plan, key)
             query = self._from(plan).select(exp.Count(this=column).as_("n"), _distinct(column).as_("kinds"))
@@ -175,7 +175,7 @@ class Surveyor:
             self._from(plan)
             .select(exp.Literal.number(number).as_("part"), self._slot(plan).as_("slot"))
             .select(_text(value).as_("label"), exp.Count(this=exp.Star()).as_("n"), total.as_("total"))
-            .group_by(*["2"] * bool(plan.period), "3")
+            .group_by(*(("2", "3") if plan.period else ("3",)))
             for number, value in enumerate(parts.values())
         ]
         query = reduce(lambda left, right: left.union(right, distinct=False), selects)
@@ -227,8 +227,8 @@ class Surveyor:
         query = exp.Select().from_(self._relations.relation(plan.spec))
         if not plan.period:
             return query
-        if plan.lender:
-            parent, key = plan.lender
+        if plan.date_parent:
+            parent, key = plan.date_parent
             date = exp.Min(this=self._column(parent, plan.period.name)).as_("dated")
             parents = self._from(parent).select(self._column(parent, key).as_("k"), date).group_by("1")
             matched = self._column(plan, plan.child_key).eq(exp.column("k", "parents"))
@@ -252,7 +252,7 @@ class Surveyor:
         return choice
 
     def _date(self, plan: Plan, period: PeriodColumn) -> exp.Column:
-        return exp.column("dated", "parents") if plan.lender else self._column(plan, period.name)
+        return exp.column("dated", "parents") if plan.date_parent else self._column(plan, period.name)
 
     def _index(self, slot: Cell) -> int:
         return self._days[slot[:10]] if isinstance(slot, str) else int(_number(slot))
@@ -281,12 +281,12 @@ def only_days(plans: Mapping[str, Plan]) -> bool:
 def _lookups(hops: Mapping[str, Measured]) -> Iterator[tuple[str, str, str, str]]:
     """Each join of dated rows to a dimension, as table and column on both sides, at their first hops."""
     for reader in hops.values():
-        joins = [feed for feed in reader.plan.feeds if feed.role == Role.JOIN]
+        joins = [edge for edge in reader.plan.edges if edge.role == Role.JOIN]
         for dimension in (hops[each].plan for each in reader.plan.inputs):
             if dimension.period or len(key := joined_on(reader.plan, dimension)) != 1:
                 continue
             (name,) = key
-            dated = [(feed.source, feed.source_column) for feed in joins if hops[feed.source].is_dated]
+            dated = [(edge.source, edge.source_column) for edge in joins if hops[edge.source].is_dated]
             dated = [each for each in dated if each[1] == name] or dated
             roots = list(_first_hops(hops, dimension.spec.key, name))
             if len(dated) == len(roots) == 1 and hops[roots[0][0]].totals:
@@ -294,15 +294,15 @@ def _lookups(hops: Mapping[str, Measured]) -> Iterator[tuple[str, str, str, str]
 
 
 def _first_hops(hops: Mapping[str, Measured], key: str, column: str) -> Iterator[tuple[str, str]]:
-    feeds = [
-        feed
-        for feed in hops[key].plan.copied_from(column)
-        if hops[feed.source].totals and hops[feed.source].is_dated == hops[key].is_dated
+    edges = [
+        edge
+        for edge in hops[key].plan.copied_from(column)
+        if hops[edge.source].totals and hops[edge.source].is_dated == hops[key].is_dated
     ]
-    if not feeds:
+    if not edges:
         yield key, column
-    for feed in feeds:
-        yield from _first_hops(hops, feed.source, feed.source_column)
+    for edge in edges:
+        yield from _first_hops(hops, edge.source, edge.source_column)
 
 
 def _distinct(value: exp.Expr) -> exp.Expr:

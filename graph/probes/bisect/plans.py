@@ -22,7 +22,7 @@ _LABELS = (Family.TEXT, Family.BOOLEAN, Family.INTEGER, Family.UNKNOWN)
 _PLAIN = (*UNCHANGED, Role.ROWS)
 
 
-class Feed(NamedTuple):
+class InputEdge(NamedTuple):
     """An edge from one table or view to the next, across any connectors and files between them."""
 
     source: str
@@ -32,7 +32,7 @@ class Feed(NamedTuple):
     sign: int
 
 
-class Lender(NamedTuple):
+class DateParent(NamedTuple):
     plan: "Plan"
     column: str
 
@@ -41,7 +41,7 @@ class Lender(NamedTuple):
 class Plan:
     spec: NodeSpec
     period: PeriodColumn | None
-    feeds: list[Feed]
+    edges: list[InputEdge]
     makes_value: bool
     columns: list[str] = field(default_factory=list)
     """Those on the path, whose nulls are counted."""
@@ -59,7 +59,7 @@ class Plan:
     """For a dimension: the hop downstream whose join takes `key` to be unique."""
     edited: bool = False
     """Its logic changed lately."""
-    lender: Lender | None = None
+    date_parent: DateParent | None = None
     """The parent table that `period` is a column of, and that `child_key` refers to."""
     child_key: str = ""
 
@@ -72,29 +72,29 @@ class Plan:
 
     @property
     def inputs(self) -> list[str]:
-        return list(dict.fromkeys(feed.source for feed in self.feeds))
+        return list(dict.fromkeys(edge.source for edge in self.edges))
 
     @property
     def keeps_every_row(self) -> bool:
         """It has no filter, join or grouping."""
         return all(
-            feed.role == Role.ROWS if feed.column == ROWS else feed.role in (*UNCHANGED, Role.COMPUTED)
-            for feed in self.feeds
+            edge.role == Role.ROWS if edge.column == ROWS else edge.role in (*UNCHANGED, Role.COMPUTED)
+            for edge in self.edges
         )
 
     @property
     def aggregates(self) -> bool:
-        return any(feed.role == Role.AGGREGATED for feed in self.feeds)
+        return any(edge.role == Role.AGGREGATED for edge in self.edges)
 
-    def copied_from(self, column: str) -> list[Feed]:
-        return [feed for feed in self.feeds if feed.column == column and feed.role in UNCHANGED]
+    def copied_from(self, column: str) -> list[InputEdge]:
+        return [edge for edge in self.edges if edge.column == column and edge.role in UNCHANGED]
 
 
 def plans_for(path: LineagePath, graph: StoredGraph, edited: Container[str]) -> dict[str, Plan]:
-    """Inputs first."""
-    periods, feeds, masking = period_columns(graph, path), _feeds(path), Masking(graph)
+    """A plan for each table and view on the path, inputs first."""
+    periods, edges, masking = period_columns(graph, path), _input_edges(path), Masking(graph)
     plans = {
-        key: Plan(spec, periods.get(key), feeds[key], path.makes_value(key), edited=key in edited)
+        key: Plan(spec, periods.get(key), edges[key], path.makes_value(key), edited=key in edited)
         for key in build_order(flows(path))
         if (spec := path.nodes[key]).kind in RELATIONS
     }
@@ -104,7 +104,7 @@ def plans_for(path: LineagePath, graph: StoredGraph, edited: Container[str]) -> 
     filtered = {(each.edge.source, each.source_column) for each in path.crossings if _picks(each.edge.role)}
     for key, plan in reversed(plans.items()):
         filtered |= {
-            (feed.source, feed.source_column) for feed in plan.feeds if (key, feed.column) in filtered
+            (edge.source, edge.source_column) for edge in plan.edges if (key, edge.column) in filtered
         }
         _choose_columns(plan, path, {column for owner, column in filtered if owner == key})
         _choose_keys(plan, plans)
@@ -115,31 +115,33 @@ def _picks(role: Role) -> bool:
     return role in (Role.FILTER, Role.GROUP)
 
 
-def _feeds(path: LineagePath) -> dict[str, list[Feed]]:
-    direct: dict[str, list[Feed]] = defaultdict(list)
-    for edge, source_column, column, _ in path.crossings:
-        direct[edge.target].append(Feed(edge.source, source_column, column, edge.role, edge.sign))
-    found: dict[str, list[Feed]] = {}
+def _input_edges(path: LineagePath) -> dict[str, list[InputEdge]]:
+    direct: dict[str, list[InputEdge]] = defaultdict(list)
+    for stored, source_column, column, _ in path.crossings:
+        direct[stored.target].append(
+            InputEdge(stored.source, source_column, column, stored.role, stored.sign)
+        )
+    found: dict[str, list[InputEdge]] = {}
     for key in build_order(flows(path)):
         # What is not yet in `found` lies on a cycle, as an incremental model that reads itself does.
         reached = (
             each
-            for feed in direct[key]
-            if feed.source in found
-            for each in _through(feed, path.nodes[feed.source], found[feed.source])
+            for edge in direct[key]
+            if edge.source in found
+            for each in _through(edge, path.nodes[edge.source], found[edge.source])
         )
         found[key] = list(dict.fromkeys(reached))
     return found
 
 
-def _through(feed: Feed, source: NodeSpec, earlier: list[Feed]) -> Iterator[Feed]:
+def _through(edge: InputEdge, source: NodeSpec, earlier: list[InputEdge]) -> Iterator[InputEdge]:
     if source.kind in RELATIONS:
-        yield feed
+        yield edge
         return
     for each in earlier:
-        if each.column == feed.source_column or ANY in (each.column, feed.source_column):
-            role = each.role if feed.role in _PLAIN else feed.role
-            yield Feed(each.source, each.source_column, feed.column, role, each.sign * feed.sign)
+        if each.column == edge.source_column or ANY in (each.column, edge.source_column):
+            role = each.role if edge.role in _PLAIN else edge.role
+            yield InputEdge(each.source, each.source_column, edge.column, role, each.sign * edge.sign)
 
 
 def _choose_columns(plan: Plan, path: LineagePath, filtered: set[str]) -> None:
@@ -161,7 +163,7 @@ def _choose_columns(plan: Plan, path: LineagePath, filtered: set[str]) -> None:
 
 
 def _choose_keys(plan: Plan, plans: Mapping[str, Plan]) -> None:
-    """Readers come first, so a dimension already has the key that it is joined on."""
+    """Sets the key to test for repeats. Readers come first, so a dimension has its join key by now."""
     spec = plan.spec
     if not plan.key:
         # With a history, a guess does no harm: repeats count only where there used to be none.
@@ -172,15 +174,15 @@ def _choose_keys(plan: Plan, plans: Mapping[str, Plan]) -> None:
         if key := joined_on(plan, source):
             source.key, source.joined_by = key, spec.key
         elif plan.joined_by:
-            feeds = [feed for name in plan.key for feed in plan.copied_from(name)]
-            key = tuple(feed.source_column for feed in feeds if feed.source == source.spec.key)
+            edges = [edge for name in plan.key for edge in plan.copied_from(name)]
+            key = tuple(edge.source_column for edge in edges if edge.source == source.spec.key)
             if len(key) == len(plan.key):
                 source.key, source.joined_by = key, plan.joined_by
 
 
 def joined_on(reader: Plan, source: Plan) -> tuple[str, ...]:
     """The columns in which a join takes a table to be unique."""
-    on = {f.source_column for f in reader.feeds if f.source == source.spec.key and f.role == Role.JOIN}
+    on = {f.source_column for f in reader.edges if f.source == source.spec.key and f.role == Role.JOIN}
     doubted = (
         each.hazard.key
         for each in reader.spec.hazards

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from graph.probes.bisect import history
-from graph.probes.bisect.departures import DEPARTS, Departure, amount, percent, spelled
+from graph.probes.bisect.anomalies import DEPARTS, Anomaly, amount, percent, spelled
 from graph.probes.bisect.measuring import Measured, Of
 from graph.probes.bisect.results import Segment, Statistic
 from graph.probes.bisect.slots import Slots
@@ -12,33 +12,33 @@ MOST = 0.7
 """The least share of the difference that a segment must carry, and it must be well above its usual share."""
 
 
-def segment_of(hop: Measured, departure: Departure, slots: Slots) -> Segment | None:
-    if not hop.is_dated or not hop.rows[departure.slot]:
+def segment_of(hop: Measured, anomaly: Anomaly, slots: Slots) -> Segment | None:
+    if not hop.is_dated or not hop.rows[anomaly.slot]:
         return None
-    if departure.statistic is None and departure.column in hop.mixes:
-        return _grown(hop, departure)
-    carriers = list(_carriers(hop, departure, slots))
+    if anomaly.statistic is None and anomaly.column in hop.mixes:
+        return _grown(hop, anomaly)
+    carriers = list(_carriers(hop, anomaly, slots))
     return max(carriers, key=lambda pair: pair[0])[1] if carriers else None
 
 
-def _grown(hop: Measured, departure: Departure) -> Segment | None:
+def _grown(hop: Measured, anomaly: Anomaly) -> Segment | None:
     """Where the mix itself departs: the value that took rows from the others."""
     gaps = {
         value: gap
-        for value, tally in hop.mixes[departure.column].items()
-        if (gap := history.share_gap(tally.rows, hop.rows, departure.slot))
+        for value, tally in hop.mixes[anomaly.column].items()
+        if (gap := history.share_gap(tally.rows, hop.rows, anomaly.slot))
     }
     value = max(gaps, key=lambda each: gaps[each].sigmas)
     message = (
-        f"{departure.column} = {spelled(value)} has {percent(gaps[value].value)} of the rows, where "
+        f"{anomaly.column} = {spelled(value)} has {percent(gaps[value].value)} of the rows, where "
         f"{percent(gaps[value].usual)} is usual."
     )
-    return Segment(hop.plan.spec.ref, departure.column, value, message)
+    return Segment(hop.plan.spec.ref, anomaly.column, value, message)
 
 
-def _carriers(hop: Measured, departure: Departure, slots: Slots) -> Iterator[tuple[float, Segment]]:
-    at, values = departure.slot, hop.plan.values
-    of_sum = bool(values) and (departure.statistic != Statistic.ROWS or hop.plan.aggregates)
+def _carriers(hop: Measured, anomaly: Anomaly, slots: Slots) -> Iterator[tuple[float, Segment]]:
+    at, values = anomaly.slot, hop.plan.values
+    of_sum = bool(values) and (anomaly.statistic != Statistic.ROWS or hop.plan.aggregates)
     whole = hop.totals[Of.SUM, values[0]] if of_sum else hop.rows
     overall = history.volume_gap(whole, hop.rows, slots, at)
     earlier = history.settled_slots(hop.rows)

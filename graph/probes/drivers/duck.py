@@ -80,7 +80,7 @@ class DuckDB:
 
 
 def _interrupt(connection: duckdb.DuckDBPyConnection, done: threading.Event, seconds: float) -> None:
-    """Again and again, since an interrupt that comes between planning and running is lost."""
+    """Interrupts the query repeatedly, since an interrupt between planning and running is lost."""
     while not done.wait(seconds):
         connection.interrupt()
         seconds = 0.05

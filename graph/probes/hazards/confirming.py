@@ -55,7 +55,7 @@ class _Plan(NamedTuple):
 
 
 def hazard_query(ref: str, hazard: str, period: str | None = None, as_of: str | None = None) -> HazardQuery:
-    """It needs no connection."""
+    """The query that would settle a note. Building it needs no connection."""
     return _plan(ref, hazard, period, as_of).shown
 
 

@@ -28,7 +28,7 @@ _BY_VALUE = """
 
 
 def counting_query(scopes: Scopes, sites: list[Site], period: Period, masked: bool) -> exp.Select:
-    """The rows that are not harmed come first, as one row with no example."""
+    """Counts harmed rows by value. The unharmed come first, as one row with no example."""
     parts = [
         exp.select("walkback_harmed as harmed", "walkback_example as example", "in_period").from_(
             scopes.runnable(_marked(site, period), site.place).subquery("site")
@@ -44,7 +44,7 @@ def counting_query(scopes: Scopes, sites: list[Site], period: Period, masked: bo
 
 
 def shows_tagged_data(scopes: Scopes, sites: list[Site], masking: Masking) -> bool:
-    """By name, and erring towards yes: whatever is made from a masked name is masked."""
+    """Whether the examples could show tagged data. Anything made from a masked name counts."""
     hidden = {name for spec in scopes.reads.values() for name in masking.columns(spec)}
     shown = [each for site in sites if site.value for each in (site.value, *site.shown_from)]
     if not hidden or not shown:

@@ -24,7 +24,7 @@ def unmatched_rows(search: Search) -> Iterator[Site]:
 
 
 def _joins(search: Search) -> list[exp.Join]:
-    """Where one line holds several joins, only the name tells which is meant."""
+    """The joins that the hazard is about. Where one line holds several, the joined name decides."""
     joins = [
         join
         for join in search.scopes.query.find_all(exp.Join)

@@ -43,7 +43,7 @@ class Search:
         return line_of(node) in self.lines
 
     def covered_by(self, sites: list[Site]) -> bool:
-        """A note is only ruled out by looking at all of its places."""
+        """Whether the sites cover every line of the hazard, as ruling it out requires."""
         spans = [span for site in sites if (span := extent(site.place))]
         return bool(spans) and all(any(first <= line <= last for first, last in spans) for line in self.lines)
 
@@ -206,7 +206,7 @@ def _apart(one: exp.Expr, other: exp.Expr, tolerance: str) -> exp.Expr:
 
 
 def _where_evaluated(place: exp.Expr, harmed: exp.Expr) -> exp.Expr:
-    """Inside a branch of a CASE, it only harms the rows that take that branch."""
+    """`harmed`, limited to the rows that take the CASE branches around the place."""
     node = place
     while (parent := node.parent) is not None and not isinstance(parent, (exp.Select, exp.AggFunc)):
         is_branch = isinstance(parent, exp.If) and isinstance(parent.parent, exp.Case)
@@ -233,7 +233,7 @@ def _is_output(place: exp.Expr, select: exp.Select) -> bool:
 
 
 def _grouped_by(select: exp.Select) -> list[exp.Expr]:
-    """Spelled out, since positions and aliases point at outputs that the probe does not have."""
+    """The GROUP BY keys spelled out, since positions and aliases name outputs that the probe lacks."""
     group, outputs = select.args["group"], [each.unalias() for each in select.expressions]
     if group.args.get("all"):
         return [each.copy() for each in outputs if not each.find(exp.AggFunc) and each.find(exp.Column)]
@@ -249,7 +249,7 @@ def _grouped_by(select: exp.Select) -> list[exp.Expr]:
 
 
 def _keep_aliases(rows: exp.Select, select: exp.Select, harmed: exp.Expr) -> None:
-    """QUALIFY, and in some dialects any clause, can name an output."""
+    """Copies the outputs that the clauses name by alias, as QUALIFY and some dialects allow."""
     parts = (harmed, *(rows.args.get(name) for name in ("where", "having", "qualify")))
     used = {
         each.name.lower() for part in parts if part for each in part.find_all(exp.Column) if not each.table

@@ -54,7 +54,7 @@ def _undoes_repeats(select: Select) -> bool:
 
 
 def _is_meant(link: Link, match: Match, select: Select) -> bool:
-    """Unnesting, or gathering each row's details in order to add those up."""
+    """Whether the repeats are meant: an unnesting, or a row's details gathered to be added up."""
     if any(each.lateral and isinstance(each.rowset, Unseen) for each in link.right):
         return True
     return match.from_one and select.group is not None
@@ -103,7 +103,7 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Occurr
 
 
 def _is_ordinary(link: Link, match: Match) -> bool:
-    """From a row to its details, to those in a range, or to the one at its latest time."""
+    """Whether the join goes from a row to its details, to those in a range, or to the latest one."""
     constants = sum(len(each.value.inputs) < 2 for each in link.conditions)
     made = [origin(value) for pair in match.on for value in pair]
     is_latest = any(isinstance(each, Computed) and isinstance(each.tree, (exp.Max, exp.Min)) for each in made)

@@ -76,7 +76,7 @@ def _is_plumbing(condition: Condition, select: Select) -> bool:
 
 
 def _excludes(test: exp.Expr) -> bool:
-    """It names what to leave out, so whoever wrote it expects to keep the rest."""
+    """Whether the test names what to leave out, so that its author expects to keep the rest."""
     test, negated = trees.negation(test)
     if isinstance(test, exp.NEQ):
         return not negated and not isinstance(test.expression, exp.All)

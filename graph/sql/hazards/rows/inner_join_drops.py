@@ -63,7 +63,7 @@ def _is_lookup(link: Link, match: Match, select: Select) -> bool:
 
 
 def _is_foreign_key(link: Link, match: Match) -> bool:
-    """NOT NULL to a key is how an application's tables refer to each other. A dimension can be late."""
+    """Whether the join looks like an application's foreign key, and not a dimension, which can be late."""
     return match.to_one and not _REFERENCE.search(label(link.right[0]))
 
 

@@ -59,7 +59,7 @@ def _cuts_blindly(query: exp.Expr, rowset: Rowset) -> bool:
 
 
 def _is_sorted(select: Select) -> bool:
-    """Engines keep the order of a lone subquery."""
+    """Whether the rows come sorted: engines keep the order of a lone subquery."""
     return len(select.inputs) == 1 and isinstance(select.inputs[0], Select) and bool(select.inputs[0].order)
 
 

@@ -59,7 +59,7 @@ def _reads_clock(node: exp.Expr) -> bool:
 
 
 def _is_stamp(value: Computed, reach: Reach) -> bool:
-    """It records when the query ran, and no column is computed from it."""
+    """Whether the value only records when the query ran, with no column computed from it."""
     return not value.inputs and not any(isinstance(each, Computed) for each in reach.readers[value])
 
 

@@ -42,7 +42,7 @@ def find(reach: Reach) -> Iterator[Occurrence]:
 
 
 def _is_total(value: Value) -> bool:
-    """A sum or a count is zero on any quiet day."""
+    """Whether the value is a sum or a count, which is zero on any quiet day."""
     made = origin(value)
     return isinstance(made, Computed) and any(
         isinstance(each, (exp.Sum, exp.Count, exp.CountIf)) for each in made.parts
@@ -84,7 +84,7 @@ def _is_never_zero(value: Computed) -> bool:
 
 
 def _counts_a_row(node: exp.Expr, select: Select) -> bool:
-    """A group, like a window, has at least one row."""
+    """Whether the count is at least one, as that of a group or a window is."""
     call = trees.called(node)
     if node.find(exp.Filter) or not (select.group or type(node) is exp.Window):
         return False

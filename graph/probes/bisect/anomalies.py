@@ -21,7 +21,7 @@ SURE = 9.0
 
 
 class Pattern(Enum):
-    """Tells apart the departures that share a signal, a statistic and a column."""
+    """Tells apart the anomalies that share a signal, a statistic and a column."""
 
     SHIFT = auto()
     NO_ROWS = auto()
@@ -29,7 +29,7 @@ class Pattern(Enum):
     NEW_VALUE = auto()
 
 
-class Departure(NamedTuple):
+class Anomaly(NamedTuple):
     signal: Signal
     sigmas: float
     headline: str
@@ -45,13 +45,13 @@ class Departure(NamedTuple):
     pattern: Pattern = Pattern.SHIFT
 
 
-def strongest(slots: Slots, find: Callable[[int], Iterable[Departure]]) -> list[Departure]:
-    """Of each kind, the one on the period's worst day. The strongest first."""
-    found: dict[object, Departure] = {}
+def strongest(slots: Slots, find: Callable[[int], Iterable[Anomaly]]) -> list[Anomaly]:
+    """Each kind of anomaly on its worst day of the period, the strongest first."""
+    found: dict[object, Anomaly] = {}
     for at in slots.asked:
         day = f"On {slots.periods[at].label}: " if len(slots.asked) > 1 else ""
         for each in find(at):
-            sigmas = history.among(abs(each.sigmas), len(slots.asked))
+            sigmas = history.corrected_for_tries(abs(each.sigmas), len(slots.asked))
             kind = (each.signal, each.statistic, each.column, each.pattern)
             known = found.get(kind)
             if sigmas >= (FAINT_VOLUME if each.of_volume else FAINT) and (not known or sigmas > known.sigmas):
@@ -59,8 +59,8 @@ def strongest(slots: Slots, find: Callable[[int], Iterable[Departure]]) -> list[
     return sorted(found.values(), key=lambda each: -each.sigmas)
 
 
-def from_history(hop: Measured, slots: Slots) -> list[Departure]:
-    def find(at: int) -> Iterator[Departure]:
+def from_history(hop: Measured, slots: Slots) -> list[Anomaly]:
+    def find(at: int) -> Iterator[Anomaly]:
         if not slots.unfinished or at != slots.asked[-1]:
             yield from _volume(hop, slots, at)
             yield from _silent_hours(hop, at)
@@ -87,12 +87,12 @@ def spelled(value: str | None) -> str:
     return "null" if value is None else repr(value)
 
 
-def _volume(hop: Measured, slots: Slots, at: int) -> Iterator[Departure]:
+def _volume(hop: Measured, slots: Slots, at: int) -> Iterator[Anomaly]:
     if gap := history.volume_gap(hop.rows, hop.rows, slots, at):
         more = gap.sigmas > 0
         daily = hop.plan.aggregates and all(hop.rows[each] for each in history.known_slots(hop.rows))
         vanished = not gap.value and (daily or gap.usual >= 10) and all(hop.rows[at % 7 : at : 7][-2:])
-        yield Departure(
+        yield Anomaly(
             Signal.MORE_ROWS if more else Signal.FEWER_ROWS,
             SURE if vanished else gap.sigmas,
             "more rows" if more else "fewer rows" if gap.value else "no rows",
@@ -103,12 +103,12 @@ def _volume(hop: Measured, slots: Slots, at: int) -> Iterator[Departure]:
         )
 
 
-def _totals(hop: Measured, slots: Slots, at: int) -> Iterator[Departure]:
-    """A table of totals has its usual rows whatever becomes of the amounts in them."""
+def _totals(hop: Measured, slots: Slots, at: int) -> Iterator[Anomaly]:
+    """Anomalies in the sums of an aggregate table, whose row count stays usual whatever the amounts do."""
     for name in hop.plan.values if hop.plan.aggregates and hop.rows[at] else ():
         if gap := history.volume_gap(hop.totals[Of.SUM, name], hop.rows, slots, at, of_groups=True):
             higher = gap.sigmas > 0
-            yield Departure(
+            yield Anomaly(
                 Signal.HIGHER_VALUES if higher else Signal.LOWER_VALUES,
                 gap.sigmas,
                 f"{name} is {'higher' if higher else 'lower'}",
@@ -119,7 +119,7 @@ def _totals(hop: Measured, slots: Slots, at: int) -> Iterator[Departure]:
             )
 
 
-def _silent_hours(hop: Measured, at: int) -> Iterator[Departure]:
+def _silent_hours(hop: Measured, at: int) -> Iterator[Anomaly]:
     """A run of hours with no rows, as an outage or a shifted clock leaves."""
     runs: list[list[int]] = [[]]
     for hour in sorted(hop.hours):
@@ -130,9 +130,9 @@ def _silent_hours(hop: Measured, at: int) -> Iterator[Departure]:
     for run in filter(None, runs):
         counts = [sum(each) for each in zip(*(hop.hours[hour] for hour in run), strict=True)]
         if gap := history.share_gap(counts, hop.rows, at):
-            yield Departure(
+            yield Anomaly(
                 Signal.FEWER_ROWS,
-                history.among(gap.sigmas, max(len(hop.hours) // len(run), 1)),
+                history.corrected_for_tries(gap.sigmas, max(len(hop.hours) // len(run), 1)),
                 "hours with no rows",
                 f"It has no rows from {run[0]:02}:00 to {run[-1]:02}:59, hours that usually hold "
                 f"{percent(gap.usual)} of them: rows are missing, or their clock has shifted.",
@@ -142,13 +142,13 @@ def _silent_hours(hop: Measured, at: int) -> Iterator[Departure]:
             )
 
 
-def _repeats(hop: Measured, at: int) -> Iterator[Departure]:
+def _repeats(hop: Measured, at: int) -> Iterator[Anomaly]:
     if not hop.plan.key or not (repeats := hop.repeats())[at]:
         return
     gap = history.share_gap(repeats, hop.rows, at)
     # How often a column that is no key repeats follows the number of rows, and says nothing new.
     if gap and gap.sigmas > 0 and gap.usual < 0.05:
-        yield Departure(
+        yield Anomaly(
             Signal.DUPLICATES,
             gap.sigmas,
             "repeated keys",
@@ -158,10 +158,10 @@ def _repeats(hop: Measured, at: int) -> Iterator[Departure]:
         )
 
 
-def _nulls(hop: Measured, at: int) -> Iterator[Departure]:
+def _nulls(hop: Measured, at: int) -> Iterator[Anomaly]:
     for name in hop.plan.columns:
         if gap := history.share_gap(hop.nulls(name), hop.rows, at):
-            yield Departure(
+            yield Anomaly(
                 Signal.NULLS if gap.sigmas > 0 else Signal.ODD_VALUES,
                 gap.sigmas if gap.sigmas > 0 else 0.7 * gap.sigmas,
                 f"{'more' if gap.sigmas > 0 else 'fewer'} nulls in {name}",
@@ -171,7 +171,7 @@ def _nulls(hop: Measured, at: int) -> Iterator[Departure]:
             )
 
 
-def _amounts(hop: Measured, at: int) -> Iterator[Departure]:
+def _amounts(hop: Measured, at: int) -> Iterator[Anomaly]:
     totals = hop.totals
     for name in (name for name in hop.plan.values if (Of.SQUARES, name) in totals):
         mean = history.mean_gap(totals[Of.SUM, name], totals[Of.SQUARES, name], totals[Of.FILLED, name], at)
@@ -189,7 +189,7 @@ def _amounts(hop: Measured, at: int) -> Iterator[Departure]:
                 sigmas = sqrt(sigmas**2 + min(abs(gap.sigmas), 3 * abs(mean.sigmas)) ** 2)
                 message += f" {which} is {amount(gap.value)}; the record was {amount(gap.usual)}."
         higher = mean.sigmas > 0
-        yield Departure(
+        yield Anomaly(
             Signal.HIGHER_VALUES if higher else Signal.LOWER_VALUES,
             sigmas,
             f"{name} is {'higher' if higher else 'lower'}",
@@ -199,7 +199,7 @@ def _amounts(hop: Measured, at: int) -> Iterator[Departure]:
         )
 
 
-def _mixes(hop: Measured, at: int) -> Iterator[Departure]:
+def _mixes(hop: Measured, at: int) -> Iterator[Anomaly]:
     for name, tallies in hop.mixes.items():
         gaps = [
             (gap, value)
@@ -211,9 +211,9 @@ def _mixes(hop: Measured, at: int) -> Iterator[Departure]:
         sigmas = max(abs(gap.sigmas) for gap, _ in gaps)
         new = [(gap, value) for gap, value in gaps if gap.exact and gap.sigmas >= FAINT]
         gap, value = max(new or gaps, key=lambda pair: abs(pair[0].sigmas))
-        yield Departure(
+        yield Anomaly(
             Signal.ODD_VALUES,
-            sigmas if new else history.among(sigmas, len(gaps)),
+            sigmas if new else history.corrected_for_tries(sigmas, len(gaps)),
             f"a new value in {name}" if new else f"the mix of {name} changed",
             f"{name} is {spelled(value)} in {percent(gap.value)} of its rows, {_against(gap)}.",
             None,
@@ -222,10 +222,10 @@ def _mixes(hop: Measured, at: int) -> Iterator[Departure]:
         )
 
 
-def _orphans(hop: Measured, at: int) -> Iterator[Departure]:
+def _orphans(hop: Measured, at: int) -> Iterator[Anomaly]:
     for column, dimension, rows in hop.orphans:
         if (gap := history.share_gap(rows, hop.rows, at)) and gap.sigmas > 0:
-            yield Departure(
+            yield Anomaly(
                 Signal.ORPHANS,
                 gap.sigmas,
                 f"unknown values in {column}",
