@@ -25,7 +25,7 @@ class Rank(IntEnum):
 
 
 def rank(target: str, place: str = "", beside: str = "") -> Rank:
-    """`place` is a database and a schema. Words that it shares with a rival's, `beside`, tell nothing.
+    """`place` is a database and a schema. Words that it shares with another target's, `beside`, are ignored.
 
     >>> rank("prod", "dw.ci_12").name, rank("prod", "dev.core", beside="dev.dbt_ann").name
     ('DEVELOPMENT', 'PRODUCTION')

@@ -67,7 +67,7 @@ def conflicts() -> Conflicts:
     return Conflicts(sorted(found, key=lambda each: each.metric.lower()))
 
 
-def rivals_of(graph: StoredGraph, spec: NodeSpec) -> list[NodeBrief]:
+def conflicting_with(graph: StoredGraph, spec: NodeSpec) -> list[NodeBrief]:
     hop = graph.node(spec.metric) if spec.metric else spec
     if hop is None or hop.kind != Kind.METRIC or not (names := {_plain(use.name) for use in _uses(hop)}):
         return []

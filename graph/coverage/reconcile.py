@@ -66,7 +66,8 @@ def reconcile(stale_days: int = STALE_DAYS) -> Reconciliation:
         unwritten=[entry(pair, unexplained(pair[1])) for pair in unwritten],
         stale=[entry(pair, why) for pair, why in stale.items()],
         caveats=[f"The newest run on record is from {day(newest)}, and ages count from then."]
-        * (graph.moment - newest > _SINCE_LAST_RUN),
+        if graph.moment - newest > _SINCE_LAST_RUN
+        else [],
     )
 
 

@@ -11,9 +11,9 @@ from graph.core.facts import Alias, Code, Declaration, Fact, Statement
 from graph.core.name_matching import by_tail, keys_meant, only, own_names
 from graph.core.names import kind_of, split_name, tail
 from graph.lookup.memory_graph import MemoryGraph
-from graph.project.carrying import Cause, carry_over
 from graph.project.engine import Engine
 from graph.project.held import Held, outlines
+from graph.project.last_good import Cause, carry_over
 from graph.project.resolving import Project
 
 MATCHING = "matching"

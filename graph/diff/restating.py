@@ -18,7 +18,7 @@ from graph.core.names import kind_of, split_name
 from graph.core.sql_types import Action, ColumnDef, Sql, TableSchema
 from graph.diff.meanings import Meaning, meaning_of
 from graph.project.engine import Engine, Task
-from graph.project.held import Step
+from graph.project.held import ProjectStatement
 from graph.project.resolving import Project
 from graph.project.tables import Table
 
@@ -67,7 +67,7 @@ def _meaning(table: Table, project: Project, tasks: list[Task], engine: Engine) 
 
 
 class _Script:
-    def __init__(self, step: Step, project: Project, terms: Terms) -> None:
+    def __init__(self, step: ProjectStatement, project: Project, terms: Terms) -> None:
         self._step, self._project = step, project
         self._renames, self._inlined, self._hints = terms
         self._sql = step.statement.sql
@@ -80,7 +80,7 @@ class _Script:
         text = "\n;\n".join([*self._preamble(self._step), self._sql.text])
         return Task(replace(self._sql, text=text), self._catalog)
 
-    def _preamble(self, step: Step) -> Iterator[str]:
+    def _preamble(self, step: ProjectStatement) -> Iterator[str]:
         for name, table in self._project.reads[step].items():
             if name in self._hidden or table.key in self._written or kind_of(name):
                 continue

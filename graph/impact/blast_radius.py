@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from graph.impact import aftermath
+from graph.impact import follow_up
 from graph.impact.changes import tried
 from graph.impact.radius import Radius, of_any_change, of_change
 from graph.impact.results import Affected, ChangeType, Effect, Impact, QuietCheck
@@ -24,7 +24,7 @@ _BY_URGENCY = (Effect.SILENT, Effect.LOUD, Effect.UNKNOWN, Effect.BLOCKED)
 
 @contextmanager
 def _without_collections() -> Iterator[None]:
-    """A hub's answer is a million objects with no cycles, and looking for some takes a third of the time."""
+    """Pauses garbage collection, which takes a third of the time on a hub's million acyclic objects."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -58,7 +58,7 @@ def impact(
     traced = trace(ref, period, as_of, follow)
     radius = radii[traced.graph]
     affected = [as_affected(verdict, radius.nodes[verdict.key]) for verdict in radius.verdicts]
-    rebuilt = aftermath.rebuild_order(radius, with_views=change not in (None, ChangeType.MEANING))
+    rebuilt = follow_up.rebuild_order(radius, with_views=change not in (None, ChangeType.MEANING))
     return Impact(
         node=traced.target.spec.ref,
         column=traced.target.column,
@@ -71,9 +71,9 @@ def impact(
         to=to,
         affected=affected,
         checks=_quiet_checks(traced, radius),
-        blind_spots=list(aftermath.blind_spots(radius)),
+        blind_spots=list(follow_up.blind_spots(radius)),
         rebuild_order=[spec.ref for spec in rebuilt],
-        selector=aftermath.selector(rebuilt),
+        selector=follow_up.selector(rebuilt),
         notify=sorted({owner for each in affected for owner in each.owners}),
     )
 
@@ -97,17 +97,17 @@ def as_affected(verdict: Verdict, spec: NodeSpec) -> Affected:
 
 def _quiet_checks(traced: WalkContext, radius: Radius) -> list[QuietCheck]:
     losing = {
-        key: radius.nodes[key] for key, delta in radius.deltas.items() if aftermath.loses_columns(delta)
+        key: radius.nodes[key] for key, delta in radius.deltas.items() if follow_up.loses_columns(delta)
     }
     unread = {key: spec for key, spec in losing.items() if key not in traced.records}
     records = traced.records | records_for(traced.graph, unread, traced.period)
     return [
         quiet
         for key, spec in losing.items()
-        for quiet in aftermath.quiet_checks(
+        for quiet in follow_up.quiet_checks(
             spec,
             radius.deltas[key],
-            {aftermath.Check(c.name, c.column, c.sql): None for c in records[key].checks},
+            {follow_up.Check(c.name, c.column, c.sql): None for c in records[key].checks},
         )
     ]
 

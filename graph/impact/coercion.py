@@ -48,7 +48,7 @@ _WIDTH = {
 
 
 def tolerates(dialect: str, clash: Clash) -> bool | None:
-    """None where it is not known."""
+    """Whether the dialect converts the types in such a clash. None where that is not known."""
     coercion = traits(dialect).coercion
     if coercion in _TOLERATED:
         return clash in _TOLERATED[coercion]
@@ -114,7 +114,7 @@ def is_whole(name: str, dialect: str) -> bool:
 
 
 def _digits(name: str, dialect: str) -> int:
-    """After the point."""
+    """How many digits the type keeps after the decimal point."""
     kind = parse_type(name, dialect)
     if kind.family is Family.INTEGER:
         return 0

@@ -118,7 +118,7 @@ class Judge:
         return outcome
 
     def _reads_a_broken_view(self, spec: NodeSpec, inputs: Mapping[str, Delta]) -> bool:
-        """With no table between, so that there is no old data to keep."""
+        """Whether it reads a broken view with no table between, which would keep the old data."""
         if not spec.acts_on_reading:
             return False
         raising = self.after.nodes([key for key, delta in inputs.items() if delta.failed == key])
@@ -167,7 +167,7 @@ class Judge:
 
     @cached_property
     def _removed(self) -> dict[tuple[str, ...], NodeSpec]:
-        """By their columns."""
+        """The removed tables, by their columns."""
         edited = self.before.nodes(sorted(self.edited)).values()
         removed = (old for old in edited if self._removal(old.key, self.after.base.node(old.key)))
         return {columns: old for old in removed if (columns := tuple(known_columns(old)))}
@@ -210,6 +210,6 @@ def _rows_edges(inputs: Mapping[str, Delta], node: Derived) -> list[EdgeSpec]:
 
 
 def _rows_edge(source: str, target: str, edges: list[EdgeSpec]) -> EdgeSpec:
-    """One is made up for a reader that names the table and has no edge from it."""
+    """The edge from an input's rows. One is made up for a reader that names it and has no edge."""
     found = (edge for edge in edges if edge.source == source and edge.role == Role.ROWS)
     return next(found, None) or EdgeSpec(source, ROWS, target, ROWS, Role.ROWS)

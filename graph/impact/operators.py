@@ -133,13 +133,13 @@ class Operators:
             self.order(changed, "compares")
 
     def pair(self, one: Operand, other: Operand) -> None:
-        """Two unrelated columns, whose values cannot be expected to convert."""
+        """Checks a join of two unrelated columns, whose values cannot be expected to convert."""
         sorts = {self._is(one), self._is(other)}
         if len(sorts - {Sort.UNKNOWN}) == 2 and not traits(self.dialect).bad_number_is_zero:
             self.report(Effect.LOUD, f"now joins {self._is(one)} to {self._is(other)}")
 
     def order(self, each: Operand, verb: str = "sorts") -> None:
-        """Dates written out in ISO form, and booleans, sort as they did."""
+        """Reports a change of sort order. Dates written in ISO form, and booleans, sort as they did."""
         sorts = {self._was(each), self._is(each)}
         if not each.retyped or self._same_sort(each):
             return
@@ -184,7 +184,7 @@ class Operators:
             self.report(Effect.SILENT, f"casts to {to}, and only a float rounds a half to the even side")
 
     def assign(self, given: Operand, to: str) -> None:
-        """Into a column that keeps its type."""
+        """Checks a value that is written into a column that keeps its type."""
         wanted = sort_of(to, self.dialect)
         if wanted is Sort.TEXT or self._need(wanted, [given], f"a column of type {to}", Clash.ASSIGNMENT):
             self.cast(given, to)
@@ -278,7 +278,7 @@ class Operators:
         return None
 
     def _divide(self, given: Sequence[Operand]) -> None:
-        """Where the quotient of two integers is an integer."""
+        """Checks a division in which the quotient of two integers is an integer."""
         before, after = ([getattr(each, side) for each in given] for side in ("old", "new"))
         was, now = (all(is_whole(name, self.dialect) for name in names) for names in (before, after))
         if was != now and all(before + after):
@@ -299,7 +299,7 @@ class Operators:
             )
 
     def _need(self, wanted: Sort, given: Sequence[Operand], user: str, clash: Clash = Clash.ARGUMENT) -> bool:
-        """Whether it goes on as before."""
+        """Whether the operands are still of the sort that the operation needs."""
         for each in given:
             now = self._is(each)
             if not each.retyped or now is wanted or now is self._was(each) is not Sort.UNKNOWN:

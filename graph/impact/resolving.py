@@ -9,7 +9,7 @@ from graph.core.materialization import KEEPS_ROWS
 from graph.core.sql_types import Action, ColumnDef, Outline, Sql, TableSchema
 from graph.lookup.graph_view import GraphView
 from graph.project.edges import edges_of
-from graph.project.held import Held, Step
+from graph.project.held import Held, ProjectStatement
 from graph.project.nodes import Derived, refusals
 from graph.project.specs import ColumnSpec, EdgeSpec, NodeSpec, passes_by_name
 from graph.project.tables import Table
@@ -32,7 +32,7 @@ def resolved_again(
         # An incremental run finds the table as the last run left it; other statements, as just made.
         if (made := table.schema(table.creators)).complete and not keeps_history(spec):
             catalog |= {name: made for name, key in spec.reads if key == spec.key}
-        step = Step(Held(id, statement, ""), Outline(), set())
+        step = ProjectStatement(Held(id, statement, ""), Outline(), set())
         written = bound(statement.sql, catalog).lasting.values()
         writes = table.writes[step] = [to_write(each) for each in written if each.name in spec.names]
         (table.modifiers if all(each.action is Action.MODIFY for each in writes) else table.creators).append(

@@ -76,7 +76,7 @@ class Uses:
         self._visited: set[Rowset] = set()
 
     def visit(self, rowset: Rowset) -> None:
-        """All of it, since a value that nothing uses can still raise."""
+        """Visits the whole query, since a value that nothing uses can still raise."""
         if rowset in self._visited:
             return
         self._visited.add(rowset)
@@ -115,7 +115,7 @@ class Uses:
                 self._find(select, Effect.SILENT, "tells rows apart by the whole document", shift, None)
 
     def _join_key(self, select: Select, pair: tuple[Value, Value], link: Link) -> None:
-        """Of USING or NATURAL. A rename can pair columns that have nothing to do with each other."""
+        """Checks a key of USING or NATURAL, where a rename can pair unrelated columns."""
         given = [self._operand(each) for each in pair]
         if shift := self.shift(pair[0]) or self.shift(pair[1]):
             operators = self._operators(select, shift, link.tree)
@@ -162,7 +162,8 @@ class Uses:
             return self._packed(value) or self._at(value.tree, value)
         shift = next(filter(None, [self.shift(each) for each in value.inputs]), None)
         if shift is None:
-            self.opaque += [value] * isinstance(value, Opaque)
+            if isinstance(value, Opaque):
+                self.opaque.append(value)
             return None
         if isinstance(value, Declared) and value.column.type and shift.types:
             self.assign(value.inner, value.column.type)
@@ -288,7 +289,7 @@ class Uses:
 
 
 def _operands(node: exp.Expr, select: Select) -> list[exp.Expr]:
-    """The one that gives the result, if any, comes first."""
+    """An expression's operands. The one that gives the result, if any, comes first."""
     if choice := trees.choices(node):
         return [*choice[0], *choice[1]]
     if isinstance(node, exp.Window):

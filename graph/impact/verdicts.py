@@ -56,7 +56,7 @@ class Spread:
             waiting = self._wake(self._settle(waiting))
 
     def verdicts(self) -> list[Verdict]:
-        """In the order in which the change reaches them."""
+        """A verdict for each affected node, in the order in which the change reaches them."""
         specs = self._after.nodes(self.outcomes)
         reasons = ((key, outcome.reason) for key, outcome in self.outcomes.items())
         return [_verdict(specs[key], reason) for key, reason in reasons if reason]
@@ -74,21 +74,22 @@ class Spread:
             self.outcomes[key] = outcome = self._judge.outcome(key, self._inputs(key), edges)
             if outcome.delta != earlier.delta:
                 self._revisions[key] += 1
-                revised += [key] * (self._revisions[key] < MOST_REVISIONS)
+                if self._revisions[key] < MOST_REVISIONS:
+                    revised.append(key)
         return revised
 
     def _inputs(self, key: str) -> dict[str, Delta]:
         return {source: delta for source in self._arriving[key] if (delta := self.outcomes[source].delta)}
 
     def _stays_blocked(self, key: str, earlier: Outcome) -> bool:
-        """A second failure upstream is no news to pass on."""
+        """Whether a blocked node is still blocked, so that its readers need not be judged again."""
         culprit = earlier.delta.failed
         return culprit not in ("", key) and any(
             self.outcomes[source].delta.failed == culprit for source in self._arriving[key]
         )
 
     def _fetch(self, keys: list[str]) -> None:
-        """In a few queries, what judging each of these would ask for one by one."""
+        """Prefetches in a few queries what judging these nodes would ask for one by one."""
         specs = self._after.nodes(keys).values()
         self._after.base.edges_into([spec.metric or spec.key for spec in specs])
         self._after.nodes({key for spec in specs for _, key in spec.reads})

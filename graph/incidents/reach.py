@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from graph.core.names import Kind
-from graph.impact import aftermath
+from graph.impact import follow_up
 from graph.lookup.graph_view import Target
 from graph.lookup.ordering import build_order, flows
 from graph.lookup.paths import LineagePath, downstream
@@ -74,7 +74,7 @@ class Reach:
         """The stored models in order, from the origin on, and their dbt selector."""
         specs = [self.path.nodes[key] for key in build_order(flows(self.path))]
         stored = [spec for spec in specs if spec.is_model and spec.kind != Kind.VIEW]
-        return [spec.ref for spec in stored], aftermath.selector(stored)
+        return [spec.ref for spec in stored], follow_up.selector(stored)
 
 
 class Importance:

@@ -13,7 +13,7 @@ class Place(NamedTuple):
 
 
 def flows(path: LineagePath) -> "nx.DiGraph[str]":
-    """Node to node, in the direction of the data."""
+    """The graph of nodes, with its edges in the direction of the data."""
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(sorted(path.nodes))
     graph.add_edges_from(

@@ -41,7 +41,7 @@ class LineagePath:
     crossings: dict[Crossing, None] = field(default_factory=dict)
 
     def columns(self, key: str, value_only: bool = False) -> list[str]:
-        """In the node's own order."""
+        """A node's columns on the path, in the node's own order."""
         names = {visit.column for visit in self.visits[key] if visit.value or not value_only} - {ROWS, ANY}
         listed = [column.name for column in self.nodes[key].columns if column.name in names]
         return listed + sorted(names.difference(listed))

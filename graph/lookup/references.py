@@ -102,7 +102,7 @@ def _keys_called(graph: StoredGraph, text: str, formerly: bool) -> list[str]:
 
 
 def _spelled_shorter(graph: StoredGraph, text: str) -> list[NodeSpec]:
-    """A reference may name a database or schema that the SQL leaves unsaid."""
+    """The tables that a reference means by naming a database or schema that the SQL leaves unsaid."""
     keys = keys_meant(text, _tables(graph.named([tail(text)])), as_typed=True, shorter=Shorter.LAST_RESORT)
     return list(graph.nodes(sorted(keys)).values())
 
@@ -112,7 +112,7 @@ def _tables(known: Iterable[Spelling]) -> list[Spelling]:
 
 
 def _splits(text: str) -> list[tuple[str, str]]:
-    """A column's name may hold dots too."""
+    """The ways to split text into a node and a column, whose name may hold dots too."""
     dots = [match.start() for match in re.finditer(r"\.", text)][-4:]
     return [(text[:dot], text[dot + 1 :].strip('"`[]')) for dot in reversed(dots) if 0 < dot < len(text) - 1]
 

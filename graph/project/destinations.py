@@ -12,12 +12,12 @@ import networkx as nx
 
 from graph.core.facts import Alias
 from graph.core.names import join_name, kind_of, split_name
-from graph.project.held import Step
+from graph.project.held import ProjectStatement
 
 _MODEL_PREFIXES = ("stg_", "int_", "dim_", "fct_", "fact_", "base_")
 
 
-def inferred_aliases(steps: Sequence[Step], declared: Collection[str]) -> list[Alias]:
+def inferred_aliases(steps: Sequence[ProjectStatement], declared: Collection[str]) -> list[Alias]:
     by_source = defaultdict(list)
     for step in steps:
         if not step.emitted:
@@ -25,7 +25,7 @@ def inferred_aliases(steps: Sequence[Step], declared: Collection[str]) -> list[A
     return [alias for own in by_source.values() for alias in _within(own, declared)]
 
 
-def _within(steps: list[Step], declared: Collection[str]) -> Iterator[Alias]:
+def _within(steps: list[ProjectStatement], declared: Collection[str]) -> Iterator[Alias]:
     targets = {step.statement.sql.target for step in steps} - {""}
     by_path = {name for name in targets if name not in declared and not kind_of(name)}
     if not by_path:
@@ -57,7 +57,7 @@ def _within(steps: list[Step], declared: Collection[str]) -> Iterator[Alias]:
             yield Alias(name=file, means=names[0])
 
 
-def _makes_cycle(steps: list[Step], matched: dict[str, str]) -> bool:
+def _makes_cycle(steps: list[ProjectStatement], matched: dict[str, str]) -> bool:
     flows: nx.DiGraph[str] = nx.DiGraph(
         (matched.get(name, name), created)
         for step in steps

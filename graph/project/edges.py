@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from graph.core.facts import DeclaredEdge, Origin
 from graph.core.sql_types import ANY, ROWS, Input, Output, Role, Write
-from graph.project.confirming import with_reported
-from graph.project.held import Step
+from graph.project.held import ProjectStatement
+from graph.project.reported_edges import with_reported
 from graph.project.resolving import Project
 from graph.project.specs import EdgeSpec
 from graph.project.tables import Table
@@ -24,7 +24,7 @@ def edges_into(table: Table, target: str, project: Project) -> list[EdgeSpec]:
         edges += _parsed(table, target, step, project)
     reported = [
         replace(edge, origin=Origin.EMITTED, lines=())
-        for _, write in table.witnessed
+        for _, write in table.reported_writes
         for edge in edges_of(write, target, "", project.grouping.key)
     ]
     for held in table.edges:
@@ -33,7 +33,7 @@ def edges_into(table: Table, target: str, project: Project) -> list[EdgeSpec]:
     return list(dict.fromkeys(with_reported(edges, reported) if reported else edges))
 
 
-def _parsed(table: Table, target: str, step: Step, project: Project) -> Iterator[EdgeSpec]:
+def _parsed(table: Table, target: str, step: ProjectStatement, project: Project) -> Iterator[EdgeSpec]:
     reads = project.reads[step]
     writes = table.writes.get(step, [])
     traced_to = set()

@@ -24,7 +24,7 @@ class Resolved(NamedTuple):
 class Engine(Protocol):
     @property
     def interrupted(self) -> bool:
-        """Some of its answers only stand in for SQL that no worker got through."""
+        """Whether some results are placeholders for SQL that no worker finished analysing."""
 
     def split(self, scripts: Sequence[Sql]) -> list[list[Unit]]: ...
 

@@ -18,7 +18,7 @@ class Functions:
             self._by_name[tail(held.fact.name)].append(held)
 
     def called_by(self, text: str) -> list[Held[Code]]:
-        """Directly, or through another function."""
+        """The project's functions that SQL calls, directly or through another function."""
         found: dict[str, list[Held[Code]]] = {}
         texts = [text] if self._by_name else []
         while texts:

@@ -14,7 +14,7 @@ import networkx as nx
 from graph.core.facts import Alias
 from graph.core.name_matching import keys_meant, only, own_names
 from graph.core.names import extends, kind_of, schema_of, split_name
-from graph.project.held import Step
+from graph.project.held import ProjectStatement
 from graph.sql import traits
 
 
@@ -71,7 +71,7 @@ class _Usage:
 
 
 class Grouping:
-    def __init__(self, steps: Sequence[Step], declared: Iterable[str], aliases: Aliases) -> None:
+    def __init__(self, steps: Sequence[ProjectStatement], declared: Iterable[str], aliases: Aliases) -> None:
         self._aliases = aliases
         self._usage: dict[str, _Usage] = defaultdict(_Usage)
         self._buckets: dict[str, set[str]] = defaultdict(set)
@@ -91,7 +91,7 @@ class Grouping:
     def alias_spellings(self, key: str) -> list[str]:
         return [name for name in self._aliases.spellings(key) if self.key(name) == key]
 
-    def _collect(self, steps: Sequence[Step], declared: Iterable[str]) -> None:
+    def _collect(self, steps: Sequence[ProjectStatement], declared: Iterable[str]) -> None:
         for name in declared:
             self._add(name).declared = True
         for step in steps:
@@ -108,7 +108,7 @@ class Grouping:
             for created in step.outline.creates:
                 self._keep_apart(name, created)
 
-    def _likely_reads(self, step: Step) -> list[str]:
+    def _likely_reads(self, step: ProjectStatement) -> list[str]:
         path = step.statement.sql.defaults.schemas
         names = [*step.outline.needs, *step.statement.depends_on]
         if len(path) < 2:
@@ -119,7 +119,7 @@ class Grouping:
         name = self._aliases.meaning(name)
         return bool(keys_meant(name, own_names(self._buckets.get(split_name(name)[-1], ()))))
 
-    def _add(self, name: str, step: Step | None = None) -> _Usage:
+    def _add(self, name: str, step: ProjectStatement | None = None) -> _Usage:
         name = self._aliases.meaning(name)
         self._buckets[split_name(name)[-1]].add(name)
         usage = self._usage[name]
@@ -158,7 +158,7 @@ class Grouping:
         known = own_names(key for key in groups if usage.apart.isdisjoint(groups[key]))
         return only(keys_meant(name, known, default_schemas=usage.default_schemas, possible=possible))
 
-    def _separate_cycles(self, steps: Sequence[Step]) -> bool:
+    def _separate_cycles(self, steps: Sequence[ProjectStatement]) -> bool:
         """Undo the least likely join in each cycle: `customers.sql` built on `raw.customers` is not it."""
         spelled_created = defaultdict(set)
         for step in steps:
@@ -194,6 +194,6 @@ class Grouping:
         return changed
 
 
-def _kind_of_database(step: Step) -> str:
+def _kind_of_database(step: ProjectStatement) -> str:
     dialect = step.statement.sql.dialect
     return traits(dialect).mistaken_for or dialect

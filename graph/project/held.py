@@ -21,8 +21,8 @@ class Held(Generic[F]):
 
 
 @dataclass(slots=True, eq=False)
-class Step:
-    """A statement on its way to being resolved."""
+class ProjectStatement:
+    """A stored statement with its outline and, once it is resolved, its lineage."""
 
     held: Held[Statement]
     outline: Outline

@@ -13,7 +13,7 @@ _WORDS = {
 
 
 def usual_layer(key: str, is_model: bool) -> Layer | None:
-    """Never SOURCE: only a person or a connector can say that a table is production's."""
+    """The layer that a name suggests. Never SOURCE, which only a person or a connector can declare."""
     if kind := kind_of(key):
         return Layer.RAW if kind in (Kind.FILE, Kind.TOPIC) else None
     *path, name = split_name(key)

@@ -12,6 +12,7 @@ from graph.core.digests import digest
 from graph.core.facts import Declaration
 from graph.core.names import Kind, join_name, kind_of, prefixed, split_name
 from graph.core.sql_types import ANY, ROWS, Output, Repeats, Role
+from graph.project.blind_spots import blind_spots, is_model, unanalysed, undefined_reads
 from graph.project.edges import edges_into
 from graph.project.held import Held
 from graph.project.layers import usual_layer
@@ -27,7 +28,6 @@ from graph.project.specs import (
     StatementRef,
 )
 from graph.project.tables import Table
-from graph.project.tracing import blind_spots, is_model, unanalysed, undefined_reads
 from graph.sql import message_in_file, message_without_lines
 
 T = TypeVar("T")
@@ -66,13 +66,13 @@ def drafts(project: Project) -> Iterator[Draft]:
 
 
 def _sources(table: Table, project: Project) -> list[str]:
-    steps = [*table.steps, *(step for step, _ in table.witnessed)]
+    steps = [*table.steps, *(step for step, _ in table.reported_writes)]
     parsed = [read.key for step in steps for read in project.reads[step].values()]
     return parsed + [project.grouping.key(held.fact.source) for held in table.edges]
 
 
 def _fingerprint(table: Table, project: Project) -> str:
-    """Covers everything that building the node reads."""
+    """A digest of everything that building the node reads."""
     return digest(
         [
             table.key,
@@ -95,7 +95,7 @@ def _fingerprint(table: Table, project: Project) -> str:
                     step.key,
                     [read.key for read in project.reads[step].values()],
                 )
-                for step, _ in table.witnessed
+                for step, _ in table.reported_writes
             ],
             [(read.key, read.defined) for step in table.steps for read in project.reads[step].values()],
             [sorted(undefined_reads(step, project)) for step in table.steps if _has_metric(table)],
@@ -221,7 +221,7 @@ def _spec(table: Table, project: Project) -> NodeSpec:
             Ran(
                 step.held.id, step.held.source, (*((c.name, c.logic) for c in w.columns), (ROWS, w.row_logic))
             )
-            for step, w in table.witnessed
+            for step, w in table.reported_writes
         ),
         reads=tuple(dict.fromkeys(pair for step in table.steps for pair in project.lookups[step].items())),
         idle_readers=tuple(sorted(table.idle_readers)),
@@ -249,7 +249,7 @@ def refusals(table: Table) -> tuple[Refusal, ...]:
 
 
 def _declarations(table: Table) -> list[Declaration]:
-    """A person's note on a node comes before what a tool reports of it."""
+    """A node's declarations by precedence: a person's note comes before what a tool reports."""
     return sorted(
         (held.fact for held in table.declarations), key=lambda each: (each.defines, bool(each.handles))
     )
@@ -289,7 +289,7 @@ def _columns(table: Table, project: Project, said: list[Declaration]) -> tuple[C
 
 
 def _counted(outputs: list[Output]) -> list[tuple[str, str]]:
-    """What every statement that reads it for this column only counts."""
+    """The inputs of a column that every statement only counts."""
     if not any(each.counts for each in outputs):
         return []
     copied = {
@@ -303,7 +303,7 @@ def _combined(logics: Iterable[str]) -> str:
 
 
 def _hazards(table: Table, project: Project) -> tuple[HazardSpec, ...]:
-    """An incremental model's two runs repeat each other's hazards."""
+    """A node's hazards, each once: an incremental model's two runs repeat them."""
     found: dict[tuple[str, str], HazardSpec] = {}
     for step, writes in table.writes.items():
         for hazard in (hazard for write in writes for hazard in write.hazards):

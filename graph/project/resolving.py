@@ -20,7 +20,7 @@ from graph.project.destinations import inferred_aliases
 from graph.project.engine import Engine, Task
 from graph.project.functions import Functions
 from graph.project.grouping import Aliases, Grouping
-from graph.project.held import Held, Step, outlines
+from graph.project.held import Held, ProjectStatement, outlines
 from graph.project.tables import Table
 
 # Columns travel one statement round a cycle in each pass; real cycles are short.
@@ -43,15 +43,15 @@ class Project:
         self.functions = Functions(
             held for held in facts if isinstance(held.fact, Code) and not held.fact.target
         )
-        witnesses = self._set_witnesses_aside()
+        reported = self._set_reported_sql_aside()
         self._file(facts)
         for wave, cyclic in self._waves():
             self._resolve(wave, engine)
             for _ in range(MAX_CYCLE_PASSES if cyclic else 0):
                 if not self._resolve(cyclic, engine):
                     break
-        self._resolve_witnesses(witnesses, engine)
-        self.reads = {step: self._note_reads(step) for step in (*self.steps, *witnesses)}
+        self._resolve_reported_sql(reported, engine)
+        self.reads = {step: self._note_reads(step) for step in (*self.steps, *reported)}
         self.lookups = {step: self._note_lookups(step) for step in self.steps}
         for table in self.tables.values():
             self._note_idle_reads(table)
@@ -67,8 +67,8 @@ class Project:
             self._schemas[table.key] = table.schema(table.shaped_by(None))
         return self._schemas[table.key]
 
-    def _set_witnesses_aside(self) -> list[Step]:
-        """A run's SQL does not define a table that written SQL fills: it would be a rival definition."""
+    def _set_reported_sql_aside(self) -> list[ProjectStatement]:
+        """A run's SQL does not define a table that written SQL fills: it would be a second definition."""
         if not any(step.emitted for step in self.steps):
             return []
         key = self.grouping.key
@@ -78,17 +78,17 @@ class Project:
             if not step.emitted and (step.statement.sql.target or set(step.outline.needs) - set(step.writes))
             for name in step.writes
         }
-        witnesses = {s: None for s in self.steps if s.emitted and not written.isdisjoint(map(key, s.writes))}
-        self.steps = [step for step in self.steps if step not in witnesses]
-        return list(witnesses)
+        reported = {s: None for s in self.steps if s.emitted and not written.isdisjoint(map(key, s.writes))}
+        self.steps = [step for step in self.steps if step not in reported]
+        return list(reported)
 
-    def _resolve_witnesses(self, steps: list[Step], engine: Engine) -> None:
+    def _resolve_reported_sql(self, steps: list[ProjectStatement], engine: Engine) -> None:
         tasks = [Task(step.statement.sql, self._catalog(step)) for step in steps]
         for step, (key, resolution) in zip(steps, engine.resolve(tasks), strict=True):
             step.key, step.resolution = key, resolution
             for write in resolution.writes:
                 table = self.table(write.table)
-                table.witnessed.append((step, write))
+                table.reported_writes.append((step, write))
                 table.referenced = True
 
     def _file(self, facts: Sequence[Held]) -> None:
@@ -119,13 +119,13 @@ class Project:
                 if table not in created:
                     table.modifiers.append(step)
 
-    def _needed(self, step: Step) -> Iterable[tuple[str, Table]]:
+    def _needed(self, step: ProjectStatement) -> Iterable[tuple[str, Table]]:
         for name in step.outline.needs:
             table = self.tables.get(self.grouping.key(name))
             if table and (table.declarations or table.defined):
                 yield name, table
 
-    def _waves(self) -> Iterable[tuple[list[Step], list[Step]]]:
+    def _waves(self) -> Iterable[tuple[list[ProjectStatement], list[ProjectStatement]]]:
         """Statements that can resolve side by side, and those of them that lie on a cycle."""
         position = {step: index for index, step in enumerate(self.steps)}
         order: nx.DiGraph[int] = nx.DiGraph()
@@ -144,7 +144,7 @@ class Project:
                 [step for group in groups if len(group) > 1 for step in group],
             )
 
-    def _resolve(self, steps: list[Step], engine: Engine) -> bool:
+    def _resolve(self, steps: list[ProjectStatement], engine: Engine) -> bool:
         tasks = [Task(step.statement.sql, self._catalog(step)) for step in steps]
         changed = False
         for step, (key, resolution) in zip(steps, engine.resolve(tasks), strict=True):
@@ -161,7 +161,7 @@ class Project:
                 self._schemas.pop(table.key, None)
         return changed
 
-    def _catalog(self, step: Step) -> dict[str, TableSchema]:
+    def _catalog(self, step: ProjectStatement) -> dict[str, TableSchema]:
         catalog = {}
         for name, table in self._needed(step):
             if step in table.amenders or step in table.modifiers:
@@ -170,7 +170,7 @@ class Project:
                 catalog[name] = self.schema(table)
         return catalog
 
-    def _note_reads(self, step: Step) -> dict[str, Table]:
+    def _note_reads(self, step: ProjectStatement) -> dict[str, Table]:
         """The tables that the statement turned out to read, by its own spelling."""
         inputs = [each for write in step.resolution.writes for each in inputs_of(write)]
         names = {each.table for each in inputs}.union(step.statement.depends_on)
@@ -182,7 +182,7 @@ class Project:
                 table.read_columns -= {ROWS, ANY}
         return reads
 
-    def _note_lookups(self, step: Step) -> dict[str, str]:
+    def _note_lookups(self, step: ProjectStatement) -> dict[str, str]:
         """The key behind each name that the statement needs, where a node has it."""
         keys = {name: self.grouping.key(name) for name in step.outline.needs}
         return {name: key for name, key in keys.items() if key in self.tables}
@@ -201,7 +201,7 @@ def inputs_of(write: Write) -> list[Input]:
     return [each for column in write.columns for each in column.inputs] + list(write.rows)
 
 
-def _steps(facts: Sequence[Held], engine: Engine) -> list[Step]:
+def _steps(facts: Sequence[Held], engine: Engine) -> list[ProjectStatement]:
     statements = [cast(Held[Statement], held) for held in facts if isinstance(held.fact, Statement)]
     statements.sort(key=lambda held: (held.source, held.fact.file, held.fact.line, held.fact.label, held.id))
     same: dict[tuple[Sql, Origin], list[Held[Statement]]] = {}
@@ -209,7 +209,7 @@ def _steps(facts: Sequence[Held], engine: Engine) -> list[Step]:
         same.setdefault((held.fact.sql, held.fact.origin), []).append(held)
     found = outlines([copies[0].fact for copies in same.values()], engine)
     return [
-        Step(copies[0], outline, {held.source for held in copies})
+        ProjectStatement(copies[0], outline, {held.source for held in copies})
         for copies, outline in zip(same.values(), found, strict=True)
     ]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from graph.core.facts import Code, Declaration, DeclaredCheck, DeclaredEdge, Placement
 from graph.core.materialization import KEEPS_ROWS, Materialization, materialization_in
 from graph.core.sql_types import ANY, Action, ColumnDef, TableSchema, Write
-from graph.project.held import Held, Step
+from graph.project.held import Held, ProjectStatement
 
 
 @dataclass(slots=True, eq=False)
@@ -18,20 +18,20 @@ class Table:
     code: list[Held[Code]] = field(default_factory=list)
     checks: list[Held[DeclaredCheck]] = field(default_factory=list)
     placements: list[Placement] = field(default_factory=list)
-    creators: list[Step] = field(default_factory=list)
-    amenders: list[Step] = field(default_factory=list)
+    creators: list[ProjectStatement] = field(default_factory=list)
+    amenders: list[ProjectStatement] = field(default_factory=list)
     """Statements that define it from its own earlier state: an ALTER, or an incremental run."""
-    modifiers: list[Step] = field(default_factory=list)
-    witnessed: list[tuple[Step, Write]] = field(default_factory=list)
+    modifiers: list[ProjectStatement] = field(default_factory=list)
+    reported_writes: list[tuple[ProjectStatement, Write]] = field(default_factory=list)
     """What runs reported doing to it, where written SQL defines it too."""
-    writes: dict[Step, list[Write]] = field(default_factory=dict)
+    writes: dict[ProjectStatement, list[Write]] = field(default_factory=dict)
     read_columns: set[str] = field(default_factory=set)
     """What others read of it, kept where its own columns are not all known."""
     referenced: bool = False
     idle_readers: set[str] = field(default_factory=set)
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[ProjectStatement]:
         return self.creators + self.amenders + self.modifiers
 
     @property
@@ -52,7 +52,7 @@ class Table:
         named_by_reader = bool(self.steps) and all(step.statement.sql.target for step in self.steps)
         return named_by_reader and self.said("tool") not in ("", "dbt")
 
-    def shaped_by(self, reader: Step | None) -> list[Step]:
+    def shaped_by(self, reader: ProjectStatement | None) -> list[ProjectStatement]:
         """The statements that give the table the columns that `reader` finds in it."""
         if reader in self.amenders:
             return self.creators + self.amenders[: self.amenders.index(reader)]
@@ -60,7 +60,7 @@ class Table:
             return self.creators + self.amenders
         return self.modifiers
 
-    def schema(self, steps: Sequence[Step]) -> TableSchema:
+    def schema(self, steps: Sequence[ProjectStatement]) -> TableSchema:
         """SQL that makes all of a table is believed over a column list, which may be older."""
         writes = [(step, write) for step in steps for write in self.writes.get(step, ())]
         made: dict[str, ColumnDef] = {}

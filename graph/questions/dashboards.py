@@ -122,7 +122,7 @@ def _tile(place: Placement, traced: WalkContext) -> Tile:
 
 
 def _health(traced: WalkContext) -> tuple[Health, str]:
-    """It names the hop where the trouble seems to have begun."""
+    """A tile's health, naming the hop where the trouble seems to have begun."""
     conditions = conditions_on(traced)
     troubled = [
         each.state.status

@@ -6,7 +6,7 @@ from graph import models
 from graph.core.names import tail
 from graph.core.periods import parse_time
 from graph.core.results import ColumnDetail, NodeDetail, StatementDetail
-from graph.coverage.conflicting_metrics import rivals_of
+from graph.coverage.conflicting_metrics import conflicting_with
 from graph.lookup.briefs import brief, brief_fields
 from graph.lookup.references import column_ref, find
 from graph.lookup.stored_graph import StoredGraph
@@ -70,7 +70,7 @@ def detail(ref: str, period: str | None = None, as_of: str | None = None) -> Nod
         formulas=list(spec.formulas),
         unread=list(spec.unread),
         approximate=spec.approximate,
-        rivals=rivals_of(graph, spec),
+        rivals=conflicting_with(graph, spec),
         last_used=last_used([spec]).get(spec.key),
         strips=strips_of(spec, records_for(graph, {spec.key: spec}, shown)[spec.key], shown),
     )

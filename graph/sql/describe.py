@@ -76,7 +76,7 @@ def _column(output: Output, value: Value, contents: Contents) -> Output:
 
 
 def _copied(output: Output, value: Stored, contents: Contents) -> Output:
-    """Most columns of a wide table, for which the answers are at hand."""
+    """Describes a column copied straight from a stored table: a quick path, as most in a wide table are."""
     source = value.column
     return replace(
         output,

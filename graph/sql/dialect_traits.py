@@ -55,6 +55,10 @@ class Traits:
     """`#name` is a temporary table, and `@name` a table variable."""
     omitted_schema_is_dbo: bool = False
     """In `shop..orders`. Elsewhere it is `public`."""
+    database_is_schema: bool = False
+    """What a connection calls its database is the part just before a table's name."""
+    connection_names_no_database: bool = False
+    """What a connection calls its database is a file or a service, and no part of a table's name."""
     file_path_as_table: bool = False
     """`FROM 'orders.csv'`."""
     file_format_as_schema: bool = False
@@ -125,6 +129,10 @@ class Traits:
     natural_join_needs_common_column: bool = False
     strict_union_by_name: bool = False
     """Both sides must have the same columns."""
+    no_limit_clause: bool = False
+    """Rows are limited by OFFSET and FETCH."""
+    star_exclude: bool = False
+    """`* EXCLUDE (a)`. Elsewhere the word is EXCEPT."""
     star_ignores_missing_rename: bool = False
     star_ignores_missing_columns: bool = False
     """In EXCEPT, REPLACE and RENAME alike."""
@@ -174,6 +182,8 @@ class Traits:
     """ROUND to a number of digits refuses a float."""
     date_plus_needs_integer: bool = False
     """`day + n` refuses a timestamp, or a fraction."""
+    no_intervals: bool = False
+    """Time is added with DATEADD."""
     short_default_varchar: bool = False
     """A cast to text with no length keeps 30 characters."""
     ignores_varchar_length: bool = False

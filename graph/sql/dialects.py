@@ -30,6 +30,7 @@ _MYSQL = Traits(
     executable_comments=True,
     routine_body_without_as=True,
     declare_is_statement=True,
+    database_is_schema=True,
 )
 _TSQL = Traits(
     default_schema="dbo",
@@ -56,6 +57,8 @@ _TSQL = Traits(
     batches=True,
     declare_is_statement=True,
     exec_runs_text=True,
+    no_limit_clause=True,
+    no_intervals=True,
 )
 _SPARK = Traits(
     default_schema="default",
@@ -100,9 +103,14 @@ DIALECTS = {
         use_database_is_catalog=True,
         select_into_table_in_blocks=True,
         declarations_after_as=True,
+        connection_names_no_database=True,
     ),
     "athena": replace(
-        _TRINO, spellings=("awsathena", "amazonathena"), detected_as="trino", parsers=("trino", "hive")
+        _TRINO,
+        spellings=("awsathena", "amazonathena"),
+        detected_as="trino",
+        parsers=("trino", "hive"),
+        database_is_schema=True,
     ),
     "bigquery": Traits(
         spellings=("bq", "gbq", "googlebigquery", "bigquerycloudsdk", "bigquerystandardsql", "googlesql"),
@@ -154,6 +162,7 @@ DIALECTS = {
         insert_may_omit_rows=True,
         select_into_outfile=True,
         backslash_escapes=True,
+        database_is_schema=True,
     ),
     "databricks": replace(
         _SPARK,
@@ -198,6 +207,8 @@ DIALECTS = {
         ignores_varchar_length=True,
         text_compares_as_other_type=True,
         at_parameters=True,
+        star_exclude=True,
+        connection_names_no_database=True,
     ),
     "dune": Traits(spellings=("dunesql",), detected_as="trino", number_separators=True),
     "exasol": Traits(
@@ -210,7 +221,11 @@ DIALECTS = {
     ),
     "fabric": replace(_TSQL, mistaken_for="tsql", detected_as="tsql"),
     "hive": replace(
-        _SPARK, spellings=("hiveql", "hql", "impala"), mistaken_for="spark", detected_as="databricks"
+        _SPARK,
+        spellings=("hiveql", "hql", "impala"),
+        mistaken_for="spark",
+        detected_as="databricks",
+        database_is_schema=True,
     ),
     "materialize": replace(_POSTGRES, mistaken_for="postgres", coercion=Coercion.NEVER),
     "mysql": replace(
@@ -262,6 +277,8 @@ DIALECTS = {
         ampersand_placeholders=True,
         slash_always_ends_batch=True,
         declarations_after_as=True,
+        no_limit_clause=True,
+        connection_names_no_database=True,
     ),
     "postgres": replace(
         _POSTGRES,
@@ -307,6 +324,7 @@ DIALECTS = {
         select_into_table_in_blocks=True,
         backslash_escapes=True,
         execute_runs_text_in_blocks=True,
+        star_exclude=True,
     ),
     "risingwave": replace(_POSTGRES, mistaken_for="postgres", coercion=Coercion.NEVER),
     "singlestore": replace(_MYSQL, spellings=("memsql",)),
@@ -332,6 +350,7 @@ DIALECTS = {
         backslash_escapes=True,
         multiline_quotes=True,
         cursors_only_in_declare_section=True,
+        star_exclude=True,
     ),
     "spark": replace(
         _SPARK,
@@ -339,6 +358,7 @@ DIALECTS = {
         detected_as="databricks",
         pseudo_columns=("_metadata",),
         pivot_omits_lone_aggregate=True,
+        database_is_schema=True,
     ),
     "sqlite": Traits(
         spellings=("sqlite3",),
@@ -357,6 +377,7 @@ DIALECTS = {
         ignores_varchar_length=True,
         casts_never_raise=True,
         bad_number_is_zero=True,
+        connection_names_no_database=True,
     ),
     "starrocks": _MYSQL,
     "teradata": Traits(aliases_in_select=True, aliases_in_where=True),

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from graph.core.names import Kind, kind_of
 from graph.diff.pairing import Pair
 from graph.diff.reach import readers_beyond
+from graph.project.blind_spots import blind_spots, is_model
 from graph.project.nodes import refusals
 from graph.project.tables import Table
-from graph.project.tracing import blind_spots, is_model
 from ingest.diff.results import SeenConsumers, Via, Visibility
 
 

@@ -12,9 +12,9 @@ from graph.core.words import counted, listed
 from graph.lookup.references import match_datasets
 from graph.lookup.stored_graph import StoredGraph
 from graph.models import Source
+from graph.project.blind_spots import blind_spots
 from graph.project.held import Held
 from graph.project.tables import Table
-from graph.project.tracing import blind_spots
 from ingest.common.cleaning import cleaned
 from ingest.inputs.formats import UNRECOGNISED
 from ingest.inputs.source_keys import source_of

@@ -9,8 +9,8 @@ from msgspec import Struct
 from graph.core.digests import digest
 from graph.core.facts import Unreadable
 from graph.core.names import tail
-from graph.project.carrying import carry_over
 from graph.project.engine import Engine
+from graph.project.last_good import carry_over
 from ingest.sources.definitions import DefinitionKind, Definitions, definitions_in
 from ingest.sources.stored import EMPTY, StoredSource
 from ingest.store.writer import NewSnapshot

@@ -11,8 +11,8 @@ from django.db.models.functions import Coalesce
 from graph.core.digests import digest
 from graph.core.facts import Fact, Provenance
 from graph.models import Snapshot, Source
-from graph.project.carrying import Cause
 from graph.project.engine import Engine
+from graph.project.last_good import Cause
 from ingest.sources.definitions import Definitions, definitions_in
 from ingest.store.facts import FactStore
 

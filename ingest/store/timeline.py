@@ -9,9 +9,9 @@ from graph.core.digests import digest
 from graph.core.facts import DbtBuild, Declaration, Fact, Origin, Placement, Statement
 from graph.core.names import Kind, kind_of
 from graph.models import BEGINNING, END, Snapshot
-from graph.project.carrying import Cause, carry_over
 from graph.project.engine import Engine
 from graph.project.held import Held, outlines
+from graph.project.last_good import Cause, carry_over
 from ingest.store.facts import FactStore
 
 _EMPTY = digest([])

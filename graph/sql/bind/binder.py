@@ -59,7 +59,7 @@ class Binder(ABC):
         return bind_value(tree, scope, name)
 
     def macro(self, name: str, tree: exp.Expr, scope: Scope) -> Field | None:
-        """None inside its own definition, where the name is a column."""
+        """The value of a named expression. None inside its own definition, where the name is a column."""
         if name in self._open_macros or _is_inside(scope.tree, tree):
             return None
         key = (id(tree), scope)

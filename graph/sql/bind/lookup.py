@@ -174,7 +174,7 @@ def _is_misplaced_aggregate(outer: Scope, part: exp.Expr) -> bool:
 
 
 def _as_spelled(fields: Sequence[Field], part: exp.Expr, scope: Scope) -> Field:
-    """Among columns whose names differ at most in letter case."""
+    """Picks the column as spelled, among those whose names differ at most in letter case."""
     dialect = scope.binder.dialect
     spellings = {folded(field.spelled, dialect) for field in fields if field.spelled}
     if len(spellings) < 2 and not traits(dialect).repeated_column_is_first:

@@ -14,7 +14,7 @@ def refuse(scope: Scope, message: str, lines: Lines) -> None:
 
 
 def is_checked(node: exp.Expr, dialect: str) -> bool:
-    """False inside a CTE that nothing reads, where the dialect never looks."""
+    """Whether the database checks this node. Some never look inside a CTE that nothing reads."""
     return not traits(dialect).skips_unused_ctes or _is_read(node, frozenset())
 
 

@@ -11,26 +11,26 @@ from graph.sql.meaning.values import Declared, Opaque, Stacked, Value
 from graph.sql.statements.loads import How, Load
 
 
-class Step(NamedTuple):
+class PlannedLoad(NamedTuple):
     how: How
     rowset: Rowset
     columns: Sequence[tuple[str, Value]]
     by_position: bool
 
 
-def step(load: Load, rowset: Rowset) -> Step:
+def planned_load(load: Load, rowset: Rowset) -> PlannedLoad:
     fields = load.source.fields if load.source else []
     columns = []
     for index, placed in enumerate(load.placed):
         if index >= len(fields) or fields[index].flow is not placed.flow:
             index = next((at for at, each in enumerate(fields) if each.flow is placed.flow), -1)
         columns.append((placed.name, rowset.values[index] if index >= 0 else Opaque(placed)))
-    return Step(load.how, rowset, columns, load.by_position)
+    return PlannedLoad(load.how, rowset, columns, load.by_position)
 
 
 class Contents(Rowset):
     def __init__(
-        self, steps: Sequence[Step], fields: Sequence[Field], declared: TableSchema, whole: bool
+        self, steps: Sequence[PlannedLoad], fields: Sequence[Field], declared: TableSchema, whole: bool
     ) -> None:
         """`whole` says that it holds no rows but those that the steps put there."""
         self.steps = steps
@@ -52,7 +52,7 @@ class Contents(Rowset):
         return written
 
     @cached_property
-    def only_load(self) -> Step | None:
+    def only_load(self) -> PlannedLoad | None:
         """The query that gave all the rows, if one did."""
         once = self.whole and len(self.adding) == 1 and self.adding[0].how is not How.MERGE
         return self.adding[0] if once else None

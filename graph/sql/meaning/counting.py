@@ -8,7 +8,7 @@ _COUNTS = (exp.Count, exp.CountIf, exp.ApproxDistinct)
 
 
 def counted(value: Value) -> frozenset[tuple[str, str]]:
-    """By table and column."""
+    """The inputs that are only counted, by table and column."""
     return _reached(value, False) - _reached(value, True)
 
 

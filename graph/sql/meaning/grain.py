@@ -35,7 +35,7 @@ def key_names(rowset: Rowset) -> tuple[tuple[str, ...], ...]:
 
 @remembered
 def keys_of(rowset: Rowset) -> list[Key]:
-    """The grain first. An empty key: at most one row."""
+    """A rowset's unique keys, the grain first. An empty key means at most one row."""
     if any(trees.row_limit(query) in (0, 1) for query in rowset.cuts):
         return [()]
     if isinstance(rowset, StoredTable):
@@ -57,7 +57,7 @@ def matches(select: Select) -> dict[Link, Match]:
 
 
 def input_keys(select: Select) -> list[Key]:
-    """Of the rows that pass its WHERE."""
+    """The unique keys of the rows that pass a SELECT's WHERE."""
     return minimal(without(_joined(select)[1], _fixed(select)))
 
 
@@ -103,7 +103,8 @@ def _surrogates(keys: list[Key], select: Select) -> list[Key]:
     for value in select.values:
         if parts := encoded_in(value):
             known = {value, *parts}.union(*(classes.get(each, ()) for each in parts))
-            found += [(value,)] * any(key and known.issuperset(key) for key in keys)
+            if any(key and known.issuperset(key) for key in keys):
+                found.append((value,))
     return found
 
 
@@ -183,7 +184,7 @@ def _equal_values(select: Select) -> dict[Value, list[Value]]:
 
 
 def _inner_links(select: Select) -> list[Link]:
-    """Those whose conditions hold in every row of the result."""
+    """The joins whose conditions hold in every row of the result."""
     if any(link.kind in (JoinKind.RIGHT, JoinKind.FULL) for link in select.links):
         return []
     inner = (link for link in select.links if link.kind is JoinKind.INNER and not link.picks_one)
@@ -212,7 +213,7 @@ def _casts(select: Select) -> dict[Value, list[Value]]:
 
 
 def keys_if_all_kept(rowset: SetOperation) -> list[Key]:
-    """Those that it has without removing any duplicate."""
+    """The unique keys that it has without removing any duplicate."""
     stacked = [
         each for each in rowset.values if isinstance(each, Stacked) and each.complete and each.name != ANY
     ]

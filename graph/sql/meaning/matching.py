@@ -56,7 +56,7 @@ def without(keys: Iterable[Key], fixed: set[Value]) -> list[Key]:
 
 
 def minimal(keys: Iterable[Key]) -> list[Key]:
-    """In their order, less those that hold another."""
+    """The keys in their order, less those that contain another key."""
     by_members: dict[frozenset[Value], Key] = {}
     for key in keys:
         by_members.setdefault(frozenset(key), tuple(dict.fromkeys(key)))

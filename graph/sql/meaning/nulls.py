@@ -40,12 +40,12 @@ def is_never_null(value: Value, rowset: Rowset) -> bool:
 
 
 def nulls_in(value: Value, rowset: Rowset) -> Nulls:
-    """Among the rows that come out of the rowset."""
+    """Whether a value can be null in the rows that come out of the rowset."""
     return Nulls.NEVER if value in proven(rowset) else _nulls(value)
 
 
 def nulls_before(value: Value, select: Select) -> Nulls:
-    """Among the rows that go into the query's WHERE."""
+    """Whether a value can be null in the rows that go into the query's WHERE."""
     if len(select.readings) == 1 and value in proven(select.readings[0].rowset):
         return Nulls.NEVER
     if isinstance(value, Joined) and value.reading.select is select and value.reading.padded_by:
@@ -146,7 +146,7 @@ def _has_constraints(table: Rowset) -> bool:
 
 
 def nulls_at(node: exp.Expr, select: Select) -> Nulls:
-    """For an expression in the query's select list."""
+    """Whether an expression in the query's select list can be null."""
     node = trees.bare(node)
     if isinstance(node, exp.Column):
         return nulls_in(select.value(node), select)

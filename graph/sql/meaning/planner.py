@@ -9,7 +9,7 @@ from graph.core.sql_types import ANY, ColumnDef, TableSchema
 from graph.sql.bind.relation import Field, Relation
 from graph.sql.bind.scope import Scope, Source
 from graph.sql.meaning.additivity import nonadditive
-from graph.sql.meaning.contents import Contents, step
+from graph.sql.meaning.contents import Contents, planned_load
 from graph.sql.meaning.datatypes import type_of
 from graph.sql.meaning.grain import key_names
 from graph.sql.meaning.nulls import is_never_null
@@ -36,7 +36,7 @@ class Planner:
         self._schemas: dict[tuple[Table, int], TableSchema] = {}
 
     def contents(self, table: Table, loads: Sequence[Load], fields: Sequence[Field]) -> Contents:
-        steps = [step(each, self.rowset(each.source) if each.source else Rowset()) for each in loads]
+        steps = [planned_load(each, self.rowset(each.source) if each.source else Rowset()) for each in loads]
         defined = [
             ColumnDef(
                 field.name, field.type if field.name in table.typed else "", field.name in table.not_null
@@ -148,7 +148,7 @@ class Planner:
 
 
 def _amended(schema: TableSchema, table: Table) -> TableSchema:
-    """With the constraints that the script adds."""
+    """A table's schema, with the constraints that the script adds."""
     columns = tuple(
         replace(each, not_null=True) if each.name in table.not_null else each for each in schema.columns
     )

@@ -72,7 +72,7 @@ class StoredTable(Rowset):
 
 
 class Renamed(Rowset):
-    """Under an alias's column list."""
+    """A rowset under an alias's column list."""
 
     def __init__(self, inner: Rowset, relation: Relation) -> None:
         self.inputs = (inner,)

@@ -19,7 +19,7 @@ _JOININGS = (exp.DPipe, exp.Concat, exp.ConcatWs)
 
 @remembered
 def encoded_in(value: Value) -> frozenset[Value]:
-    """Those that are equal in any two rows where it is. A collision is taken not to happen."""
+    """The values that a surrogate key determines. A hash collision is taken not to happen."""
     if isinstance(value, Joined):
         return frozenset(map(value.reading.see, encoded_in(value.inner)))
     if not isinstance(value, Computed) or not is_determined(value):
@@ -38,7 +38,7 @@ def encoded_in(value: Value) -> frozenset[Value]:
 
 
 def _operands(node: exp.Expr, select: Select) -> list[exp.Expr]:
-    """Those that can be told from its result."""
+    """The operands that can be told from an expression's result."""
     node = trees.bare(node)
     if isinstance(node, exp.FarmFingerprint):
         return list(node.expressions)

@@ -8,7 +8,7 @@ MIRRORED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, 
 
 
 def bare(node: exp.Expr) -> exp.Expr:
-    """Without brackets or an alias."""
+    """The expression without its brackets or alias."""
     while type(node) is exp.Paren or type(node) is exp.Alias:
         node = node.args["this"]
     return node

@@ -75,7 +75,7 @@ class Carried(Value):
 
 
 class Joined(Carried):
-    """From one side of a join."""
+    """A value from one side of a join."""
 
     def __init__(self, inner: Value, reading: FromItem) -> None:
         super().__init__(inner)
@@ -85,7 +85,7 @@ class Joined(Carried):
 
 
 class Outer(Carried):
-    """From the enclosing query, so the same for all of a subquery's rows."""
+    """A value from the enclosing query, so the same for all of a subquery's rows."""
 
     def __init__(self, inner: Value, select: Select) -> None:
         super().__init__(inner)
@@ -98,7 +98,7 @@ class Subtotalled(Carried):
 
 
 class Declared(Carried):
-    """Put into a column that has a definition of its own."""
+    """A value put into a column that has a definition of its own."""
 
     def __init__(self, inner: Value, column: ColumnDef) -> None:
         super().__init__(inner)
@@ -118,7 +118,7 @@ class Stacked(Value):
 
 
 class Opaque(Value):
-    """Known only by its lineage, and by what it may have been made from."""
+    """A value known only by its lineage, and by what it may have been made from."""
 
     def __init__(self, field: Field, inputs: Sequence[Value] = (), label: str = "") -> None:
         self.name = field.name

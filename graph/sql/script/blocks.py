@@ -44,7 +44,7 @@ class Span:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class ScriptPiece:
     part: Part
     tokens: Run
     span: Span
@@ -86,7 +86,7 @@ class Walk:
         self._span: Span = outer._span if outer else Span(0, 0)
         self._at = 0
 
-    def __iter__(self) -> Iterator[Step]:
+    def __iter__(self) -> Iterator[ScriptPiece]:
         tokens = self._tokens
         while self._at < len(tokens):
             token = tokens[self._at]
@@ -106,7 +106,7 @@ class Walk:
     def _word(self, ahead: int = 0) -> str:
         return word(self._tokens, self._at + ahead)
 
-    def _next(self) -> list[Step]:
+    def _next(self) -> list[ScriptPiece]:
         first = self._word()
         in_declarations = self._open[-1:] == [_Block.DECLARATIONS]
         if first in ("CREATE", "ALTER", "DO", "EXECUTE", "REPLACE") or (
@@ -135,9 +135,9 @@ class Walk:
             self._statement_done()
         return steps
 
-    def _step(self, part: Part, tokens: Run) -> Step:
+    def _step(self, part: Part, tokens: Run) -> ScriptPiece:
         conditional = _Block.BRANCH in self._open or _Block.ONE_BRANCH in self._open
-        return Step(part, tokens, self._span, conditional, bool(self._open))
+        return ScriptPiece(part, tokens, self._span, conditional, bool(self._open))
 
     def _push(self, block: _Block) -> None:
         # Past this depth nothing changes but the cost of looking through the stack.
@@ -176,7 +176,7 @@ class Walk:
             return max((at for at, current in top_level(run) if at == len(run) - 1), default=len(run))
         return len(run)
 
-    def _begin(self) -> list[Step]:
+    def _begin(self) -> list[ScriptPiece]:
         after = self._word(1)
         if after in _TRANSACTION or self._word() != "BEGIN":
             self._take()
@@ -192,7 +192,7 @@ class Walk:
         self._push(_Block.BRANCH if after == "CATCH" else _Block.PLAIN)
         return []
 
-    def _end(self) -> list[Step]:
+    def _end(self) -> list[ScriptPiece]:
         self._at += 1
         if self._word() in (("TRY", "CATCH") if self._in_batches else _CLOSED_BY_END):
             self._at += 1
@@ -205,7 +205,7 @@ class Walk:
         self._statement_done()
         return []
 
-    def _declare(self) -> list[Step]:
+    def _declare(self) -> list[ScriptPiece]:
         self._at += 1
         if self._word(1) == "HANDLER":
             ends = ("BEGIN", "SET", ";", *WRITE_VERBS)
@@ -226,7 +226,7 @@ class Walk:
             self._push(_Block.DECLARATIONS)
         return []
 
-    def _tsql_control(self, first: str) -> list[Step] | None:
+    def _tsql_control(self, first: str) -> list[ScriptPiece] | None:
         if first in ("IF", "WHILE"):
             self._at = statement_end(self._tokens, self._at + 1, is_condition=True)
             self._push(_Block.ONE_BRANCH)
@@ -238,7 +238,7 @@ class Walk:
             return None
         return []
 
-    def _control(self, first: str) -> list[Step] | None:
+    def _control(self, first: str) -> list[ScriptPiece] | None:
         tokens, start = self._tokens, self._at
         if first in ("IF", "CASE", "ELSIF", "ELSEIF", "WHEN"):
             ends: tuple[str, ...] = ("THEN",)
@@ -268,7 +268,7 @@ class Walk:
             self._push(_Block.BRANCH)
         return [self._step(Part.LOOP, tokens[start + 1 : end])] if first in ("FOR", "FOREACH") else []
 
-    def _routine(self, header: headers.Header) -> list[Step]:
+    def _routine(self, header: headers.Header) -> list[ScriptPiece]:
         if not self._open:
             self._span.is_routine = header.is_named
         steps = [self._step(Part.HEADER, header.tokens)]
@@ -282,7 +282,7 @@ class Walk:
             self._push(_Block.BATCH if self._in_batches else _Block.ONE)
         return steps
 
-    def _quoted_body(self, body: Token | None) -> list[Step]:
+    def _quoted_body(self, body: Token | None) -> list[ScriptPiece]:
         if body is None:
             return []
         if self._depth >= MAX_NESTED_SCRIPTS:

@@ -46,7 +46,7 @@ def _values_read(arguments: Run) -> list[Run]:
     path = find(arguments, ",") + 1
     end = find(arguments, "PASSING", "RETURNING", "WITH", "WITHOUT", start=path)
     is_plain = word(arguments, path) != "'" and find(arguments, "ON") == len(arguments)
-    return [each for each in (*found, arguments[path:end] * is_plain) if each] or [arguments]
+    return [each for each in (*found, arguments[path:end] if is_plain else []) if each] or [arguments]
 
 
 def _json_columns(clause: Run, lexer: Lexer) -> list[Run]:

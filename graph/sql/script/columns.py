@@ -81,7 +81,8 @@ def bare_column(entry: Run, lexer: Lexer) -> Run | None:
     name = [like(entry[0], TokenType.IDENTIFIER, entry[0].text)]
     said = [current for _, current in top_level(entry, 1)]
     rules: list[str] = [key for key in ("PRIMARY KEY", "UNIQUE") if key in said]
-    rules += ["NOT NULL"] * ("NOT NULL" in " ".join(said))
+    if "NOT NULL" in " ".join(said):
+        rules.append("NOT NULL")
     sized = group_end(entry, type_end) if word(entry, type_end) == "(" else type_end
     for kind in (entry[1:sized], entry[1:type_end], lexer.made("UNKNOWN", entry[0])):
         column = name + kind + lexer.made(" ".join(rules), entry[0])

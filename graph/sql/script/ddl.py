@@ -140,7 +140,9 @@ def _actions(verb: Run, action: Run, lexer: Lexer) -> list[Run]:
     while word(action, 0) in ("IF", "NOT", "EXISTS"):
         action = action[1:]
     is_list = word(action, 0) == "("
-    entries = comma_separated(action[1 : group_end(action, 0) - 1]) if is_list else [action] * bool(action)
+    if not action:
+        return []
+    entries = comma_separated(action[1 : group_end(action, 0) - 1]) if is_list else [action]
     column = lexer.made("COLUMN", verb[0])
     if what == "DROP":
         return [column + entry[:1] for entry in entries if not is_constraint(entry)]

@@ -10,7 +10,7 @@ from graph.sql.dialects import traits
 from graph.sql.parsed import Parsed
 from graph.sql.script import dynamic, headers, limits, session, statements
 from graph.sql.script.assignments import Assignments
-from graph.sql.script.blocks import Part, Span, Step, Walk
+from graph.sql.script.blocks import Part, ScriptPiece, Span, Walk
 from graph.sql.script.boundaries import at_missing_semicolons
 from graph.sql.script.client import Blanked
 from graph.sql.script.lexing import Lexer, Unparsed
@@ -73,7 +73,7 @@ class ScriptReader:
             token.start, token.end = (min(body.start + at, body.end) for at in (token.start, token.end))
         return tokens
 
-    def _follow(self, step: Step) -> None:
+    def _follow(self, step: ScriptPiece) -> None:
         run = step.tokens
         if step.part == Part.STATEMENT:
             shorter = without_repeated_rows(run)
@@ -93,10 +93,10 @@ class ScriptReader:
         else:
             self._assignments(step).declare(run)
 
-    def _assignments(self, step: Step) -> Assignments:
+    def _assignments(self, step: ScriptPiece) -> Assignments:
         return Assignments(self._variables, self._lexer, self._start(step), conditional=step.conditional)
 
-    def _start(self, step: Step) -> int:
+    def _start(self, step: ScriptPiece) -> int:
         start = step.span.start
         if self._variables:
             start = self._variables.since(step.tokens, start)
@@ -104,7 +104,7 @@ class ScriptReader:
             start = min(start, self._placeholders.defined_from(step.tokens[0].start, step.tokens[-1].end + 1))
         return start
 
-    def _enter_routine(self, step: Step) -> None:
+    def _enter_routine(self, step: ScriptPiece) -> None:
         header = step.tokens
         if not self._outside:
             self._outside = (step.span, self._variables, self._defaults)
@@ -124,11 +124,11 @@ class ScriptReader:
         if not headers.is_sql(header) and find(header[:6], "PROCEDURE", "DO") < len(header[:6]):
             self._foreign_body(step)
 
-    def _foreign_body(self, step: Step) -> None:
+    def _foreign_body(self, step: ScriptPiece) -> None:
         why = f"the procedure is written in {headers.language(step.tokens).title()}, which is not read"
         self._add(step, Parsed(None, step.tokens[0].line, 0, 0, self._defaults, error=why, dynamic=True))
 
-    def _statement(self, step: Step) -> None:
+    def _statement(self, step: ScriptPiece) -> None:
         run = step.tokens
         first = word(run, 0)
         if len(pieces := _hidden_statements(run)) > 1:
@@ -148,12 +148,12 @@ class ScriptReader:
         elif statements.has_bearing(run) and not (step.in_block and _is_call(run)):
             self._parse(step)
 
-    def _each(self, step: Step, pieces: list[Run]) -> None:
+    def _each(self, step: ScriptPiece, pieces: list[Run]) -> None:
         for piece in pieces:
             span = step.span if step.in_block else Span(piece[0].start, piece[-1].end + 1)
             self._statement(replace(step, tokens=piece, span=span))
 
-    def _parse(self, step: Step) -> None:
+    def _parse(self, step: ScriptPiece) -> None:
         run = prepared(step.tokens, self._lexer, self._variables)
         try:
             trees = statements.trees(run, self._lexer)
@@ -169,7 +169,7 @@ class ScriptReader:
         if copied := output_into(run, self._lexer):
             self._parse(replace(step, tokens=copied))
 
-    def _add_tree(self, step: Step, tree: exp.Expr) -> None:
+    def _add_tree(self, step: ScriptPiece, tree: exp.Expr) -> None:
         if self._placeholders:
             mark_unknowns(tree, self._written)
             if isinstance(tree, exp.Create) and (table := tree.this.find(exp.Table)):
@@ -178,7 +178,7 @@ class ScriptReader:
             tree = self._variables.substitute(tree)
         self._add(step, Parsed(tree, step.tokens[0].line, 0, 0, self._defaults))
 
-    def _execute(self, step: Step, expression: Run) -> None:
+    def _execute(self, step: ScriptPiece, expression: Run) -> None:
         text, is_constant, line = dynamic.text_of(expression, self._variables)
         line = line or step.tokens[0].line
         if text is None or self._depth >= limits.MAX_NESTED_SCRIPTS:
@@ -209,14 +209,14 @@ class ScriptReader:
         steps = Walk(tokens, self._dialect, set(), self._body_of)
         return [step.tokens for step in steps if step.part == Part.STATEMENT and step.tokens]
 
-    def _fail(self, step: Step, error: Unparsed) -> None:
+    def _fail(self, step: ScriptPiece, error: Unparsed) -> None:
         creates, modifies, reads = tables_in(step.tokens)
         found = Parsed(
             None, step.tokens[0].line, 0, 0, self._defaults, creates=creates, modifies=modifies, reads=reads
         )
         self._add(step, replace(found, error=redact(error.message), error_line=error.line))
 
-    def _add(self, step: Step, found: Parsed) -> None:
+    def _add(self, step: ScriptPiece, found: Parsed) -> None:
         placed = replace(
             found,
             start=self._start(step),

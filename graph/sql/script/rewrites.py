@@ -125,7 +125,8 @@ def without_options(run: Run, lexer: Lexer) -> Run:
             result[-1:] = plain_call([*result[-1:], *group], lexer)
             at = end + 1
         else:
-            result += [run[at]] * (run[at].token_type != TokenType.HINT)
+            if run[at].token_type != TokenType.HINT:
+                result.append(run[at])
             at += 1
     is_statement = word(result, 0) in WRITE_VERBS | {"CREATE"} or starts_query(result, 0)
     return rewritten(_without_target_alias(result), _OPTIONS, lexer) if is_statement else result

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from graph.core.names import join_name
-from graph.sql import dialect_named
+from graph.sql import dialect_named, traits
 
 # Adapters that are not named after their SQL dialect.
 _DIALECTS = {
@@ -66,7 +66,7 @@ class Target:
 
     def star(self, without: Iterable[str] = ()) -> str:
         names = ", ".join(self.spell([name]) for name in without)
-        word = "exclude" if self.dialect in ("duckdb", "redshift", "snowflake") else "except"
+        word = "exclude" if traits(self.dialect).star_exclude else "except"
         return f"* {word} ({names})" if names else "*"
 
     def _is_plain(self, name: str) -> bool:

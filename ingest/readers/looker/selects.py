@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from graph.core.facts import Formula
+from graph.sql import traits
 from ingest.readers.looker.content import Query
 from ingest.readers.looker.fields import Field
 from ingest.readers.looker.lowering import Lowering
@@ -258,7 +259,7 @@ class Select:
                 lines.append(f"{keyword} {separator.join(parts)}")
         if clauses.order:
             count = self._query.limit
-            standard = self._lowering.dialect in ("tsql", "fabric", "oracle")
+            standard = traits(self._lowering.dialect).no_limit_clause
             lines.append(f"OFFSET 0 ROWS FETCH NEXT {count} ROWS ONLY" if standard else f"LIMIT {count}")
         return "\n".join(lines)
 

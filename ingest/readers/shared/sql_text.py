@@ -9,12 +9,11 @@ import sqlglot
 from sqlglot import ErrorLevel, exp
 
 from graph.core.sql_types import Defaults
-from graph.sql import dialect_named
+from graph.sql import dialect_named, traits
 from ingest.readers.shared.sql_trees import identifier, parse_query
 
 NOW = "CURRENT_TIMESTAMP"
 UNITS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
-_WITHOUT_SCHEMAS = ("mysql", "clickhouse", "hive", "spark", "athena", "doris", "singlestore", "starrocks")
 
 
 def dialect_mentioned(label: str) -> str:
@@ -29,9 +28,9 @@ def dialect_mentioned(label: str) -> str:
 
 def connected_to(database: str, dialect: str, schema: str = "") -> Defaults:
     """The default database and schema of a connection. Some engines call a schema a database."""
-    if dialect in _WITHOUT_SCHEMAS:
+    if traits(dialect).database_is_schema:
         database, schema = "", database
-    elif dialect in ("", "sqlite", "duckdb", "oracle"):
+    elif traits(dialect).connection_names_no_database:
         database = ""
     return Defaults(database.lower(), (schema.lower(),) if schema else ())
 
@@ -67,7 +66,7 @@ def shifted(moment: str, amount: int, unit: str, dialect: str) -> str:
     """
     if unit == "quarter":
         amount, unit = amount * 3, "month"
-    if dialect in ("tsql", "fabric"):
+    if traits(dialect).no_intervals:
         return f"DATEADD({unit}, {amount}, {moment})"
     sign = "-" if amount < 0 else "+"
     return translated(f"({{}} {sign} INTERVAL '{abs(amount)} {unit}')", moment, dialect or "postgres")

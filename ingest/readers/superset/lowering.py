@@ -7,7 +7,7 @@ from typing import Any
 
 from graph.core.facts import Formula
 from graph.core.sql_types import UNKNOWN_FUNCTION, Defaults
-from graph.sql import unset_filter
+from graph.sql import traits, unset_filter
 from ingest.readers.shared.loose_json import Json, at, json_object, mappings, trimmed
 from ingest.readers.shared.sql_text import name_sql, output_names, truncated, value_sql
 from ingest.readers.shared.sql_trees import unused, without_terminator
@@ -200,7 +200,7 @@ class Lowering:
 
     def _measure(self, metric: Any, sql: str, label: str) -> str:
         # In ClickHouse an alias would hide the column of the same name from the rest of the query.
-        hidden = {name.lower() for name in self._columns} if self._dialect == "clickhouse" else set()
+        hidden = {name.lower() for name in self._columns} if traits(self._dialect).global_aliases else set()
         alias = unused(" ".join(label.split()), self._labels | hidden)
         saved = {} if isinstance(metric, dict) else _by_name(self._dataset.data, "metrics", "metric_name")
         written = trimmed(saved.get(label, {}).get("expression") or json_object(metric).get("sqlExpression"))

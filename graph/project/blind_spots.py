@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from graph.core.names import Kind, kind_of
 from graph.core.sql_types import ANY, Action, Output, Problem, Role, Write
-from graph.project.held import Step
+from graph.project.held import ProjectStatement
 from graph.project.resolving import Project, inputs_of
 from graph.project.specs import BlindSpot
 from graph.project.tables import Table
@@ -74,8 +74,8 @@ def _passes_by_name(star: Output) -> bool:
     return bool(star.inputs) and all(each.role == Role.COPIED and not each.ambiguous for each in star.inputs)
 
 
-def undefined_reads(step: Step, project: Project) -> set[str]:
-    """Also behind the BI tool's own queries, which say nothing of whether the warehouse is known."""
+def undefined_reads(step: ProjectStatement, project: Project) -> set[str]:
+    """The undefined tables that a statement reads, directly or through a BI tool's own queries."""
     steps, missing = [step], set()
     for each in steps:
         for name, table in project.reads[each].items():
@@ -86,7 +86,7 @@ def undefined_reads(step: Step, project: Project) -> set[str]:
     return missing
 
 
-def _undefined_inputs(step: Step, project: Project) -> list[Problem]:
+def _undefined_inputs(step: ProjectStatement, project: Project) -> list[Problem]:
     missing = undefined_reads(step, project)
     return [Problem(1, f"it reads {_listed(missing)}, which no input defines")] if missing else []
 

@@ -20,7 +20,7 @@ _NOT_NULL = re.compile(r"not.?null|missing|completeness|null.?(count|rate|percen
 
 
 class Check(NamedTuple):
-    """One that is defined, or that has results on record."""
+    """A check that is defined, or that has results on record."""
 
     name: str
     column: str
@@ -73,19 +73,19 @@ def rebuild_order(radius: Radius, with_views: bool) -> list[NodeSpec]:
 
 
 def selector(specs: Iterable[NodeSpec]) -> str:
-    """For `dbt build --select`."""
+    """The argument of `dbt build --select` that rebuilds these nodes."""
     ids = (handle.split(".", 2) for spec in specs for handle in spec.handles)
     return " ".join(parts[2] for parts in ids if len(parts) == 3 and parts[0] in ("model", "snapshot"))
 
 
 def _inputs(spec: NodeSpec, radius: Radius) -> list[str]:
-    """Also those that it reads only for columns that stay the same."""
+    """A node's inputs, including those that it reads only for unchanged columns."""
     sources = [each.edge.source for each in radius.into.get(spec.key, ())] + [key for _, key in spec.reads]
     return [key for key in dict.fromkeys(sources) if key in radius.nodes and key != spec.key]
 
 
 def _inputs_first(inputs: Mapping[str, list[str]]) -> list[str] | None:
-    """None where there is a cycle. Several times as fast as the general way."""
+    """A topological order, or None where there is a cycle. Several times as fast as `build_order`."""
     waiting = {key: len(sources) for key, sources in inputs.items()}
     readers = defaultdict(list)
     for key in sorted(inputs):
