@@ -13,7 +13,7 @@ export function Changes({ changes, sought }: { changes: Change[]; sought?: Evide
           key={changeKey(change)}
           className="fold change"
           open={matters(change) || cites(sought, change)}
-          aria-current={cites(sought, change)}
+          data-cited={cites(sought, change)}
         >
           <summary>
             {change.summary} {change.later && <span className="tag">after the period</span>}

@@ -19,7 +19,7 @@ export function Fact({ label, sought, children }: Props) {
   useEffect(() => {
     if (!sought) return;
     section.current?.scrollIntoView({ block: "nearest" });
-    section.current?.querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
+    section.current?.querySelector('[data-cited="true"]')?.scrollIntoView({ block: "nearest" });
     section.current?.animate([{ background: "var(--accent-soft)" }, {}], FLASH_MS);
   }, [sought]);
   return (

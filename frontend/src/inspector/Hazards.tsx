@@ -25,11 +25,7 @@ export function Hazards({ notes, walk, detail, sought, onJump }: Props) {
     return (
       <ul className={className}>
         {some.map((note) => (
-          <li
-            key={`${note.rule} ${note.line} ${note.message}`}
-            title={note.rule}
-            aria-current={note === meant}
-          >
+          <li key={`${note.rule} ${note.line} ${note.message}`} title={note.rule} data-cited={note === meant}>
             <Message note={note} detail={detail} onJump={onJump} />{" "}
             {fitting.length < some.length && fitting.includes(note) && (
               <span className="tag">fits the symptom</span>

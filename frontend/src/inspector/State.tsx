@@ -88,7 +88,7 @@ function CheckItem({ check, period, open, cited }: CheckProps) {
     check.period !== period && describePeriod(check.period),
   ];
   return (
-    <li aria-current={cited}>
+    <li data-cited={cited}>
       <p className="chips">
         <Status status={CHECK_HEALTH[check.status]}>{CHECK_WORDS[check.status]}</Status>
         <span className="mono">
