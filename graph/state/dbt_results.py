@@ -20,7 +20,7 @@ def dbt_results_on(graph: StoredGraph, nodes: Mapping[str, NodeSpec]) -> dict[st
         for number, dataset in models.Dataset.objects.filter(tail__in=chunk).values_list("id", "name"):
             if (name := ResultName.of(dataset)).id in wanted:
                 names[name.id].append((number, name))
-    rivals = _rivals(graph, [spec for key, spec in nodes.items() if not ids[key].isdisjoint(names)])
+    candidates = _candidates(graph, [spec for key, spec in nodes.items() if not ids[key].isdisjoint(names)])
     found = defaultdict(list)
     for key, spec in nodes.items():
         own = [name for _, name in sorted(each for id in ids[key] for each in names.get(id, ()))]
@@ -31,14 +31,14 @@ def dbt_results_on(graph: StoredGraph, nodes: Mapping[str, NodeSpec]) -> dict[st
             own = [name for name in own if name.dataset in shown or name.id in spec.handles]
         else:
             own = _of_one_target(
-                [name for name in own if _is_about(name, spec, rivals.get(key, [spec]))], spec
+                [name for name in own if _is_about(name, spec, candidates.get(key, [spec]))], spec
             )
         for name in own:
             found[name.dataset].append(key)
     return found
 
 
-def _is_about(name: ResultName, spec: NodeSpec, rivals: list[NodeSpec]) -> bool:
+def _is_about(name: ResultName, spec: NodeSpec, candidates: list[NodeSpec]) -> bool:
     # Every target reads the same sources, and may build the same seeds and snapshots.
     is_shared = spec.built_in and place_of(spec.key) != name.place
     own, theirs = rank("", spec.built_in, name.place), rank("", name.place, spec.built_in)
@@ -46,8 +46,8 @@ def _is_about(name: ResultName, spec: NodeSpec, rivals: list[NodeSpec]) -> bool:
         return False
     if tables := _tables(name, spec):
         return any(may_be_one(table, spec.key) or table in spec.names for table in tables)
-    in_its_place = [each for each in rivals if each.built_in == name.place != ""]
-    return (in_its_place or rivals)[0].key == spec.key
+    in_its_place = [each for each in candidates if each.built_in == name.place != ""]
+    return (in_its_place or candidates)[0].key == spec.key
 
 
 def _tables(name: ResultName, spec: NodeSpec) -> list[str]:
@@ -70,7 +70,7 @@ def _of_one_target(names: list[ResultName], spec: NodeSpec) -> list[ResultName]:
     ]
 
 
-def _rivals(graph: StoredGraph, specs: Iterable[NodeSpec]) -> dict[str, list[NodeSpec]]:
+def _candidates(graph: StoredGraph, specs: Iterable[NodeSpec]) -> dict[str, list[NodeSpec]]:
     """For a node whose unique id others have too, all of them: production's first, else the oldest."""
     handles = {handle.lower() for spec in specs for handle in spec.handles}
     sharing = defaultdict(set)

@@ -63,10 +63,10 @@ def rank(
         for key in ranked[:MOST_SUSPECTS]
         if scores[key] >= WORTH_LISTING
     ]
-    for rival, key in zip(suspects[1:], ranked[1:], strict=False):
+    for other, key in zip(suspects[1:], ranked[1:], strict=False):
         # What the first suspect shows or explains is no case against a second.
         apart = [c for c in explained[key] if c.key != ranked[0] and c not in explained[ranked[0]]]
-        rival.confident = _score(own[key], apart) >= CONFIDENT
+        other.confident = _score(own[key], apart) >= CONFIDENT
     unchecked = [
         hop.node
         for hop in sorted(
@@ -178,8 +178,8 @@ def _verdict(suspects: list[Suspect], hops: Mapping[str, Hop], traced: WalkConte
     namesakes = Counter(hop.title for hop in hops.values() if hop.kind != Kind.METRIC)
     titles = {hop.node: hop.node if namesakes[hop.title] > 1 else hop.title for hop in hops.values()}
     if suspects and suspects[0].confident:
-        rivals = [titles[each.node] for each in suspects[1:] if each.confident]
-        also = f" There is separate evidence against {listed(rivals, most=3)}." if rivals else ""
+        others = [titles[each.node] for each in suspects[1:] if each.confident]
+        also = f" There is separate evidence against {listed(others, most=3)}." if others else ""
         return f"Most likely {titles[suspects[0].node]}: {suspects[0].headline}.{also}"
     if suspects:
         return f"Nothing conclusive. The best lead is {titles[suspects[0].node]}: {suspects[0].headline}."

@@ -71,21 +71,21 @@ class _Reconciler:
         new, last = self._placed(reading, new, kin)
         if last and not new.said.target and new.builds_the_same_tables(last):
             new.said = structs.replace(new.said, target=last.said.target)
-        rivals = [
+        other_targets = [
             each for each in kin if each is not last and not (each.has_bare_names or new.has_bare_names)
         ]
         outcomes = {
-            rival: contest(new, rival, last is not None, bool(self._name))
-            for rival in rivals
-            if not new.builds_the_same_tables(rival)
+            other: contest(new, other, last is not None, bool(self._name))
+            for other in other_targets
+            if not new.builds_the_same_tables(other)
         }
         trials = (each for each in kin if each not in outcomes and is_a_trial_of(new, each))
         outcomes |= dict.fromkeys(trials, Outcome.NOT_PRODUCTION)
-        for rival, outcome in outcomes.items():
+        for other, outcome in outcomes.items():
             if outcome in (Outcome.NOT_PRODUCTION, Outcome.UNCLEAR):
-                self._pass_over(reading, new, rival, outcome)
+                self._pass_over(reading, new, other, outcome)
                 return None
-        displaced = [rival for rival, outcome in outcomes.items() if outcome == Outcome.DISPLACES]
+        displaced = [other for other, outcome in outcomes.items() if outcome == Outcome.DISPLACES]
         namesakes = (each for each in self._builds if each.said.project == new.said.project)
         last = last or next((each for each in namesakes if each.key == new.key), None)
         if last and last not in displaced:
@@ -93,7 +93,7 @@ class _Reconciler:
         earlier = last.said.displaces if last else ()
         displaces = dict(earlier) | {each.key: each.last_snapshot for each in displaced if each.last_snapshot}
         new.said = structs.replace(new.said, displaces=tuple(sorted(displaces.items())))
-        self._note_outcome(reading, new, displaced, has_rivals=len(outcomes) > len(displaced))
+        self._note_outcome(reading, new, displaced, has_other_targets=len(outcomes) > len(displaced))
         self._builds = [each for each in self._builds if each is not last and each not in displaced] + [new]
         for other, _, build in self._read:
             if build in displaced:
@@ -161,12 +161,14 @@ class _Reconciler:
             )
             reading.notes.append(_HOW_TO_CHOOSE)
 
-    def _note_outcome(self, reading: Reading, new: Build, displaced: list[Build], has_rivals: bool) -> None:
+    def _note_outcome(
+        self, reading: Reading, new: Build, displaced: list[Build], has_other_targets: bool
+    ) -> None:
         for each in displaced:
             reading.notes.append(
                 f"{new.described} is production, and takes the place of {self._stored(each)}."
             )
-        if has_rivals:
+        if has_other_targets:
             reading.notes.append(f"{new.described} is kept beside another target of its project.")
         elif not displaced and rank(new.said.target, new.said.place) < Rank.UNKNOWN:
             reading.notes.append(f"{new.described} counts as production until a likelier target is ingested.")

@@ -65,7 +65,7 @@ def summarize(
         summary.problems += misplaced_tags(written.project, set(sources))
         summary.notes += lost_tag_notes()
         summary.notes += _shared_table_notes(written, set(sources))
-        summary.notes += _rival_notes(written, set(sources))
+        summary.notes += _redefinition_notes(written, set(sources))
         summary.notes += _inferred_notes(written, set(sources))
     ordered = sorted(set(summary.problems), key=lambda each: (each.file, each.line, each.message))
     summary.problems = list(map(cleaned, ordered))
@@ -137,7 +137,7 @@ def _untraced(table: Table, written: Written) -> Untraced:
     return Untraced(ref, first.file or held[0].fact.file, first.line, reason)
 
 
-def _rival_notes(written: Written, sources: set[str]) -> list[str]:
+def _redefinition_notes(written: Written, sources: set[str]) -> list[str]:
     def makers(table: Table) -> set[str]:
         steps = (
             step for step, writes in table.writes.items() if any(w.action == Action.CREATE for w in writes)
@@ -145,13 +145,13 @@ def _rival_notes(written: Written, sources: set[str]) -> list[str]:
         return {step.held.source for step in steps}
 
     tables = written.project.tables.values()
-    rivals = sorted(
+    redefined = sorted(
         each.key for each in tables if each.creators[1:] and len(by := makers(each)) > 1 and by & sources
     )
-    if not rivals:
+    if not redefined:
         return []
     return [
-        f"Another source also defines {listed(rivals)}, so both definitions count. "
+        f"Another source also defines {listed(redefined)}, so both definitions count. "
         "For one to replace the other, ingest both under one --source."
     ]
 

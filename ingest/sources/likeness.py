@@ -62,8 +62,8 @@ class Overlap:
         copied = _most(self._identical, self._old) and _most(self._identical, self._new)
         if copied and self._identical - self._tiles and not self._loses_a_sort:
             return Likeness.SAME
-        rivals = {each for each in self.shared if each.sort in (DefinitionKind.MODEL, DefinitionKind.TILE)}
-        return Likeness.UNCLEAR if self._mostly(rivals) else Likeness.DIFFERENT
+        redefined = {each for each in self.shared if each.sort in (DefinitionKind.MODEL, DefinitionKind.TILE)}
+        return Likeness.UNCLEAR if self._mostly(redefined) else Likeness.DIFFERENT
 
     def is_contained(self) -> bool:
         """The new has all of the old, most of it unchanged."""

@@ -67,5 +67,5 @@ def _name(header: Run) -> str:
     kind = find(header, *_KINDS, "PROCEDURE", "PROC", "TRIGGER", "PACKAGE", "TASK", "EVENT", "PIPE")
     if word(header, kind) not in _KINDS:
         return ""
-    start = kind + 1 + 3 * (word(header, kind + 1) == "IF")
+    start = kind + 1 + (3 if word(header, kind + 1) == "IF" else 0)
     return join_name(name_parts(header[start : name_end(header, start)]))

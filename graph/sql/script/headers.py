@@ -58,7 +58,9 @@ def read(tokens: Run, start: int, dialect: str) -> Header | None:
         return _tsql(tokens, start) if kind != "EVENT" else None
     if first == "ALTER":
         return None
-    named = kind_at + 1 + 3 * (word(tokens, kind_at + 1) == "IF") + (word(tokens, kind_at + 1) == "BODY")
+    named = (
+        kind_at + 1 + (3 if word(tokens, kind_at + 1) == "IF" else 0) + (word(tokens, kind_at + 1) == "BODY")
+    )
     # A trigger's events, ahead of its ON, are spelled like the statements of a body.
     in_events = kind == "TRIGGER"
     for at, current in top_level(tokens, name_end(tokens, named)):

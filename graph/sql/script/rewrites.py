@@ -162,9 +162,9 @@ def _moved(run: Run, lexer: Lexer) -> Run:
         if not {"TABLE", "VIEW"} & {word(run, 1), word(run, 2)}:
             return []
         at = find(run, "TABLE", "VIEW") + 1
-        table, schema = run[at + 2 * (word(run, at) == "IF") : -3], run[-1]
+        table, schema = run[at + (2 if word(run, at) == "IF" else 0) : -3], run[-1]
     elif word(run, 1) == "SCHEMA" and word(run, 3) == "TRANSFER":
-        table, schema = run[4 + 2 * (word(run, 4) == "OBJECT") :], run[2]
+        table, schema = run[4 + (2 if word(run, 4) == "OBJECT" else 0) :], run[2]
     else:
         return []
     new_name = [schema, like(schema, TokenType.DOT, "."), *table[-1:]]
