@@ -5,7 +5,7 @@ from importlib import import_module
 from itertools import pairwise
 
 import pytest
-from django.apps import apps
+from django.db.migrations.loader import MigrationLoader
 
 from graph import models
 from graph.incidents import queries
@@ -86,7 +86,8 @@ def as_the_release_stored_it():
         model.objects.update(zone="", marks=None, naive_period=False, naive_time=False)
     models.Load.objects.update(timed=True)
     Run.objects.update(zone="")
-    import_module("graph.migrations.0011_zones_of_stored_periods").record_zones(apps, None)
+    then = MigrationLoader(None).project_state(("graph", "0011_zones_of_stored_periods")).apps
+    import_module("graph.migrations.0011_zones_of_stored_periods").record_zones(then, None)
 
 
 @pytest.mark.parametrize("migrated", [False, True])
