@@ -1,7 +1,7 @@
 """An ingest from end to end: read, parse, store, and say what was traced."""
 
-from collections.abc import Collection, Sequence
-from contextlib import closing
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
@@ -9,14 +9,14 @@ from typing import Protocol
 
 from django.utils import timezone
 
-from graph.core.facts import Unreadable
+from graph.core.facts import Statement, Unreadable
 from graph.core.names import Kind
 from graph.core.words import listed
 from graph.lookup.stored_graph import StoredGraph, decode_spec
 from ingest import usage
 from ingest.common.cleaning import cleaned
 from ingest.common.errors import UnusableInput
-from ingest.common.lock import writer_lock
+from ingest.common.lock import Busy, writer_lock
 from ingest.common.progress import Progress, silent
 from ingest.inputs.folders import gather
 from ingest.inputs.formats import KNOWN_FORMATS, read_all
@@ -109,9 +109,9 @@ def ingest_readings(
     """An ingest that is refused or held changes nothing."""
     request = replace(request, at=_not_in_the_future(request.at))
     engine = CachedEngine(runner, progress)
-    progress("Waiting for any other ingest", 0, 0)
-    # Two uploads of one name must not both find that name free.
-    with writer_lock("review"):
+    # Checks and loads replace nothing, so they do not wait behind a long ingest.
+    replaces = pull or any(reading.facts for reading in readings)
+    with _its_turn(readings, engine, progress) if replaces else nullcontext():
         at = request.at or timezone.now()
         review = Review(readings, request.source, at, engine, pull.known if pull else ())
         readings = review.with_dbt_reconciled(readings, bool(request.at), request.discreet)
@@ -150,6 +150,21 @@ def ingest_readings(
     summary.checks += reported_checks
     summary.loads += reported_loads
     return without_the_graph(summary, readings, found) if request.discreet else summary
+
+
+@contextmanager
+def _its_turn(readings: list[Reading], engine: CachedEngine, progress: Progress) -> Iterator[None]:
+    """One review at a time, or two uploads of one name could both find that name free."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(writer_lock("review", wait=False))
+        except Busy:
+            # Parsing needs no lock, so the wait is spent on it.
+            facts = (fact for reading in readings for fact in reading.facts)
+            engine.split([cleaned(fact).sql for fact in facts if isinstance(fact, Statement)])
+            progress("Waiting for any other ingest", 0, 0)
+            held.enter_context(writer_lock("review"))
+        yield
 
 
 def _not_in_the_future(at: datetime | None) -> datetime | None:

@@ -17,6 +17,10 @@ ON_BOTH_DATABASES = [
     "tests/ingest/dbt/test_dbt_results.py",
     *(f"tests/lineage_web/{each}" for each in ("access", "api", "operations")),
 ]
+# Seeded sequences, which try rules rather than SQL. The single cases beside them run on both.
+LONG_SEQUENCES = (
+    "however_results_are_sent or no_sequence_of_edits or what_each_input_last_stored or test_erase_order"
+)
 DEMO_PROJECT = Path(shop.__file__).parent / "project"
 
 
@@ -85,7 +89,7 @@ def test_with_redis_down_the_command_parses_locally_and_says_so(tmp_path, projec
 
 def test_the_database_tests_pass_on_postgresql(walkback, postgres_url):
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *ON_BOTH_DATABASES],
+        [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", "-k", f"not ({LONG_SEQUENCES})", *ON_BOTH_DATABASES],
         env={**walkback.environment, "WALKBACK_TEST_DATABASE_URL": postgres_url},
         cwd=CHECKOUT, capture_output=True, text=True,
     )  # fmt: skip

@@ -77,7 +77,7 @@ def confirm(
         defaults={"outcome": outcome, "finding": finding, "user": asker.user, "at": timezone.now()},
     )
     values = [each for each in harmed if each.rows]
-    values.sort(key=lambda each: bool(each.earlier_rows))
+    values.sort(key=lambda each: (bool(each.earlier_rows), -each.rows, each.value or ""))
     return HazardCheck(plan.shown, outcome, finding, values[:VALUES_SHOWN], plan.masked)
 
 

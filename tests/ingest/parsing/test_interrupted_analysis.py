@@ -68,8 +68,8 @@ def test_an_edit_that_met_dead_workers_does_not_stay_out_of_date():
         "script.parse._parse",
         "script.lexing.with_arguments_kept",
         "statements.run._dispatch",
-        "meaning.describe.key_names",
-        "hazards.notes._note",
+        "describe.key_names",
+        "hazards.notes._hazard",
     ],
 )
 def test_running_out_of_memory_is_not_taken_for_a_fault_of_the_sql(monkeypatch, place):

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from graph import models
 from ingest.common.errors import UnusableInput
+from ingest.common.lock import writer_lock
 from ingest.common.progress import silent
 from ingest.inputs.folders import gather
 from ingest.pipeline.ingesting import Request, ingest_files
@@ -436,3 +437,9 @@ def test_the_graph_is_always_what_each_input_last_stored(tmp_path, seed):
         team.stored = team.nodes
         assert defined() == {node for each in teams for node in each.stored}
         assert len(live_sources()) == sum(bool(each.stored) for each in teams)
+
+
+def test_checks_do_not_wait_behind_another_ingest(tmp_path):
+    put(tmp_path, {"checks.csv": "dataset,check,status,period\nmart.a,unique,fail,2024-03-21\n"})
+    with writer_lock("review"):
+        assert ingest(tmp_path).checks == 1

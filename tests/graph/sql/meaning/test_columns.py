@@ -1,6 +1,7 @@
 """Direction, additivity, types and nulls."""
 
 import pytest
+from msgspec.structs import replace
 
 from graph.core.sql_types import ColumnDef, Sql, TableSchema
 from graph.sql import describe
@@ -95,4 +96,6 @@ def test_lineage_only_gives_the_same_lineage_and_no_meaning():
 def test_a_fault_in_reading_meaning_costs_no_lineage(monkeypatch):
     monkeypatch.setattr(describe, "row_logic", None)
     sql = "select amount + fee as x from orders"
-    assert written(sql) == written(sql, lineage_only=True)
+    marked = written(sql)
+    assert replace(marked, unanalysed="") == written(sql, lineage_only=True)
+    assert "TypeError" in marked.unanalysed
