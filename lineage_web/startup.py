@@ -10,6 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from ingest.common.errors import UnusableInput
 from ingest.common.lock import writer_lock
+from ingest.store.upgrading import derive_if_outdated
 from lineage_web.models import PendingRedaction
 
 
@@ -21,6 +22,7 @@ def prepare() -> None:
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     if PendingRedaction.objects.exists():
         import_module("lineage_web.operations.purge.upgrading").redact_what_is_stored()
+    derive_if_outdated()
     if settings.WALKBACK_REDIS_URL:
         import_module("lineage_web.celery")
 

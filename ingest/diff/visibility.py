@@ -55,7 +55,7 @@ def visibility_of(pair: Pair, own: Collection[str], origins: Mapping[str, Origin
         SeenConsumers(
             label, via, counts[source, "models"], counts[source, "tiles"], counts[source, "declared"], as_of
         )
-        for source, (label, via, as_of) in origins.items()
+        for source, (label, via, as_of) in sorted(origins.items())
     ]
     shown = [each for each in sources if each.models or each.tiles or each.declared or each.via == Via.WITH]
     return Visibility(shown, sum(each.tiles for each in sources), untraced, unconnected)

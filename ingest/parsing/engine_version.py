@@ -11,10 +11,13 @@ from graph.core.digests import digest
 PACKAGES = ("graph.core", "graph.sql", "graph.project", "ingest.parsing", "ingest.store")
 """All that shapes a cached analysis or a stored node. One that moves raises here."""
 
-# `ast` takes a second over these packages, at every start of an ingest.
-_TOKEN = re.compile(
-    r"""(?P<string>(?P<quote>"{3}|'{3}|"|')(?:\\.|.)*?(?P=quote))|(?P<comment>[ ]*#[^\n]*)|[][(){}]""", re.S
+# `ast` takes a second over these packages, at every start. Strings are matched so that a # in one stays.
+_LONG_STRING = r'"""(?:[^"\\]++|\\.|"(?!""))*+"""'
+_STRING = "|".join(
+    [_LONG_STRING, _LONG_STRING.replace('"', "'"), r'"(?:[^"\\]++|\\.)*+"', r"'(?:[^'\\]++|\\.)*+'"]
 )
+# A string on lines of its own is a docstring, unless it is inside brackets: then one follows, or a comma.
+_COMMENT = re.compile(rf"\n *+{_LONG_STRING}(?=\n)(?!\s*+[])}},])|({_STRING})|#[^\n]*+", re.S)
 
 
 @cache
@@ -30,19 +33,8 @@ def interrupted_version() -> str:
 
 def without_comments(source: str) -> str:
     """Python source without its comments, docstrings and blank lines."""
-    depth = 0
-
-    def kept(token: re.Match[str]) -> str:
-        nonlocal depth
-        if token["string"]:
-            before = source[source.rfind("\n", 0, token.start()) + 1 : token.start()]
-            return "" if depth == 0 and not before.strip() else repr(token[0])
-        if token["comment"]:
-            return ""
-        depth += 1 if token[0] in "([{" else -1
-        return token[0]
-
-    return "\n".join(line for line in _TOKEN.sub(kept, source).splitlines() if line.strip())
+    code = _COMMENT.sub(lambda found: repr(found[1]) if found[1] else "", f"\n{source}")
+    return "\n".join(filter(None, map(str.rstrip, code.splitlines())))
 
 
 def _files_of(package: str) -> list[Path]:

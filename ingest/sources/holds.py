@@ -101,6 +101,20 @@ class Loss:
         return sorted(each.name for each in gone if self.before[each].ref not in lost)
 
     def is_sharp(self, accepted: Collection[str] = ()) -> bool:
+        """Models and tiles are also weighed alone, since raw tables can outnumber them."""
+        alone = (self._only(kind) for kind in (DefinitionKind.MODEL, DefinitionKind.TILE))
+        return self._ends_a_share(accepted) or any(
+            len(each.lost) >= SHARP_LEAST and each._ends_a_share(accepted) for each in alone
+        )
+
+    def _only(self, kind: DefinitionKind) -> "Loss":
+        before = {key: each for key, each in self.before.items() if key.sort == kind}
+        names = {key.name for key in before}
+        return Loss(
+            before, {key: each for key, each in self.after.items() if key.sort == kind or key.name in names}
+        )
+
+    def _ends_a_share(self, accepted: Collection[str]) -> bool:
         lost = set(self.lost).difference(accepted)
         expected = len(self._was) - len(self.lost) + len(lost)
         fewer, gone = expected - len(self._is), len(lost - self._renamed())

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 import requests
 
+from ingest.parsing.engine_version import engine_version
 from tests.releases.installation import PASSWORD, STAND_IN, Installation, copy_backup, write_inputs
 from tests.system.conftest import CHECKOUT
 from tests.system.team import new_database
@@ -105,7 +106,10 @@ def test_all_that_the_release_stored_is_there_and_works(kept, vendor, tmp_path, 
         assert ("on-call", "editor", True) in team.sql(members)
         assert team.sql("select count(*) from lineage_web_auditentry where at < '2025-01-01'") == [(12,)]
 
-        # This derives all of history again with today's code.
+        # Before any ingest, the graph is the one that today's code derives.
+        assert team.sql("select engine from graph_build order by number desc limit 1") == [
+            (engine_version(),)
+        ]
         assert team.ingest(inputs)["problems"] == []
         team.upload_view()
         answers = team.answers()

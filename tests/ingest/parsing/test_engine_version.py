@@ -26,6 +26,11 @@ def test_only_code_changes_the_version(edited, same):
     assert (without_comments(edited) == without_comments(CODE)) == same
 
 
+def test_a_long_string_that_is_an_argument_is_code():
+    call = 'run(\n    """\n    select 1\n    """\n)\n'
+    assert without_comments(call) != without_comments(call.replace("1", "2"))
+
+
 def test_it_covers_all_that_deriving_the_graph_imports():
     imports = grimp.build_graph("graph", "ingest", cache_dir=None)
     used = set().union(*map(imports.find_upstream_modules, ("ingest.store.writer", "ingest.parsing.work")))

@@ -295,6 +295,14 @@ def test_a_sharp_loss_is_held_with_its_checks_but_a_move_to_another_schema_is_no
     assert (accepted.held, accepted.ended, models.Check.objects.count()) == (False, held.ended, 1)
 
 
+def test_losing_most_models_is_held_however_many_raw_tables_stay(tmp_path):
+    ddl = "".join(f"create table raw.t{number} (id int);" for number in range(30))
+    ingest(put(tmp_path, views(*"abcde") | {"ddl.sql": ddl}))
+    for name in "abc":
+        (tmp_path / f"{name}.sql").unlink()
+    assert ingest(tmp_path).held
+
+
 def test_a_sender_who_may_not_read_is_not_told_what_would_end():
     upload(views("secret_a", "secret_b"), source="shop")
     for accept in ("", "true"):
