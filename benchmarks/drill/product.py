@@ -13,6 +13,7 @@ from graph.probes.bisect import bisect
 from graph.probes.connections import asker_for
 from graph.questions.walk import walk
 from ingest.pipeline.ingesting import Request, ingest_paths
+from ingest.sources.review import ANY_HOLD
 from lineage_web.startup import prepare
 
 
@@ -52,7 +53,7 @@ def ask(files: Path, databases: Path, means: Means) -> list[Answer]:
 def _ingest(files: Path, deliveries: list[Delivery]) -> None:
     for each in deliveries:
         summary = ingest_paths(
-            [files / each.folder], Request(dialect="duckdb", source=each.source, at=each.at)
+            [files / each.folder], Request(dialect="duckdb", source=each.source, at=each.at, accept=ANY_HOLD)
         )
         if summary.problems:
             raise RuntimeError(f"{files / each.folder}: {summary.problems[0]}")

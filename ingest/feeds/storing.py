@@ -63,7 +63,7 @@ class Intake:
             # All of the feed is weighed together, since deleting one dashboard ends all of a source.
             loss = Loss.of(replacing)
             hold = loss.hold(" ".join(doubts), commit, author)
-            if loss.is_sharp(self._accepted) or (doubts and hold.id not in self._accepted):
+            if loss.sharp_share(self._accepted) or (doubts and hold.id not in self._accepted):
                 self.losing = {each.new.source for each in news if doubts or Loss.of([each]).lost}
                 raise IngestHeld(hold)
         return [replace(each.new, commit=commit, author=author) for each in news]

@@ -100,12 +100,17 @@ class Loss:
         gone = (each for each in self.before.keys() - self.after.keys() if each.sort == DefinitionKind.NOTE)
         return sorted(each.name for each in gone if self.before[each].ref not in lost)
 
-    def is_sharp(self, accepted: Collection[str] = ()) -> bool:
-        """Models and tiles are also weighed alone, since raw tables can outnumber them."""
-        alone = (self._only(kind) for kind in (DefinitionKind.MODEL, DefinitionKind.TILE))
-        return self._ends_a_share(accepted) or any(
-            len(each.lost) >= SHARP_LEAST and each._ends_a_share(accepted) for each in alone
-        )
+    def sharp_share(self, accepted: Collection[str] = ()) -> str:
+        """Such as "3 of the 4 models", or empty. Models and tiles also count apart from raw tables."""
+        parts = {
+            "nodes": self,
+            "models": self._only(DefinitionKind.MODEL),
+            "tiles": self._only(DefinitionKind.TILE),
+        }
+        for noun, part in parts.items():
+            if (part is self or len(part.lost) >= SHARP_LEAST) and part._ends_a_share(accepted):
+                return f"{len(part.lost):,} of the {len(part._was):,} {noun}"
+        return ""
 
     def _only(self, kind: DefinitionKind) -> "Loss":
         before = {key: each for key, each in self.before.items() if key.sort == kind}

@@ -110,9 +110,7 @@ class Review:
         for key, own in losses.items():
             names = {each.name for each in own.before}
             loss = Loss(own.before, own.after | {each: after[each] for each in after if each.name in names})
-            if loss.is_sharp():
-                total = len(loss.lost) + len(names & {each.name for each in loss.after})
-                share = f"{len(loss.lost):,} of the {total:,} nodes" if total > len(loss.lost) else "all"
+            if share := loss.sharp_share():
                 reasons.append(f"This would end {share} that {self.stored[key].label} defines.")
         whole = Loss({key: value for each in losses.values() for key, value in each.before.items()}, after)
         self.ended = whole.ended_nodes

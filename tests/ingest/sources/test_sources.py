@@ -300,7 +300,7 @@ def test_losing_most_models_is_held_however_many_raw_tables_stay(tmp_path):
     ingest(put(tmp_path, views(*"abcde") | {"ddl.sql": ddl}))
     for name in "abc":
         (tmp_path / f"{name}.sql").unlink()
-    assert ingest(tmp_path).held
+    assert "3 of the 5 models" in ingest(tmp_path).hold.reason
 
 
 def test_a_sender_who_may_not_read_is_not_told_what_would_end():
