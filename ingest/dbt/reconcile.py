@@ -95,9 +95,9 @@ class _Reconciler:
         new.said = structs.replace(new.said, displaces=tuple(sorted(displaces.items())))
         self._note_outcome(reading, new, displaced, has_other_targets=len(outcomes) > len(displaced))
         self._builds = [each for each in self._builds if each is not last and each not in displaced] + [new]
-        for other, _, build in self._read:
+        for superseded, _, build in self._read:
             if build in displaced:
-                other.facts = []
+                superseded.facts = []
         if reading.facts:
             reading.facts = _facts(new, last)
             if not self._name:
