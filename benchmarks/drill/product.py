@@ -4,12 +4,12 @@ import shutil
 from pathlib import Path
 
 from django.db import connection
+from graph.probes.bisect import bisect
 
 from benchmarks.drill.files import Delivery, manifest_in, warehouse_of
 from benchmarks.drill.report import Answer, Means
 from graph import models
 from graph.core.results import Symptom
-from graph.probes.bisect import bisect
 from graph.probes.connections import asker_for
 from graph.questions.walk import walk
 from ingest.pipeline.ingesting import Request, ingest_paths

@@ -240,6 +240,12 @@ class Evidence(Struct):
     """The id of the check, note or change that it cites, or what is wrong with the loads; else empty."""
 
 
+class Basis(StrEnum):
+    REPLAYED = "replayed"
+    """The number was computed again with the cause undone."""
+    ESTIMATED = "estimated"
+
+
 class Suspect(Struct):
     node: str
     headline: str
@@ -250,6 +256,15 @@ class Suspect(Struct):
     """Hops downstream whose own trouble this would explain."""
     later: bool = False
     """The main evidence is an edit made after the period."""
+    effect: float | None = None
+    """The number, less what it would be without this cause, in the tile's units. Only a probe gives one."""
+    basis: Basis | None = None
+    share: float | None = None
+    """The effect as a share of the number without it: -0.05 where the number is 5% too low."""
+    long_standing: bool = False
+    """It moved earlier periods in the same way, as an old edit does."""
+    queries: list[str] = []
+    """Those that measured the effect."""
 
 
 class Comparison(Struct):

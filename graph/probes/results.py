@@ -1,4 +1,4 @@
-"""What probes return, apart from a bisection."""
+"""What probes return, apart from a diagnosis."""
 
 from msgspec import Struct
 

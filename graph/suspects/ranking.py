@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import prod
 from typing import NamedTuple
 
+from graph.core.experiments import Experiments
 from graph.core.facts import Layer
 from graph.core.names import Kind
 from graph.core.results import Evidence, EvidenceKind, Health, Hop, Suspect, Symptom
@@ -39,11 +40,11 @@ def rank(
     changes: Sequence[PathChange],
     symptom: Symptom | None,
     shared: frozenset[str] = frozenset(),
-    probed: Probed | None = None,
+    experiments: Experiments | None = None,
 ) -> Ranking:
     """Hops `shared` with a number that this one disagrees with would have moved both alike."""
     flows = flows_of(traced.path)
-    probed = probed or Probed()
+    probed = Probed()
     clues, row_ratios = gather(traced, flows, conditions, changes, symptom, probed)
     for clue in clues:
         clue.weight *= 0.4 if clue.key in shared else 1

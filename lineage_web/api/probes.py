@@ -19,11 +19,11 @@ from graph.core.periods import parse_period, parse_time
 from graph.core.results import Symptom
 from graph.models.probes import ProbeQuery, ProbeRun
 from graph.probes.asking import Asked
-from graph.probes.bisect.results import Bisection
 from graph.probes.connections import configured
 from graph.probes.hazards.confirming import hazard_query
 from graph.probes.results import HazardCheck, HazardQuery, KeyTrail, RowSample, TileValues
 from graph.probes.rows import MAX_SAMPLE_ROWS
+from graph.replay.results import Diagnosis
 from lineage_web.api.access import HasRight, rights_of
 from lineage_web.api.errors import Refusal
 from lineage_web.api.questions import MomentQuery, PeriodQuery, question
@@ -66,7 +66,7 @@ class ProbeJob(msgspec.Struct):
     finished_at: datetime | None
     queries: list[Asked]
     """Those so far."""
-    bisect: Bisection | None = None
+    bisect: Diagnosis | None = None
     hazard: HazardCheck | None = None
     rows: RowSample | None = None
     key: KeyTrail | None = None

@@ -14,12 +14,12 @@ from graph.core.results import Symptom
 from graph.lookup.references import BadReference
 from graph.models.probes import CachedAnswer, ProbeRun
 from graph.probes.asking import Asker
-from graph.probes.bisect import bisect
 from graph.probes.connections import asker_for, chosen
 from graph.probes.drivers import BadWarehouse
 from graph.probes.hazards.confirming import confirm
 from graph.probes.rows import BadProbe, follow_key, sample
 from graph.probes.tiles import tile_values
+from graph.replay.diagnosis import diagnose
 from lineage_web.jobs.runner import Fields, JobRunner
 
 RESULTS_KEPT = timedelta(hours=1)
@@ -40,7 +40,7 @@ PROBE_RUNS = JobRunner(
 def _bisect(
     ref: str, asker: Asker, period: str | None = None, symptom: str = "", as_of: str | None = None
 ) -> msgspec.Struct:
-    return bisect(ref, period, Symptom(symptom) if symptom else None, asker, as_of)
+    return diagnose(ref, period, Symptom(symptom) if symptom else None, asker, as_of).diagnosis
 
 
 PROBES: Mapping[str, Callable[..., msgspec.Struct]] = {

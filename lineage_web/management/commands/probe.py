@@ -6,10 +6,10 @@ from django.core.management.base import CommandParser
 
 from graph.core.results import Symptom
 from graph.probes.asking import Asker
-from graph.probes.bisect import bisect
-from graph.probes.bisect.results import Bisection, Standing
 from graph.probes.connections import asker_for, configured
 from graph.probes.drivers import BadWarehouse
+from graph.replay.diagnosis import diagnose
+from graph.replay.results import Diagnosis, Standing
 from lineage_web.demo.building import connect_demo
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_question
 from lineage_web.management.terminal import say, show_suspects
@@ -56,7 +56,7 @@ class Command(WalkbackCommand):
         except BadWarehouse as error:
             raise BadUsage(str(error)) from None
         symptom = Symptom(options["symptom"]) if options["symptom"] else None
-        result = bisect(options["ref"], options["period"], symptom, asker, options["as_of"])
+        result = diagnose(options["ref"], options["period"], symptom, asker, options["as_of"]).diagnosis
         if asker.unreachable and all(each.error for each in asker.asked):
             raise BadUsage(asker.unreachable)
         if self.as_json:
@@ -72,7 +72,7 @@ def _shell_user() -> str:
         return "(shell)"
 
 
-def _show(result: Bisection, asker: Asker) -> None:
+def _show(result: Diagnosis, asker: Asker) -> None:
     say("Probe ", (result.node, "bold"), f" for {result.period.label}")
     for caveat in result.caveats:
         say((caveat, "yellow"))

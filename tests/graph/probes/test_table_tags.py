@@ -1,8 +1,8 @@
 """A tag on a whole table, and a tag on a column that is not there."""
 
 import pytest
-
 from graph.probes.bisect import bisect
+
 from graph.probes.hazards.confirming import confirm
 from graph.probes.rows import BadProbe, follow_key, sample
 from graph.probes.tiles import tile_values
