@@ -5,7 +5,7 @@ import msgspec
 
 from benchmarks import drill
 from benchmarks.drill.domains import SETS
-from benchmarks.drill.report import Means, miss_lines, report_on, summary_lines
+from benchmarks.drill.report import miss_lines, report_on, summary_lines
 from benchmarks.drill.running import DEFAULT_CACHE, run
 
 
@@ -14,7 +14,6 @@ def main() -> None:
         "python -m benchmarks.drill", description=drill.__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--set", choices=SETS, default="tuning")
-    parser.add_argument("--with", dest="means", type=Means, choices=list(Means), default=Means.RECORDS)
     parser.add_argument("--round", type=int, default=0, help="each round has new warehouses and cases")
     parser.add_argument("--workers", type=int, help="processes (default: one for each core)")
     parser.add_argument("--only", metavar="NAME", default="", help="only warehouses whose names begin so")
@@ -29,7 +28,7 @@ def main() -> None:
     plots = [plot for plot in every if plot.name.startswith(options.only)]
     if not plots:
         parser.error(f"the {options.set} set has only {', '.join(plot.name for plot in every)}")
-    answers = run(plots, options.cache, options.any_engine, options.means, options.workers)
+    answers = run(plots, options.cache, options.any_engine, options.workers)
     report = report_on(answers)
     misses = [line for answer in answers if options.misses and answer.is_miss for line in miss_lines(answer)]
     print("\n".join([*misses, *summary_lines(report)]))

@@ -4,13 +4,10 @@ import shutil
 from pathlib import Path
 
 from django.db import connection
-from graph.probes.bisect import bisect
 
-from benchmarks.drill.files import Delivery, manifest_in, warehouse_of
-from benchmarks.drill.report import Answer, Means
-from graph import models
+from benchmarks.drill.files import Delivery, manifest_in
+from benchmarks.drill.report import Answer
 from graph.core.results import Symptom
-from graph.probes.connections import asker_for
 from graph.questions.walk import walk
 from ingest.pipeline.ingesting import Request, ingest_paths
 from ingest.sources.review import ANY_HOLD
@@ -29,24 +26,14 @@ def ingest_cases(files: Path, databases: Path) -> None:
         _save(databases / f"{number:02}.sqlite3")
 
 
-def ask(files: Path, databases: Path, means: Means) -> list[Answer]:
+def ask(files: Path, databases: Path) -> list[Answer]:
     answers = []
     for number, (case, _) in enumerate(manifest_in(files).cases):
         _open(databases / f"{number:02}.sqlite3")
-        if means is Means.PROBES_ALONE:
-            models.Check.objects.all().delete()
-            models.Load.objects.all().delete()
         found = walk(case.tile, case.period, Symptom(case.symptom))
         hops = {hop.node.lower() for hop in found.hops}
         on_path = any(name.lower() in hops for name in case.origin)
-        if means is Means.RECORDS:
-            answers.append(Answer(case, found.suspects, found.verdict, on_path))
-            continue
-        asker = asker_for(f"duckdb:///{warehouse_of(case, files).resolve()}")
-        probed = bisect(case.tile, case.period, Symptom(case.symptom), asker)
-        if errors := [each.error for each in asker.asked if each.error]:
-            raise RuntimeError(f"{case.id}: {errors[0]}")
-        answers.append(Answer(case, probed.suspects, probed.verdict, on_path, probed.queries))
+        answers.append(Answer(case, found.suspects, found.verdict, on_path))
     return answers
 
 

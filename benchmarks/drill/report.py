@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from enum import StrEnum
-from statistics import median
 
 from msgspec import Struct
 
@@ -11,21 +9,11 @@ from benchmarks.drill.cases import HEALTHY, Case
 from graph.core.results import Suspect
 
 
-class Means(StrEnum):
-    """What Walkback has besides the SQL and its history."""
-
-    RECORDS = "records"
-    PROBES = "probes"
-    """A connection to the warehouse, as well as the checks and loads."""
-    PROBES_ALONE = "probes-alone"
-
-
 class Answer(Struct):
     case: Case
     suspects: list[Suspect]
     verdict: str
     origin_on_path: bool
-    queries: int = 0
 
     @property
     def ranking(self) -> list[str]:
@@ -58,8 +46,6 @@ class Report(Struct):
     healthy_days_accused: int
     healthy_days_with_a_lead: int
     """With any suspect, confident or not."""
-    median_queries: float
-    most_queries: int
     baselines: dict[str, Score]
     baselines_accusing: dict[str, int]
     breakdowns: dict[str, dict[str, Score]]
@@ -111,8 +97,6 @@ def report_on(answers: Sequence[Answer]) -> Report:
         healthy_days=len(healthy),
         healthy_days_accused=sum(each.is_miss for each in healthy),
         healthy_days_with_a_lead=sum(bool(each.suspects) for each in healthy),
-        median_queries=median(each.queries for each in answers),
-        most_queries=max(each.queries for each in answers),
         baselines={name: _score(traced, name) for name in baselines},
         baselines_accusing={
             name: sum(bool(each.case.baselines[name]) for each in healthy) for name in baselines
@@ -145,8 +129,6 @@ def summary_lines(report: Report) -> Iterator[str]:
     for name, count in report.baselines_accusing.items():
         yield f"  baseline: {name}: {_share(count, report.healthy_days)}"
     yield f"Healthy days with any lead: {_share(report.healthy_days_with_a_lead, report.healthy_days)}"
-    if report.most_queries:
-        yield f"Queries for each walk: median {report.median_queries:g}, at most {report.most_queries}"
 
 
 def miss_lines(answer: Answer) -> Iterator[str]:

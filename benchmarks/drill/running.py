@@ -15,7 +15,7 @@ import duckdb
 import graph
 from benchmarks.drill.domains import Plot
 from benchmarks.drill.files import generate
-from benchmarks.drill.report import Answer, Means
+from benchmarks.drill.report import Answer
 from graph.core.digests import digest
 
 DEFAULT_CACHE = Path(tempfile.gettempdir()) / "walkback-drill"
@@ -26,7 +26,6 @@ def run(
     plots: Sequence[Plot],
     cache: Path,
     any_engine: bool = False,
-    means: Means = Means.RECORDS,
     workers: int | None = None,
 ) -> list[Answer]:
     workers = workers or min(len(plots), os.cpu_count() or 1, 8)
@@ -34,7 +33,7 @@ def run(
         tempfile.TemporaryDirectory() as homes,
         ProcessPoolExecutor(workers, get_context("spawn"), settle_in, (homes,)) as pool,
     ):
-        answers = pool.map(partial(_answers, folder_for(cache), any_engine, means), plots)
+        answers = pool.map(partial(_answers, folder_for(cache), any_engine), plots)
         return [answer for batch in answers for answer in batch]
 
 
@@ -53,7 +52,7 @@ def settle_in(homes: str) -> None:
     django.setup()
 
 
-def _answers(folder: Path, any_engine: bool, means: Means, plot: Plot) -> list[Answer]:
+def _answers(folder: Path, any_engine: bool, plot: Plot) -> list[Answer]:
     from benchmarks.drill import product
     from ingest.parsing.engine_version import engine_version
 
@@ -62,10 +61,10 @@ def _answers(folder: Path, any_engine: bool, means: Means, plot: Plot) -> list[A
     key = digest([engine_version(), [path.read_bytes() for path in migrations]])[:12]
     databases, earlier = files.parent / f"databases-{key}", list(files.parent.glob("databases-*"))
     if any_engine and earlier:
-        return product.ask(files, earlier[0], means)
+        return product.ask(files, earlier[0])
     for outdated in set(earlier) - {databases}:
         shutil.rmtree(outdated)
-    return product.ask(files, kept(databases, partial(product.ingest_cases, files)), means)
+    return product.ask(files, kept(databases, partial(product.ingest_cases, files)))
 
 
 def kept(folder: Path, fill: Callable[[Path], None]) -> Path:

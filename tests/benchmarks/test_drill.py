@@ -14,7 +14,7 @@ from benchmarks.drill.design import design
 from benchmarks.drill.domains import SETS
 from benchmarks.drill.events import Mishap, Run, Tamper
 from benchmarks.drill.files import generate
-from benchmarks.drill.report import Answer, Means, Score, miss_lines, rank_of, report_on
+from benchmarks.drill.report import Answer, Score, miss_lines, rank_of, report_on
 from benchmarks.drill.simulation import CheckRow, Log, Reading, Simulation
 from benchmarks.drill.truth import Sign, Trace, symptom_of, traces_at
 from benchmarks.drill.warehouse import Build, Feed, Reporting, days_from, moment
@@ -170,7 +170,6 @@ def test_walkback_ingests_the_files_and_walks_through_each_origin(tmp_path, shor
         running.folder_for(tmp_path) / PLOT.name / "files",
         partial(generate, PLOT, incidents=1, healthy_days=1),
     )
-    answers = running.run([PLOT], tmp_path, means=Means.PROBES_ALONE)
-    assert all(each.queries for each in answers)
+    answers = running.run([PLOT], tmp_path)
     assert [each.origin_on_path for each in answers if each.case.kind != HEALTHY] == [True]
     assert report_on(answers).healthy_days == 1

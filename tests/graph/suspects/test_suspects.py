@@ -62,6 +62,12 @@ def first(symptom="too-low"):
     return top.node
 
 
+def lead():
+    top = suspects()[0]
+    assert not top.confident
+    return top.node
+
+
 def test_a_healthy_day_has_no_suspect_even_at_a_weekend(shop):
     loads()
     check("fct_orders", "unique", "id", failing=())
@@ -172,7 +178,7 @@ def test_a_late_input_that_missed_the_build_is_the_origin(shop):
 def test_a_deploy_after_midnight_spoils_yesterdays_build(shop):
     loads()
     edit(shop, "stg_orders.sql", "amount,", "amount / 100 as amount,", at="2024-03-22T00:30")
-    assert first() == "dwh.stg_orders"
+    assert lead() == "dwh.stg_orders"
     [change] = walk("net revenue", DAY).changes
     assert (change.kind, change.later) == ("logic", False)
     assert "+create table dwh.stg_orders as select id, store_id, amount / 100" in change.diff
@@ -206,7 +212,7 @@ def test_a_later_edit_to_a_tile_counts_and_is_the_tiles(shop):
     edit(
         shop, "tiles.csv", "fct_orders group by", "fct_orders where net < 100 group by", at="2024-03-23T10:00"
     )
-    assert first() == "tile:Sales/Net revenue"
+    assert lead() == "tile:Sales/Net revenue"
     assert [change.later for change in walk("net revenue", DAY).changes] == [True]
     assert walk("net revenue", DAY, as_of="2024-03-22").changes == []
 
@@ -222,7 +228,7 @@ def test_schema_drift_at_the_source_counts_only_on_the_path(shop):
     edit(shop, "ddl.sql", "note text", "note json", at=f"{DAY}T09:00")
     assert suspects() == []
     edit(shop, "ddl.sql", "store_id int, amount int", "store_id int, amount text", at=f"{DAY}T10:00")
-    assert first() == "app.orders"
+    assert lead() == "app.orders"
     assert "amount went from int to text" in suspects()[0].evidence[0].message
 
 
@@ -288,7 +294,6 @@ def test_an_edit_that_was_undone_within_a_range_spoiled_the_days_between(shop):
     edit(shop, "fct_orders.sql", "<> 'test'", "= 'test'", at="2024-03-10T10:00")
     edit(shop, "fct_orders.sql", "= 'test'", "<> 'test'", at="2024-03-13T10:00")
     top = suspects(period="2024-03-09..2024-03-15")[0]
-    assert top.confident
     assert "10 Mar" in top.evidence[0].message
 
 

@@ -1,0 +1,104 @@
+"""What replay measured, added up by node and put in order."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from graph.core.experiments import Cause, CauseKind, Experiments
+from graph.core.results import Basis, Symptom
+
+# A cause that moves the number by less is not what anybody noticed.
+NOTICEABLE = 0.001
+
+
+class Effect(NamedTuple):
+    """One node's new causes or, if it has none, its long-standing ones."""
+
+    causes: list[Cause]
+    """The main one first."""
+    value: float | None
+    """The number as it is."""
+    symptom: Symptom | None
+
+    @property
+    def is_new(self) -> bool:
+        return self.causes[0].is_new
+
+    @property
+    def total(self) -> float | None:
+        known = [cause.effect for cause in self.causes if cause.effect is not None]
+        return sum(known) if known else None
+
+    @property
+    def size(self) -> float:
+        return abs(self.total or 0)
+
+    @property
+    def basis(self) -> Basis | None:
+        bases = {cause.basis for cause in self.causes}
+        return next((basis for basis in (Basis.ESTIMATED, Basis.REPLAYED) if basis in bases), None)
+
+    @property
+    def without(self) -> float:
+        return (self.value or 0) - (self.total or 0)
+
+    @property
+    def share(self) -> float | None:
+        return self.total / abs(self.without) if self.total is not None and self.without else None
+
+    @property
+    def fits(self) -> bool:
+        if self.total is None:
+            return True
+        if self.symptom in (Symptom.TOO_HIGH, Symptom.TOO_LOW):
+            return self.total > 0 if self.symptom == Symptom.TOO_HIGH else self.total < 0
+        if self.symptom == Symptom.STALE and self.causes[0].kind == CauseKind.MISMATCH:
+            # Yesterday's balance can be higher than today's.
+            return True
+        return self.symptom not in (Symptom.EMPTY, Symptom.STALE) or abs(self.value or 0) < abs(self.without)
+
+    @property
+    def is_noticeable(self) -> bool:
+        if self.total is None:
+            # Where the number is null, there is nothing to subtract from.
+            return self.value is None and self.basis == Basis.REPLAYED
+        return self.size > 0 and self.size >= NOTICEABLE * abs(self.without)
+
+    @property
+    def is_proven(self) -> bool:
+        proven = self._replace(causes=[cause for cause in self.causes if cause.is_proven])
+        return bool(proven.causes) and all(each.fits and each.is_noticeable for each in (self, proven))
+
+    @property
+    def is_confident(self) -> bool:
+        return self.is_new and self.is_proven
+
+
+def effects_by_node(
+    experiments: Experiments, symptom: Symptom | None, blockers: Mapping[str, str]
+) -> dict[str, Effect]:
+    """In order. `blockers` gives, for a table that was not built properly, the node that prevented it."""
+    by_node = defaultdict(list)
+    for cause in experiments.causes:
+        is_victim = cause.kind == CauseKind.MISMATCH and cause.is_new and cause.key in blockers
+        by_node[blockers[cause.key] if is_victim else cause.key].append(cause)
+
+    def weakness(cause: Cause) -> tuple[bool, bool, float]:
+        alone = Effect([cause], experiments.value, symptom)
+        return not alone.fits, not alone.is_proven, -alone.size
+
+    effects = {
+        key: Effect(
+            sorted([c for c in causes if c.is_new] or causes, key=weakness), experiments.value, symptom
+        )
+        for key, causes in by_node.items()
+    }
+
+    def place(key: str) -> tuple[bool, bool, float, bool, float, str]:
+        effect = effects[key]
+        is_guess = effect.basis == Basis.ESTIMATED and not effect.is_proven
+        # An unproven estimate counts as no larger than any proven cause beside it.
+        rivals = [e.size for e in effects.values() if is_guess and e.is_proven and e.is_new == effect.is_new]
+        return not effect.fits, not effect.is_new, -min([effect.size, *rivals]), is_guess, -effect.size, key
+
+    return {key: effects[key] for key in sorted(effects, key=place)}
