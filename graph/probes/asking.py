@@ -2,9 +2,11 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
+from threading import Event
 
 import msgspec
 from django.utils import timezone
@@ -13,7 +15,7 @@ from sqlglot import exp
 
 from graph.core.digests import digest
 from graph.models.probes import CachedAnswer, ProbeQuery
-from graph.probes.drivers import Driver, Unreachable, WarehouseError
+from graph.probes.drivers import Driver, Unreachable, WarehouseError, refuse_if_stopped
 from graph.probes.guard import Refused, vetted
 from graph.probes.relations import without_databases
 
@@ -60,7 +62,7 @@ class Asked(msgspec.Struct, frozen=True):
 
 
 class Asker:
-    """Serves one request. `ask` never raises: a refusal, a failure or a timeout is the answer's error."""
+    """Serves one request. A refusal, a failure or a timeout is the answer's error: `ask` raises only `Cancelled`."""
 
     def __init__(
         self,
@@ -77,6 +79,9 @@ class Asker:
         self.sent = 0
         self.unreachable = ""
         """Why the warehouse could not be reached. It is not tried again."""
+        self.before_sending: Callable[[str], object] = lambda purpose: None
+        """Reports progress. It may call `cancel`."""
+        self._stop = Event()
         self._driver, self._run, self._fresh = driver, run, fresh
         self._answers: dict[tuple[str, int], Answer] = {}
 
@@ -84,8 +89,16 @@ class Asker:
     def remaining(self) -> int:
         return self.limits.queries - self.sent
 
+    def cancel(self) -> None:
+        """From any thread: interrupts the query that is running, and lets no other be sent."""
+        self._stop.set()
+
+    def refuse_if_cancelled(self) -> None:
+        refuse_if_stopped(self._stop)
+
     def ask(self, query: exp.Expr, node: str = "", purpose: str = "", max_rows: int | None = None) -> Answer:
-        """`node` and `purpose` are for the record."""
+        """`node` and `purpose` are for the record, and for progress."""
+        self.refuse_if_cancelled()
         cap = min(max_rows or self.limits.rows, self.limits.rows)
         began = time.monotonic()
         try:
@@ -95,21 +108,23 @@ class Asker:
         else:
             if (sql, cap) in self._answers:
                 return self._answers[sql, cap]
-            answer = self._answers[sql, cap] = self._cached_or_sent(sql, cap)
+            answer = self._answers[sql, cap] = self._cached_or_sent(sql, cap, purpose)
         seconds = round(time.monotonic() - began, 3)
         asked = Asked(node, purpose, answer.sql, answer.error, len(answer.rows), seconds, answer.cached)
         self.asked.append(asked)
         ProbeQuery.objects.create(
             run_id=self._run, user=self.user, warehouse=self.name, **msgspec.structs.asdict(asked)
         )
+        # An interrupted query was sent, so it goes on the record first.
+        self.refuse_if_cancelled()
         return answer
 
-    def _cached_or_sent(self, sql: str, cap: int) -> Answer:
+    def _cached_or_sent(self, sql: str, cap: int, purpose: str) -> Answer:
         key = digest([self._driver.identity(), timezone.get_default_timezone_name(), sql, cap])
         now = timezone.now()
         if not self._fresh and (kept := CachedAnswer.objects.filter(key=key, expires_at__gt=now).first()):
             return replace(msgspec.json.decode(kept.answer, type=Answer), cached=True)
-        answer = self._send(sql, cap)
+        answer = self._send(sql, cap, purpose)
         if not answer.error and self.limits.cache_seconds:
             expires = now + timedelta(seconds=self.limits.cache_seconds)
             CachedAnswer.objects.bulk_create(
@@ -120,17 +135,21 @@ class Asker:
             )
         return answer
 
-    def _send(self, sql: str, cap: int) -> Answer:
+    def _send(self, sql: str, cap: int, purpose: str) -> Answer:
         if self.unreachable:
             return Answer(sql, error=self.unreachable)
         if self.remaining <= 0:
             return Answer(sql, error=f"The budget of {self.limits.queries} queries is spent.")
         if not self.sent:
             CachedAnswer.objects.filter(expires_at__lte=timezone.now()).delete()
+        self.before_sending(purpose)
+        self.refuse_if_cancelled()
         self.sent += 1
         try:
-            columns, rows = self._driver.fetch(sql, cap + 1, self.limits.seconds)
+            columns, rows = self._driver.fetch(sql, cap + 1, self.limits.seconds, self._stop)
         except WarehouseError as error:
+            if self._stop.is_set():
+                return Answer(sql, error="It was cancelled.")
             if isinstance(error, Unreachable):
                 self.unreachable = str(error)
             return Answer(sql, error=str(error).replace("\0", "")[:MAX_CELL_CHARACTERS])

@@ -2,9 +2,19 @@
 
 import math
 from contextlib import closing
+from threading import Event
 from typing import Any
 
-from graph.probes.drivers import BAD_VALUE, BadWarehouse, Fetched, TimedOut, Unreachable, WarehouseError
+from graph.probes.drivers import (
+    BAD_VALUE,
+    BadWarehouse,
+    Fetched,
+    TimedOut,
+    Unreachable,
+    WarehouseError,
+    interrupting,
+    refuse_if_stopped,
+)
 from graph.probes.drivers.urls import optional_driver, parts_of
 
 DEFAULT_MAX_BYTES = 10 * 2**30
@@ -29,7 +39,7 @@ class BigQuery:
     def identity(self) -> str:
         return str([self._project, self._options.get("credentials_file")])
 
-    def fetch(self, sql: str, max_rows: int, seconds: float) -> Fetched:
+    def fetch(self, sql: str, max_rows: int, seconds: float, stop: Event | None = None) -> Fetched:
         config = self._bigquery.QueryJobConfig(
             maximum_bytes_billed=self._max_bytes,
             job_timeout_ms=math.ceil(seconds * 1000),
@@ -38,10 +48,12 @@ class BigQuery:
             connection_properties=[self._bigquery.ConnectionProperty("time_zone", self._zone)],
         )
         with closing(self._client()) as client:
+            refuse_if_stopped(stop)
             try:
                 # A job that is tried again is billed again.
                 job = client.query(sql, job_config=config, timeout=seconds, retry=None, job_retry=None)
-                rows = job.result(max_results=max_rows, timeout=seconds, job_retry=None)
+                with interrupting(job.cancel, stop):
+                    rows = job.result(max_results=max_rows, timeout=seconds, job_retry=None)
                 return Fetched([field.name for field in rows.schema], [row.values() for row in rows])
             except TimeoutError:
                 raise TimedOut(seconds) from None

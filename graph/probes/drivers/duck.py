@@ -1,12 +1,20 @@
 """DuckDB. An open file locks out its owner's writer, so each query connects anew."""
 
-import threading
 from contextlib import closing
 from pathlib import Path
+from threading import Event, Lock
 
 import duckdb
 
-from graph.probes.drivers import BAD_VALUE, Fetched, TimedOut, Unreachable, WarehouseError
+from graph.probes.drivers import (
+    BAD_VALUE,
+    Fetched,
+    TimedOut,
+    Unreachable,
+    WarehouseError,
+    interrupting,
+    refuse_if_stopped,
+)
 
 # `read_only` alone still allows COPY TO, and reading any file.
 _CONFINED: dict[str, str | bool | int | float | list[str]] = {
@@ -26,7 +34,7 @@ _OF_THE_QUERY = (
     duckdb.IOException,
 )
 # Connections to one file in one process share their settings, and the first would lock them.
-_one_at_a_time = threading.Lock()
+_one_at_a_time = Lock()
 
 
 class DuckDB:
@@ -41,22 +49,18 @@ class DuckDB:
         files = (self._path, self._path.with_name(f"{self._path.name}.wal"))
         return f"{self._path} {[each.stat().st_mtime_ns for each in files if each.exists()]}"
 
-    def fetch(self, sql: str, max_rows: int, seconds: float) -> Fetched:
+    def fetch(self, sql: str, max_rows: int, seconds: float, stop: Event | None = None) -> Fetched:
         with _one_at_a_time, closing(self._connect()) as connection:
-            done = threading.Event()
-            timer = threading.Thread(target=_interrupt, args=(connection, done, seconds), daemon=True)
-            timer.start()
+            refuse_if_stopped(stop)
             try:
-                return _fetch(connection, sql, max_rows)
+                with interrupting(connection.interrupt, stop, seconds):
+                    return _fetch(connection, sql, max_rows)
             except duckdb.InterruptException:
                 raise TimedOut(seconds) from None
             except _OF_THE_QUERY as error:
                 raise WarehouseError(self._unplaced(error)) from None
             except duckdb.Error as error:
                 raise WarehouseError(f"{BAD_VALUE} ({type(error).__name__})") from None
-            finally:
-                done.set()
-                timer.join()
 
     def _connect(self) -> duckdb.DuckDBPyConnection:
         if not self._path.is_file():
@@ -77,13 +81,6 @@ class DuckDB:
 
     def _unplaced(self, error: Exception) -> str:
         return str(error).partition("\n")[0].replace(str(self._path), "the warehouse")
-
-
-def _interrupt(connection: duckdb.DuckDBPyConnection, done: threading.Event, seconds: float) -> None:
-    """Interrupts the query repeatedly, since an interrupt between planning and running is lost."""
-    while not done.wait(seconds):
-        connection.interrupt()
-        seconds = 0.05
 
 
 def _fetch(connection: duckdb.DuckDBPyConnection, sql: str, max_rows: int) -> Fetched:

@@ -2,12 +2,22 @@
 
 import re
 from contextlib import closing
+from threading import Event
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from graph.probes.drivers import BAD_VALUE, BadWarehouse, Fetched, TimedOut, Unreachable, WarehouseError
+from graph.probes.drivers import (
+    BAD_VALUE,
+    BadWarehouse,
+    Fetched,
+    TimedOut,
+    Unreachable,
+    WarehouseError,
+    interrupting,
+    refuse_if_stopped,
+)
 
 CONNECT_SECONDS = 10
 _SETTINGS = """select set_config('statement_timeout', %s, true), set_config('TimeZone', %s, true),
@@ -41,7 +51,7 @@ class PostgreSQL:
             [self._options.get(key) for key in ("host", "port", "dbname", "user", "service", "options")]
         )
 
-    def fetch(self, sql: str, max_rows: int, seconds: float) -> Fetched:
+    def fetch(self, sql: str, max_rows: int, seconds: float, stop: Event | None = None) -> Fetched:
         # Closing without a commit rolls back.
         with closing(self._connect()) as connection:
             connection.read_only = True
@@ -51,7 +61,9 @@ class PostgreSQL:
                     raise WarehouseError(f"Walkback will not run this query, since it may call {call[0]}.")
                 # A prepared statement cannot be several, and several could end the read-only transaction.
                 capped = f"SELECT * FROM (\n{sql}\n) AS probe LIMIT {max_rows:d}"
-                cursor = connection.execute(capped.encode(), prepare=True)
+                refuse_if_stopped(stop)
+                with interrupting(lambda: connection.cancel_safe(timeout=CONNECT_SECONDS), stop):
+                    cursor = connection.execute(capped.encode(), prepare=True)
                 return Fetched([column.name for column in cursor.description or ()], cursor.fetchall())
             except psycopg.errors.QueryCanceled:
                 raise TimedOut(seconds) from None

@@ -3,10 +3,20 @@
 import logging
 import math
 from contextlib import closing
+from threading import Event
 from typing import Any
 from urllib.parse import unquote
 
-from graph.probes.drivers import BAD_VALUE, BadWarehouse, Fetched, TimedOut, Unreachable, WarehouseError
+from graph.probes.drivers import (
+    BAD_VALUE,
+    BadWarehouse,
+    Fetched,
+    TimedOut,
+    Unreachable,
+    WarehouseError,
+    interrupting,
+    refuse_if_stopped,
+)
 from graph.probes.drivers.urls import optional_driver, parts_of
 
 LOGIN_SECONDS = 20
@@ -33,11 +43,13 @@ class Snowflake:
     def identity(self) -> str:
         return str([self._options.get(key) for key in ("account", "user", "role", "database", "schema")])
 
-    def fetch(self, sql: str, max_rows: int, seconds: float) -> Fetched:
+    def fetch(self, sql: str, max_rows: int, seconds: float, stop: Event | None = None) -> Fetched:
         with closing(self._connect(max_rows, math.ceil(seconds))) as connection:
+            refuse_if_stopped(stop)
             try:
                 cursor = connection.cursor()
-                cursor.execute(sql, timeout=math.ceil(seconds), num_statements=1)
+                with interrupting(lambda: _cancel(connection), stop):
+                    cursor.execute(sql, timeout=math.ceil(seconds), num_statements=1)
                 return Fetched([column.name for column in cursor.description], cursor.fetchmany(max_rows))
             except self._connector.ProgrammingError as error:
                 if error.errno in _CANCELLED:
@@ -69,3 +81,8 @@ class Snowflake:
             raise Unreachable(
                 f"Snowflake could not be reached, or refused the login ({error.errno})."
             ) from None
+
+
+def _cancel(connection: Any) -> None:
+    """A query has no id until it ends, but it is the only one in its session."""
+    connection.cursor().execute(f"select system$cancel_all_queries({int(connection.session_id)})")
