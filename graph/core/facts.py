@@ -27,6 +27,14 @@ class Origin(StrEnum):
     DECLARED = "declared"
 
 
+class Branch(StrEnum):
+    """Which side of dbt's `is_incremental()` a statement is. The values are stored, as its label."""
+
+    FULL_REFRESH = "full refresh"
+    INCREMENTAL = "incremental run"
+    UNKNOWN = "full refresh or incremental run"
+
+
 class Said(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     file: str = ""
     """Relative to the folder or zip that was read, or to the dbt project."""
@@ -41,7 +49,7 @@ class Statement(Said, frozen=True, kw_only=True, tag="statement"):
 
     sql: Sql
     label: str = ""
-    """Tells apart several statements for one target, such as "incremental run"."""
+    """Tells apart several statements for one target, such as a panel's queries. It may be a `Branch`."""
     depends_on: tuple[str, ...] = ()
     """Tables that the source says the target reads: the fallback where the SQL cannot be traced."""
     gap: str = ""
@@ -50,6 +58,10 @@ class Statement(Said, frozen=True, kw_only=True, tag="statement"):
     """EMITTED for SQL that a run reported. Where SQL is written for its table too, it only adds edges."""
     rendered: bool = False
     """The text came from a template, and its lines are not the file's."""
+
+    @property
+    def branch(self) -> Branch | None:
+        return next((each for each in Branch if each == self.label), None)
 
 
 class Edit(Struct, frozen=True, array_like=True):
@@ -213,6 +225,27 @@ class Code(Said, frozen=True, kw_only=True, tag="code"):
     """The table that it makes. With none it is a function, used by any SQL that calls it by name."""
 
 
+class Seed(Said, frozen=True, kw_only=True, tag="seed"):
+    """One version of a dbt seed. `graph.core.seeds` compares two."""
+
+    target: str = ""
+    checksums: tuple[str, ...] = ()
+    """Digests of what a manifest may give as its checksum, which line endings and dbt's version change."""
+    digest: str = ""
+    """Of its header and its rows in any order. A manifest gives none."""
+    header: tuple[str, ...] = ()
+    rows: tuple[tuple[str, ...], ...] = ()
+    """Sorted. Like the header, left out where the file is too large or holds a credential."""
+    column_types: tuple[tuple[str, str], ...] = ()
+    """A type is empty where its Jinja could not be rendered."""
+    delimiter: str = ","
+    dialect: str = ""
+    quoted: bool = True
+    """Its columns are created with the header's letter case."""
+    copied: bool = False
+    """The warehouse reads the file itself, as with dbt-duckdb, so the text "null" stays text."""
+
+
 class DeclaredCheck(Said, frozen=True, kw_only=True, tag="check"):
     """A check that a tool defines. A result whose `dataset` is its `id` is a result of this check."""
 
@@ -252,7 +285,16 @@ class DbtBuild(Said, frozen=True, kw_only=True, tag="dbt-build"):
 
 
 Fact = (
-    Statement | Declaration | Placement | DeclaredEdge | Alias | Code | DeclaredCheck | Unreadable | DbtBuild
+    Statement
+    | Declaration
+    | Placement
+    | DeclaredEdge
+    | Alias
+    | Code
+    | Seed
+    | DeclaredCheck
+    | Unreadable
+    | DbtBuild
 )
 
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import chain
 
-from graph.core.facts import Code
-from graph.core.sql_types import ROWS
+from graph.core.facts import Code, Seed
+from graph.core.seeds import changed_columns, is_held, is_same
 from graph.diff.columns import UnplacedDifference, explains
 from graph.diff.meanings import folded, words
 from graph.diff.results import DifferenceKind as Is
@@ -26,10 +26,23 @@ def setting_differences(old: NodeSpec, new: NodeSpec) -> Iterator[UnplacedDiffer
             )
 
 
+def seed_differences(old: Seed, new: Seed) -> Iterator[UnplacedDifference]:
+    """Columns that come or go are told by its list of columns."""
+    if is_same(old, new):
+        return
+    if not (is_held(old) and is_held(new)):
+        yield UnplacedDifference(Is.FILTER, "Its file is edited, so any row may differ.", alters=True)
+    elif len(old.rows) != len(new.rows):
+        yield UnplacedDifference(Is.FILTER, "It has another number of rows.", alters=True)
+    else:
+        for name in changed_columns(old, new):
+            yield UnplacedDifference(Is.LOGIC, f"{name} has other values.", name, alters=True)
+
+
 def code_differences(
     old: NodeSpec, new: NodeSpec, code: Mapping[str, Code], found: list[UnplacedDifference]
 ) -> Iterator[UnplacedDifference]:
-    """A seed has code for each column and for its ROWS. `found` is what its SQL shows."""
+    """`found` is what its SQL shows."""
     before, after = (_code(spec, code) for spec in (old, new))
     for called, name in sorted(before.keys() & after.keys()):
         if before[called, name] == after[called, name]:
@@ -38,11 +51,6 @@ def code_differences(
             yield UnplacedDifference(
                 Is.LOGIC, f"The function {name}, which it calls, is edited.", alters=True
             )
-        elif name == ROWS:
-            yield UnplacedDifference(Is.FILTER, "It has another number of rows.", alters=True)
-            return
-        elif not new.statements:
-            yield UnplacedDifference(Is.LOGIC, f"{name} has other values.", name, alters=True)
         elif not explains(found, list(chain(*before[called, name])), list(chain(*after[called, name]))):
             yield UnplacedDifference(Is.LOGIC, "Its code is edited where it is not traced.", alters=True)
 

@@ -8,7 +8,7 @@ import networkx as nx
 from graph.core.names import kind_of
 from graph.core.sql_types import ANY, Role
 from graph.core.words import listed
-from graph.diff.beyond_sql import code_differences, setting_differences
+from graph.diff.beyond_sql import code_differences, seed_differences, setting_differences
 from graph.diff.columns import UnplacedDifference, Version, column_differences, explains, renamed_columns
 from graph.diff.meanings import Meaning, known_columns, own_meaning, wording
 from graph.diff.pairing import Pair
@@ -95,6 +95,7 @@ class Edits:
         self.found[key] += [
             *code_differences(*specs, self._pair.code, self.found[key]),
             *setting_differences(*specs),
+            *(seed_differences(old.seed.fact, new.seed.fact) if old.seed and new.seed else ()),
         ]
         if _declared_inputs(old, self._before) != _declared_inputs(new, self._after):
             self.rewritten.add(key)

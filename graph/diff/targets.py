@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from graph.core.facts import Alias, Code, Declaration, DeclaredCheck, DeclaredEdge, Fact, Statement
+from graph.core.facts import Alias, Code, Declaration, DeclaredCheck, DeclaredEdge, Fact, Seed, Statement
 from graph.core.names import join_name, kind_of, normalize, split_name
 from graph.project.held import Held
 
@@ -112,7 +112,7 @@ def moved(fact: Fact, names: Mapping[str, str], database: str) -> Fact:
             return replace(fact, source=name(fact.source), target=name(fact.target))
         case DeclaredCheck():
             return replace(fact, dataset=name(fact.dataset))
-        case Code():
+        case Code() | Seed():
             return replace(fact, target=name(fact.target))
     return fact
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from django.db.models import Max, QuerySet
@@ -12,11 +12,12 @@ from django.utils import timezone
 
 from graph import models
 from graph.core.chunks import chunks
-from graph.core.facts import Code, Origin, Statement
+from graph.core.facts import Code, Origin, Seed, Statement
 from graph.core.names import in_either_form
 from graph.core.sql_types import Role
 from graph.project.specs import EdgeSpec, NodeSpec
 
+F = TypeVar("F")
 decode_spec = msgspec.json.Decoder(NodeSpec).decode
 _EDGE_FIELDS = (
     "source__key", "source_column", "version__node__key", "target_column", "role",
@@ -127,8 +128,15 @@ class StoredGraph:
         return {row.id: row.as_fact() for row in rows}
 
     def code(self, ids: Iterable[str]) -> dict[str, Code]:
-        rows = (row for chunk in chunks(set(ids)) for row in models.Declaration.objects.filter(id__in=chunk))
-        return {row.id: msgspec.json.decode(row.fact, type=Code) for row in rows}
+        return _facts(ids, Code)
+
+    def seeds(self, ids: Iterable[str]) -> dict[str, Seed]:
+        return _facts(ids, Seed)
+
+
+def _facts(ids: Iterable[str], kind: type[F]) -> dict[str, F]:
+    rows = (row for chunk in chunks(set(ids)) for row in models.Declaration.objects.filter(id__in=chunk))
+    return {row.id: msgspec.json.decode(row.fact, type=kind) for row in rows}
 
 
 def _specs(edges: QuerySet[models.Edge]) -> list[EdgeSpec]:

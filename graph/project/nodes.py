@@ -83,6 +83,7 @@ def _fingerprint(table: Table, project: Project) -> str:
             table.placements,
             _context(table, project),
             _code(table, project),
+            table.seed and table.seed.id,
             [held.id for held in table.checks],
             [(held.id, held.source, held.out_of_date) for held in table.declarations],
             [(held.id, held.source, project.grouping.key(held.fact.source)) for held in table.edges],
@@ -234,6 +235,7 @@ def _spec(table: Table, project: Project) -> NodeSpec:
         row_logic=_combined(write.row_logic for write in writes),
         checks=tuple(held.fact for held in table.checks),
         code=_code(table, project),
+        seed=table.seed.id if table.seed else "",
         shape=_first(write.shape for write in writes),
         placements=tuple(table.placements),
     )

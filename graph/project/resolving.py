@@ -13,6 +13,7 @@ from graph.core.facts import (
     DeclaredEdge,
     Origin,
     Placement,
+    Seed,
     Statement,
 )
 from graph.core.sql_types import ANY, ROWS, Input, Sql, TableSchema, Write
@@ -105,6 +106,8 @@ class Project:
                     self.table(source).referenced = self.table(target).referenced = True
                 case Code(target=target) if target:
                     self.table(target).code.append(held)
+                case Seed(target=target):
+                    self.table(target).seed = held
                 case DeclaredCheck(dataset=dataset):
                     self.table(dataset).checks.append(held)
                 case Placement(dashboard=dashboard, tile=tile):

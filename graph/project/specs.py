@@ -1,9 +1,13 @@
 """A node as derived from the facts. It is recomputable, and never edited."""
 
+import re
+
 from graph.core.facts import DeclaredCheck, DeclaredEdge, Formula, Layer, Origin, Placement
 from graph.core.materialization import Materialization, materialization_in
 from graph.core.names import Kind
 from graph.core.sql_types import ANY, Hazard, Repeats, Role, Shape, Value
+
+_PLAIN_NAME = re.compile(r"""[^\W\d][\w$]*|"[^"]+"|`[^`]+`|\[[^\]]+\]""")
 
 
 class ColumnSpec(Value, frozen=True):
@@ -152,6 +156,8 @@ class NodeSpec(Value, frozen=True, kw_only=True):
     row_logic: str = ""
     checks: tuple[DeclaredCheck, ...] = ()
     code: tuple[CodeRef, ...] = ()
+    seed: str = ""
+    """For a dbt seed: the id of its `Seed`."""
     shape: Shape | None = None
     metric: str = ""
     """For a tile: the key of the metric hop derived from its SQL."""
@@ -169,6 +175,20 @@ class NodeSpec(Value, frozen=True, kw_only=True):
         return materialization_in(self.properties)
 
     @property
+    def unique_key(self) -> tuple[str, ...]:
+        """An incremental model's or a snapshot's. Empty where any part of it is an expression."""
+        parts = [part.strip() for part in dict(self.properties).get("unique_key", "").split(",")]
+        return tuple(map(_column_name, parts)) if all(map(_PLAIN_NAME.fullmatch, parts)) else ()
+
+    @property
+    def validity(self) -> tuple[str, str] | None:
+        """The columns that say from and until when a snapshot's row holds."""
+        said = dict(self.properties)
+        start, end = (_column_name(said.get(name, name)) for name in ("dbt_valid_from", "dbt_valid_to"))
+        is_snapshot = self.materialization is Materialization.SNAPSHOT
+        return (start, end) if is_snapshot and self.may_have(start) and self.may_have(end) else None
+
+    @property
     def views(self) -> int | None:
         """How often it was recently used, where its tool says."""
         count = dict(self.properties).get("views", "")
@@ -182,3 +202,7 @@ class NodeSpec(Value, frozen=True, kw_only=True):
 
     def may_have(self, column: str) -> bool:
         return not self.complete or self.column(column) is not None
+
+
+def _column_name(written: str) -> str:
+    return written.strip('"`[]').lower()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from graph.core.facts import Code, Declaration, DeclaredCheck, DeclaredEdge, Placement
+from graph.core.facts import Code, Declaration, DeclaredCheck, DeclaredEdge, Placement, Seed
 from graph.core.materialization import KEEPS_ROWS, Materialization, materialization_in
 from graph.core.sql_types import ANY, Action, ColumnDef, TableSchema, Write
 from graph.project.held import Held, ProjectStatement
@@ -16,6 +16,7 @@ class Table:
     declarations: list[Held[Declaration]] = field(default_factory=list)
     edges: list[Held[DeclaredEdge]] = field(default_factory=list)
     code: list[Held[Code]] = field(default_factory=list)
+    seed: Held[Seed] | None = None
     checks: list[Held[DeclaredCheck]] = field(default_factory=list)
     placements: list[Placement] = field(default_factory=list)
     creators: list[ProjectStatement] = field(default_factory=list)

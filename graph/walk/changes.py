@@ -21,6 +21,7 @@ from graph.models import Snapshot
 from graph.project.specs import CodeRef, NodeSpec, Ran, StatementRef
 from graph.walk.authors import Unsigned, add_commits
 from graph.walk.moments import WalkContext
+from graph.walk.seed_edits import SeedEdits
 
 LOOKBACK = timedelta(days=14)
 MAX_DIFF_LINES = 400
@@ -58,6 +59,7 @@ class _Texts:
         )
         self._sql = {id: _Text(fact.file, fact.sql.text) for id, fact in statements.items()}
         self.code: dict[str, Code] = traced.graph.code(each.id for spec in specs for each in spec.code)
+        self.seeds = SeedEdits(traced.graph, specs)
 
     def sql(self, spec: NodeSpec) -> list[_Text]:
         return [self._sql[each.id] for each in spec.statements]
@@ -84,13 +86,12 @@ class _Texts:
         return "\n".join(on_path + read_from).lower()
 
 
-def changes_on(traced: WalkContext) -> list[PathChange]:
-    """The newest first. An edit to a tile's SQL is the tile's, not its metric hop's."""
+def changes_on(traced: WalkContext, since: datetime | None = None) -> list[PathChange]:
+    """The newest first, from `since` or 14 days before the period. A metric hop's edits are its tile's."""
     path, graph = traced.path, traced.graph
     keys = [key for key, spec in path.nodes.items() if spec.tile not in path.nodes]
-    histories = {
-        key: eras for key, eras in graph.eras(keys, traced.period.start - LOOKBACK).items() if len(eras) > 1
-    }
+    since = min(since or traced.period.start - LOOKBACK, graph.moment)
+    histories = {key: eras for key, eras in graph.eras(keys, since).items() if len(eras) > 1}
     texts = _Texts(traced, [era.spec for eras in histories.values() for era in eras])
     found = [each for key, eras in histories.items() for each in _changes_to(key, eras, traced, texts)]
     if found:
@@ -107,11 +108,15 @@ def _changes_to(key: str, eras: list[Era], traced: WalkContext, texts: _Texts) -
         later = after.start > traced.graph.moment
         if later and (traced.pinned or not after.spec.acts_on_reading):
             continue
-        if _is_only_known_better(before.spec, after.spec):
+        seed_edit = texts.seeds.between(before.spec, after.spec, columns)
+        if not seed_edit and _is_only_known_better(before.spec, after.spec):
             continue
         was, now = _comparable(before.spec, after.spec), _comparable(after.spec, before.spec)
         old, new = texts.all(was), texts.all(now)
-        if [each.text for each in old] != [each.text for each in new]:
+        if seed_edit:
+            kind, summary = seed_edit.kind, seed_edit.summary
+            old, new, diff = [], [_Text(seed_edit.file, "")], _shortened(seed_edit.diff)
+        elif [each.text for each in old] != [each.text for each in new]:
             own = (_logic(spec, columns, relevant, texts) for spec in (was, now))
             kind, summary = _code_change(was, now, next(own), next(own), texts)
             diff = _diff(old, new)
@@ -119,7 +124,7 @@ def _changes_to(key: str, eras: list[Era], traced: WalkContext, texts: _Texts) -
             kind, summary, diff = _schema_change(before.spec, after.spec, columns)
         else:
             continue
-        if _is_filled_elsewhere(after.spec) and diff:
+        if _is_filled_elsewhere(after.spec) and diff and not seed_edit:
             kind, summary, _ = _schema_change(before.spec, after.spec, columns)
         if diff:
             changed = next((each.file for each in new if each not in old), "")
@@ -186,6 +191,8 @@ def _is_filled_elsewhere(spec: NodeSpec) -> bool:
 
 def _logic(spec: NodeSpec, columns: list[str] | None, relevant: str, texts: _Texts) -> dict[str, str]:
     """All that bears on the path, under the words for each part."""
+    if spec.seed:
+        return {"its rows": texts.seeds.logic(spec, columns)}
     logic = {
         f"how {column.name} is computed": column.logic
         for column in spec.columns
@@ -277,7 +284,10 @@ def _diff(old: list[_Text], new: list[_Text]) -> str:
     removed, added = [each for each in old if each not in new], [each for each in new if each not in old]
     before, after = ("\n".join(each.text for each in side).splitlines() for side in (removed, added))
     old_name, new_name = (side[0].file if side else "" for side in (removed, added))
-    lines = list(difflib.unified_diff(before, after, old_name, new_name, lineterm="", n=2))
+    return _shortened(list(difflib.unified_diff(before, after, old_name, new_name, lineterm="", n=2)))
+
+
+def _shortened(lines: list[str]) -> str:
     return "\n".join([*lines[:MAX_DIFF_LINES], "..."] if len(lines) > MAX_DIFF_LINES else lines)
 
 

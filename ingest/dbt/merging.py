@@ -11,18 +11,21 @@ from graph.core.dbt_builds import DbtNode, SqlFrom
 from graph.core.dbt_targets import rank
 from graph.core.digests import digest
 from graph.core.facts import (
+    Branch,
     Code,
     Declaration,
     DeclaredCheck,
     DeclaredColumn,
     DeclaredEdge,
     Fact,
+    Seed,
     Statement,
     Unreadable,
 )
+from graph.core.seeds import is_same, is_same_file
 from ingest.dbt.builds import Build
 from ingest.dbt.edits import is_edited
-from ingest.readers.dbt.renderer import INCREMENTAL_RUN
+from ingest.readers.dbt.builds import branch_key
 
 
 class Merge:
@@ -32,6 +35,7 @@ class Merge:
         self._made_at = new.said.made_at or now
         self._new_sql, self._old_sql = _statements(new), _statements(old)
         self._new_declared, self._old_declared = _declarations(new), _declarations(old)
+        self._new_seeds, self._old_seeds = _seeds(new), _seeds(old)
         self._has_unread_files = any(isinstance(fact, Unreadable) for fact in new.facts)
         # `--vars` may be for one backfill. It holds until a run builds with the repo's value again.
         from_the_repo = {name for id in new.nodes.keys() & built for name, _ in new.nodes[id].variables}
@@ -67,11 +71,14 @@ class Merge:
             match fact:
                 case Statement() if fact.sql.target in statements:
                     continue
+                case Seed():
+                    continue
                 case Declaration(handles=(id, *_)):
                     fact = declarations.get(id, fact)
                 case DeclaredCheck(sql=""):
                     fact = replace(fact, sql=tested.get((fact.id, fact.dataset), ""))
             facts.append(fact)
+        facts += filter(None, map(self._seed, new.said.nodes))
         absent = self._of_absent_packages()
         # A run that names no target, or a lesser one for the same tables, takes nothing from the known name.
         target = max(filter(None, (old.said.target, new.said.target)), key=rank, default="")
@@ -88,9 +95,28 @@ class Merge:
         )
 
     def _is_edited(self, new: DbtNode, old: DbtNode) -> bool:
+        if (was := self._old_seeds.get(old.table)) and (now := self._seed(new)):
+            return not is_same(was, now)
         return is_edited(
             new, old, self._new_sql[new.table], self._old_sql[old.table], self._unknown_variables
         )
+
+    def _seed(self, node: DbtNode) -> Seed | None:
+        """A repo's rows stand while a manifest shows the same file, or the file cannot be read."""
+        old = self._old.nodes.get(node.id)
+        was, now = old and self._old_seeds.get(old.table), self._new_seeds.get(node.table)
+        if not was or not now:
+            return replace(was, target=node.table) if was else now
+        if node.yaml_unread and not (now.column_types or now.delimiter != ","):
+            now = replace(now, column_types=was.column_types, delimiter=was.delimiter)
+            now = now if was.delimiter == "," else replace(now, digest="", header=(), rows=())
+        if not now.digest and is_same_file(was, now):
+            now = replace(now, checksums=was.checksums, digest=was.digest, header=was.header, rows=was.rows)
+        if not now.dialect:
+            now = replace(now, dialect=was.dialect, quoted=was.quoted, copied=was.copied)
+        known = dict(was.column_types)
+        types = tuple((name, given or known.get(name, "")) for name, given in now.column_types)
+        return replace(now, column_types=types)
 
     def _code(self, node: DbtNode) -> tuple[DbtNode, list[Statement]]:
         old, sql = self._old.nodes.get(node.id), self._new_sql[node.table] if node.sql_from else []
@@ -181,19 +207,18 @@ class Merge:
 def _best_sql(new: DbtNode, sql: list[Statement], old: DbtNode, kept: list[Statement]) -> list[Statement]:
     """What dbt compiled first stays, so that a run's id or time in it changes nothing."""
 
-    def exactness(node: DbtNode, label: str = "") -> tuple[SqlFrom, bool, int]:
-        branch = "incremental" if label == INCREMENTAL_RUN else "full"
+    def exactness(node: DbtNode, branch: Branch | None) -> tuple[SqlFrom, bool, int]:
         source = node.sql_from
-        if label and node.compiled and branch not in dict(node.compiled):
+        if branch and node.compiled and branch_key(branch) not in dict(node.compiled):
             source = SqlFrom.REPO_JINJA if node.variables else SqlFrom.MANIFEST_JINJA
         return source, bool(node.packages), len(node.variables)
 
-    def keeps(label: str = "") -> bool:
-        return exactness(old, label)[0] == SqlFrom.DBT or exactness(old, label) > exactness(new, label)
+    def keeps(branch: Branch | None = None) -> bool:
+        return exactness(old, branch)[0] == SqlFrom.DBT or exactness(old, branch) > exactness(new, branch)
 
-    by_label = {each.label: each for each in kept}
-    if len(kept) == len(sql) > 1 and by_label.keys() == {each.label for each in sql}:
-        return [by_label[each.label] if keeps(each.label) else each for each in sql]
+    by_branch = {each.branch: each for each in kept}
+    if len(kept) == len(sql) > 1 and by_branch.keys() == {each.branch for each in sql}:
+        return [by_branch[each.branch] if keeps(each.branch) else each for each in sql]
     return kept if keeps() else sql
 
 
@@ -203,6 +228,10 @@ def _statements(build: Build) -> dict[str, list[Statement]]:
         if isinstance(fact, Statement):
             found[fact.sql.target].append(fact)
     return found
+
+
+def _seeds(build: Build) -> dict[str, Seed]:
+    return {fact.target: fact for fact in build.facts if isinstance(fact, Seed)}
 
 
 def _declarations(build: Build) -> dict[str, Declaration]:
@@ -238,6 +267,6 @@ def _subject(fact: Fact) -> str:
             return fact.name
         case DeclaredCheck():
             return fact.dataset
-        case DeclaredEdge() | Code():
+        case DeclaredEdge() | Code() | Seed():
             return fact.target
     return ""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from graph.core.facts import Code, Declaration, DeclaredEdge, Fact, Origin, Placement, Statement
+from graph.core.facts import Code, Declaration, DeclaredEdge, Fact, Origin, Placement, Seed, Statement
 from graph.core.name_matching import Shorter, by_tail, keys_meant, own_names
 from graph.core.names import kind_of, may_be_one, tail
 from graph.diff.pairing import MATCHING, hold
@@ -68,7 +68,7 @@ class Compared:
     def _outlives_copy(self, fact: Fact) -> bool:
         """Tiles and declarations that were ingested along with the project still count."""
         by_dbt = isinstance(fact, Declaration) and bool(fact.handles)
-        of_project = by_dbt or isinstance(fact, (Statement, Code))
+        of_project = by_dbt or isinstance(fact, (Statement, Code, Seed))
         return fact.file not in self._files and (bool(_consumer(fact)) or not of_project)
 
     def _supersedes(self, fact: Fact, creates: Iterable[str]) -> bool:

@@ -7,7 +7,7 @@ from sqlglot.tokens import Token, TokenType
 
 from graph.core.dbt_builds import DbtNode, Pairs, SqlFrom
 from graph.core.digests import digest
-from graph.core.facts import DbtBuild
+from graph.core.facts import Branch, DbtBuild
 from ingest.readers.dbt.artifacts import Artifact
 from ingest.readers.dbt.declarations import documented_columns
 from ingest.readers.dbt.nodes import SEED, SNAPSHOT, Code, Node, Project
@@ -48,6 +48,10 @@ def build_of(project: Project, manifest: Artifact | None, is_current: bool = Tru
     )
 
 
+def branch_key(branch: Branch | None) -> str:
+    return "incremental" if branch is Branch.INCREMENTAL else "full"
+
+
 def _is_a_package(name: str, project: Project) -> bool:
     """A manifest also holds the macros of dbt and its adapters, which a repo does not."""
     is_an_adapter = name == f"dbt_{project.target.adapter}" or dialect_of(name.removeprefix("dbt_"))
@@ -62,7 +66,9 @@ def _record(
     whole = "\n".join(texts)
 
     def digests(codes: list[Code]) -> Pairs:
-        return tuple((code.branch, _essence(code.text, whole, project, manifest)) for code in codes)
+        return tuple(
+            (branch_key(code.branch), _essence(code.text, whole, project, manifest)) for code in codes
+        )
 
     compiled = [code for code in node.codes if code.compiled]
     shown = {value for value in node.variables.values() if any(value in code.text for code in node.codes)}

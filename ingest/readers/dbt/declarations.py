@@ -163,6 +163,8 @@ def _properties(node: Node) -> tuple[tuple[str, str], ...]:
         shown["on_schema_change"] = shown["on_schema_change"] or "ignore"
     if node.kind == SNAPSHOT:
         shown |= {key: node.config.get(key) for key in _SNAPSHOT_SETTINGS}
+        renamed = mapping(node.config.get("snapshot_meta_column_names"))
+        shown |= {key: renamed.get(key) for key in ("dbt_valid_from", "dbt_valid_to")}
     if node.python:
         shown["language"] = "python"
     if truthy(mapping(node.config.get("contract")).get("enforced")):

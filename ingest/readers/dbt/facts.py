@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from graph.core import facts
 from graph.core.facts import Fact, Statement
 from graph.core.sql_types import Defaults, Sql
@@ -22,6 +24,8 @@ def facts_of(project: Project) -> Iterator[Fact]:
             yield from statements_of(node, project)
         if node.python and node.raw.strip() not in ("", "--placeholder--"):
             yield facts.Code(file=node.file, name=node.name, text=node.raw.strip(), target=node.table)
+        if node.seed:
+            yield replace(node.seed, file=node.file, target=node.table)
         yield from declared_checks(node)
     for exposure in project.exposures:
         yield from declare_exposure(exposure, project)
@@ -36,7 +40,7 @@ def statements_of(node: Node, project: Project) -> Iterator[Statement]:
             file=node.file,
             line=node.line,
             sql=Sql(query, project.target.dialect, defaults, node.table),
-            label=code.label,
+            label=code.branch.value if code.branch else "",
             depends_on=tuple(sorted(parents)),
             gap=code.gap,
             rendered=bool(code.text) and not keeps_lines(node.raw, code.text),

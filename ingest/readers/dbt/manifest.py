@@ -22,6 +22,7 @@ from ingest.readers.dbt.nodes import (
     Project,
     YamlPlace,
 )
+from ingest.readers.dbt.seeds import seed_in_manifest
 from ingest.readers.dbt.warehouses import Target, dialect_of
 from ingest.readers.shared.files import BadInput
 from ingest.readers.shared.loose_json import mapping, records, text, texts
@@ -127,6 +128,8 @@ def _node(key: str, entry: dict[str, Any], target: Target) -> Node:
         checksum=text(mapping(entry.get("checksum")).get("checksum")),
         depends_on=list(texts(mapping(entry.get("depends_on")).get("nodes"))),
     )
+    if node.kind == SEED and node.checksum:
+        node.seed = seed_in_manifest(node, target)
     # A source's `patch_path` is the file of an override.
     if node.kind != SOURCE and (patch := text(entry.get("patch_path"))):
         node.yaml = YamlPlace(patch.rpartition("://")[2].replace("\\", "/"))

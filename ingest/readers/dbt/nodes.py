@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from graph.core.dbt_builds import SqlFrom
-from graph.core.facts import DeclaredColumn
+from graph.core.facts import Branch, DeclaredColumn, Seed
 from graph.core.names import join_name
 from ingest.readers.dbt.warehouses import Target
 from ingest.readers.shared.loose_json import mapping, text
@@ -32,16 +32,11 @@ class Code:
     """A node's SELECT, as compiled or rendered."""
 
     text: str
-    label: str = ""
+    branch: Branch | None = None
+    """Given where `is_incremental()` changes the SQL."""
     gap: str = ""
     compiled: bool = False
     """By dbt itself."""
-    incremental: bool = False
-    """`is_incremental()` was true."""
-
-    @property
-    def branch(self) -> str:
-        return "incremental" if self.incremental else "full"
 
 
 @dataclass(frozen=True)
@@ -86,6 +81,7 @@ class Node:
     python: bool = False
     raw: str = ""
     checksum: str = ""
+    seed: Seed | None = None
     codes: list[Code] = field(default_factory=list)
     sql_from: SqlFrom = SqlFrom.NOWHERE
     """Where those of its `codes` came from that dbt did not compile."""

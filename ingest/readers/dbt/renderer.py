@@ -8,6 +8,7 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError
 
+from graph.core.facts import Branch
 from ingest.readers.dbt.columns import Columns
 from ingest.readers.dbt.jinja.macros import Function, describe
 from ingest.readers.dbt.jinja.shadowing import unshadow
@@ -24,7 +25,6 @@ from ingest.readers.shared.loose_json import text
 from ingest.readers.shared.reading import InputProblem, Options
 
 _NO_SQL = re.compile(r"(?:\s|--[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
-FULL_REFRESH, INCREMENTAL_RUN = "full refresh", "incremental run"
 
 
 @dataclass
@@ -123,8 +123,8 @@ class Renderer:
         if later.text.split() == full.text.split():
             return [Code(full.text, gap=full.gap or later.gap)]
         return [
-            Code(full.text, FULL_REFRESH, full.gap),
-            Code(later.text, INCREMENTAL_RUN, later.gap, incremental=True),
+            Code(full.text, Branch.FULL_REFRESH, full.gap),
+            Code(later.text, Branch.INCREMENTAL, later.gap),
         ]
 
     def _code(self, node: Node, run: Run) -> Code:

@@ -4,10 +4,11 @@ from dataclasses import replace
 from itertools import pairwise
 
 from graph.core.dbt_builds import SqlFrom
+from graph.core.facts import Branch
 from graph.core.sql_types import UNKNOWN_FUNCTION
 from ingest.readers.dbt.jinja.blocks import blocks
 from ingest.readers.dbt.nodes import Code, Node, Project
-from ingest.readers.dbt.renderer import FULL_REFRESH, INCREMENTAL_RUN, Rendered, Renderer, in_dependency_order
+from ingest.readers.dbt.renderer import Rendered, Renderer, in_dependency_order
 from ingest.readers.dbt.templates import MacroCalls, has_template, template_of
 from ingest.readers.shared.reading import Options, Reading
 from ingest.readers.shared.sql_tokens import tokens_of
@@ -25,7 +26,7 @@ def render_uncompiled(project: Project, options: Options, reading: Reading) -> N
         result = renderer.render(node)
         node.reads_columns = result.read_columns
         if node.codes:
-            node.codes = with_other_branch(node.codes[0], result, project)
+            node.codes = with_other_branch(node, node.codes[0], result, project)
             continue
         count += 1
         reading.problems += result.problems
@@ -68,19 +69,19 @@ def is_exact(rendered: Rendered) -> bool:
     return not any(code.gap or UNKNOWN_FUNCTION in code.text for code in rendered.codes)
 
 
-def with_other_branch(compiled: Code, rendered: Rendered, project: Project) -> list[Code]:
+def with_other_branch(node: Node, compiled: Code, rendered: Rendered, project: Project) -> list[Code]:
     """Compiled SQL shows one branch of an incremental model. Rendering gives the other, if it is exact."""
     if len(rendered.codes) < 2:
-        return [compiled]
+        may_branch = "incremental" in node.materialized and not rendered.codes[0].text
+        return [replace(compiled, branch=Branch.UNKNOWN) if may_branch else compiled]
     full, later = rendered.codes
     words = _words(compiled, project)
     incremental = len(words ^ _words(full, project)) > len(words ^ _words(later, project))
-    compiled = replace(compiled, incremental=incremental)
+    compiled = replace(compiled, branch=Branch.INCREMENTAL if incremental else Branch.FULL_REFRESH)
     if not is_exact(rendered):
-        return [compiled]
-    if incremental:
-        return [full, replace(compiled, label=INCREMENTAL_RUN)]
-    return [replace(compiled, label=FULL_REFRESH), later]
+        is_unsure = not incremental and words & _words(later, project) - _words(full, project)
+        return [replace(compiled, branch=Branch.UNKNOWN) if is_unsure else compiled]
+    return [full, compiled] if incremental else [compiled, later]
 
 
 def _words(code: Code, project: Project) -> set[tuple[str, str]]:

@@ -1,8 +1,6 @@
 """A package's files as nodes, before any model is rendered."""
 
-import csv
 import hashlib
-import io
 import posixpath
 import re
 from ast import literal_eval
@@ -10,13 +8,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from graph.core.facts import DeclaredColumn, Unreadable
+from graph.core.facts import Seed, Unreadable
 from graph.core.names import composed
 from ingest.readers.dbt.jinja.blocks import blocks
 from ingest.readers.dbt.nodes import MODEL, SEED, SNAPSHOT, SOURCE, MacroFile, Node
 from ingest.readers.dbt.repo.layout import Package
 from ingest.readers.dbt.repo.properties import Entry, of_version, read_entries, rendered
 from ingest.readers.dbt.repo.settings import Render
+from ingest.readers.dbt.seeds import MAX_BYTES, checksums_of
 from ingest.readers.shared.files import BadInput, InputFile, decode
 from ingest.readers.shared.loose_json import mapping, records, text, texts
 from ingest.readers.shared.reading import Reading
@@ -26,7 +25,6 @@ _RESOURCE_FOLDERS = ("models", "seeds", "snapshots", "macros", "analyses", "test
 _PYTHON_SETTING = re.compile(r"""\b(\w+)\s*=\s*("[^"\n]*"|'[^'\n]*'|True|False|\[[^\]]*\])""")
 _INHERITED_FROM_SOURCE = ("loader", "freshness", "loaded_at_field")
 _NAME_PARTS = ("database", "project", "catalog", "schema", "dataset", "identifier")
-_HEADER_BYTES = 2**20
 
 
 class Gatherer:
@@ -122,10 +120,11 @@ class Gatherer:
             node = self._node(SEED, _stem(within), self._root.relative(file), tuple(within.split("/")[:-1]))
             self._reading.files += 1
             try:
-                content = decode(file.read()[:_HEADER_BYTES])
-                node.raw = content[:100_000]
+                data = file.read()
+                node.raw = decode(data)
                 # As dbt has it, which knows a large seed only by its path.
-                node.checksum = node.file if file.size > _HEADER_BYTES else _checksum(content)
+                node.checksum = node.file if file.size > MAX_BYTES else _checksum(node.raw)
+                node.seed = Seed(checksums=checksums_of(data))
             except BadInput as error:
                 self._reading.problem(node.file, error.line, error.message)
             yield node
@@ -204,20 +203,6 @@ def _merged(freshness: list[Any]) -> dict[str, Any]:
     for level in freshness:
         merged = merged | level if isinstance(level, dict) else {}
     return merged
-
-
-def seed_columns(node: Node) -> tuple[DeclaredColumn, ...]:
-    delimiter = text(node.config.get("delimiter"))
-    rows = csv.reader(io.StringIO(node.raw), delimiter=delimiter if len(delimiter) == 1 else ",")
-    try:
-        header = next(filter(None, rows), [])
-    except csv.Error:
-        return ()
-    types = {
-        text(name).lower(): text(dtype) for name, dtype in mapping(node.config.get("column_types")).items()
-    }
-    names = dict.fromkeys(name.strip().lower() for name in header if name.strip())
-    return tuple(DeclaredColumn(name, types.get(name, "")) for name in names)
 
 
 def python_settings(source: str) -> dict[str, Any]:

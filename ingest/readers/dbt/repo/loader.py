@@ -8,12 +8,13 @@ from ingest.readers.dbt.jinja.objects import merge_settings
 from ingest.readers.dbt.nodes import SEED, SOURCE, DataTest, Definition, Exposure, Node, Project
 from ingest.readers.dbt.references import Reference, references_in
 from ingest.readers.dbt.renderer import Renderer, in_dependency_order
-from ingest.readers.dbt.repo.gathering import Gatherer, python_settings, seed_columns
+from ingest.readers.dbt.repo.gathering import Gatherer, python_settings
 from ingest.readers.dbt.repo.layout import Package
 from ingest.readers.dbt.repo.naming import name_node, place, settle_clashes
 from ingest.readers.dbt.repo.prebuilt import Prebuilt
 from ingest.readers.dbt.repo.properties import rendered, tests_in
 from ingest.readers.dbt.repo.settings import FolderSettings, dispatch_order, variables
+from ingest.readers.dbt.seeds import seed_columns, seed_in_repo
 from ingest.readers.dbt.templates import tests_with_secrets
 from ingest.readers.dbt.warehouses import Target
 from ingest.readers.shared.jinja.unknown import known
@@ -110,6 +111,7 @@ class Loader:
         else:
             name_node(node, self.project, self._renderer)
         if node.kind == SEED:
+            node.seed = node.seed and seed_in_repo(node, node.seed.checksums, self.project.target)
             node.real_columns, node.raw = seed_columns(node), ""
         node.config, node.properties = known(node.config), known(node.properties)
         node.tests = list(tests_in(node, self.project.target.quote))

@@ -72,7 +72,7 @@ class Prebuilt:
                 compiled, text=only_what_is_written(compiled.text, written, project.target.dialect)
             )
         node.depends_on = list(dict.fromkeys([*node.depends_on, *old.depends_on]))
-        node.codes = with_other_branch(compiled, rendered, project)
+        node.codes = with_other_branch(node, compiled, rendered, project)
         self._used += 1
         return True
 
