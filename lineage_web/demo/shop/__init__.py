@@ -1,4 +1,4 @@
-"""The demo: an online shop that really runs in DuckDB, with three incidents to walk back."""
+"""The demo: an online shop that really runs in DuckDB, with four incidents to walk back."""
 
 import csv
 import shutil
@@ -12,7 +12,14 @@ import yaml
 
 from lineage_web.demo.shop import state
 from lineage_web.demo.shop.capture import write_changes
-from lineage_web.demo.shop.incidents import CONNECTOR_GAP, DUPLICATE_KEY, INCIDENTS, TILE_FILTER, Incident
+from lineage_web.demo.shop.incidents import (
+    CONNECTOR_GAP,
+    DUPLICATE_KEY,
+    INCIDENTS,
+    LATE_ROWS,
+    TILE_FILTER,
+    Incident,
+)
 from lineage_web.demo.shop.shop import Row, trade
 from lineage_web.demo.shop.warehouse import PROJECT, WAREHOUSE_FILE, Warehouse
 
@@ -22,6 +29,7 @@ DAYS = 30
 DIALECT = "duckdb"
 
 _DASHBOARDS = Path(__file__).parent / "dashboards.yaml"
+_DEPLOYED = time(11)
 _TEAMS = {"Revenue": "finance", "Merchandising": "merchandising", "Operations": "fulfilment"}
 
 
@@ -37,17 +45,18 @@ def build_demo(folder: Path, last_day: date) -> list[DemoStep]:
     """Write the warehouse, its raw files and the project's history, in place of any earlier build."""
     days = [last_day - timedelta(days=back) for back in reversed(range(DAYS))]
     _clear(folder)
-    tables = trade(days, relaunch_day=DUPLICATE_KEY.day(last_day))
+    tables = trade(days, relaunch_day=DUPLICATE_KEY.day(last_day), approval_day=LATE_ROWS.day(last_day))
     write_changes(folder, tables, days[0], outage_day=CONNECTOR_GAP.day(last_day))
 
-    first = _write_project(folder, datetime.combine(days[0], time(), UTC), edited=False)
-    last = _write_project(folder, datetime.combine(TILE_FILTER.day(last_day), time(11), UTC), edited=True)
+    edited = sorted(datetime.combine(each.day(last_day), _DEPLOYED, UTC) for each in INCIDENTS)
+    steps = [_write_project(folder, at, last_day) for at in (datetime.combine(days[0], time(), UTC), *edited)]
+    last = steps[-1]
     with closing(Warehouse(folder)) as warehouse:
         warehouse.load_production(tables)
         warehouse.build_models()
         _write_csv(last.path / "checks.csv", state.checks(warehouse, days))
         _write_csv(last.path / "loads.csv", state.loads(warehouse, days))
-    return [first, last]
+    return steps
 
 
 def _clear(folder: Path) -> None:
@@ -59,14 +68,16 @@ def _clear(folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
-def _write_project(folder: Path, at: datetime, edited: bool) -> DemoStep:
+def _write_project(folder: Path, at: datetime, last_day: date) -> DemoStep:
     path = folder / "history" / at.date().isoformat() / "shop"
     # copytree would copy a read-only installation's modes, and the next build could not clear the files.
     for source in PROJECT.rglob("*.*"):
         target = path / source.relative_to(PROJECT)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)
-    _write_csv(path / "dashboards.csv", _tiles(edited))
+    for edit in (each.harmless_edit for each in INCIDENTS if at.date() < each.day(last_day)):
+        (path / edit.file).write_text((path / edit.file).read_text().replace(edit.after, edit.before))
+    _write_csv(path / "dashboards.csv", _tiles(edited=at.date() >= TILE_FILTER.day(last_day)))
     return DemoStep(path, at)
 
 

@@ -40,7 +40,7 @@ _STAGED = {
     "orders": ("ordered_at", False),
     "order_items": ("added_at", False),
     "shipments": ("shipped_at", False),
-    "refunds": ("refunded_at", False),
+    "refunds": ("recorded_at", False),
 }
 SOURCES = tuple(Dataset(f"shop.{table}", "created_at", whole) for table, (_, whole) in _STAGED.items())
 CONNECTORS = tuple(

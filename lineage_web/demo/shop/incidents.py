@@ -1,7 +1,16 @@
-"""The three faults planted in the demo."""
+"""The faults planted in the demo, each with a harmless edit to its path on the same day."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The project's file holds the SQL after it. It changes no row, so the warehouse is true of both."""
+
+    file: str
+    before: str
+    after: str
 
 
 @dataclass(frozen=True)
@@ -13,6 +22,7 @@ class Incident:
     symptom: str
     story: str
     origin: str
+    harmless_edit: Edit
     steps: tuple[tuple[str, str], ...]
     """What to do on the page, and what that shows."""
 
@@ -27,6 +37,7 @@ DUPLICATE_KEY = Incident(
     symptom="too-high",
     story="The German storefront relaunched with two depots, so dim_stores lists it twice.",
     origin="core.dim_stores",
+    harmless_edit=Edit("models/core/fct_orders.sql", "orders.discount", "coalesce(orders.discount, 0)"),
     steps=(
         (
             "Click dim_stores under Suspects.",
@@ -37,8 +48,8 @@ DUPLICATE_KEY = Incident(
             "One query confirms that the join to dim_stores repeats orders.",
         ),
         (
-            "Click Bisect the number.",
-            "Of all the hops, dim_stores departs first. One region carries the difference.",
+            "Click Replay the number.",
+            "It gives the revenue that the repeated store adds, and clears the day's edit to fct_orders.",
         ),
         ("Click Copy for chat.", "The cause, the tiles affected, the owner and a link are ready to paste."),
     ),
@@ -50,11 +61,12 @@ CONNECTOR_GAP = Incident(
     symptom="too-low",
     story="The orders connector was down from 09:00 to 17:00, and resumed without the changes between.",
     origin="connector:orders-cdc",
+    harmless_edit=Edit("models/core/fct_orders.sql", "= 'paid'", "in ('paid', 'settled')"),
     steps=(
         ("Click orders-cdc under Suspects.", "The connector counts changes that it never delivered."),
         (
-            "Click Bisect the number.",
-            "Production has all its rows, and stg_orders is the first table to lack some.",
+            "Click Replay the number.",
+            "It estimates the revenue that was lost on the way in, and clears the day's edit to fct_orders.",
         ),
         ("Click orders under Hops, then Blast radius.", "This is all that depends on the production table."),
         (
@@ -70,14 +82,15 @@ TILE_FILTER = Incident(
     symptom="too-low",
     story="Someone saved the tile with marketplace orders filtered out.",
     origin="tile:Revenue/Paid orders",
+    harmless_edit=Edit("models/marts/revenue_daily.sql", "", "where channel <> 'test'\n"),
     steps=(
         (
             "Click Paid orders under Changed on this path.",
             "The diff shows the new filter. It lowers every day alike, so no check or trend could see it.",
         ),
         (
-            "Click revenue_daily under Hops.",
-            "The table behind the tile loaded as usual, so the data is not at fault.",
+            "Click Replay the number.",
+            "It gives the orders that the filter drops, and clears the day's edit to revenue_daily.",
         ),
         (
             "Click Open incident.",
@@ -85,4 +98,27 @@ TILE_FILTER = Incident(
         ),
     ),
 )
-INCIDENTS = (DUPLICATE_KEY, CONNECTOR_GAP, TILE_FILTER)
+LATE_ROWS = Incident(
+    title="An incremental model misses late rows",
+    tile="tile:Revenue/Refunds paid",
+    day_offset=-6,
+    symptom="too-low",
+    story="The day's six largest refunds were recorded the next morning, after fct_refunds had moved on.",
+    origin="core.fct_refunds",
+    harmless_edit=Edit("models/marts/refunds_daily.sql", "", "where refund_amount > 0\n"),
+    steps=(
+        (
+            "Click refunds_daily under Changed on this path.",
+            "Every check passed and every load was on time, so this new filter is the only lead.",
+        ),
+        (
+            "Click Replay the number.",
+            "It clears the filter. Recomputed from its inputs, fct_refunds has the missing amount.",
+        ),
+        (
+            "Click fct_refunds under Hops.",
+            "Its watermark takes only refunds paid after the last one that it holds.",
+        ),
+    ),
+)
+INCIDENTS = (DUPLICATE_KEY, CONNECTOR_GAP, TILE_FILTER, LATE_ROWS)

@@ -15,6 +15,7 @@ _SIGNUPS_A_DAY = 60
 _WEEKDAY_TRADE = (0.97, 0.96, 0.98, 1.0, 1.0, 1.04, 1.06)
 _HOURLY_TRADE = (1, 1, 1, 1, 1, 1, 2, 4, 6, 7, 8, 8, 9, 9, 8, 8, 8, 8, 9, 10, 10, 8, 5)
 """Up to 23:00, so that every order is settled on the day it was placed."""
+_LATE_REFUNDS = 6
 _WARM_UP_DAYS = 7
 """Trade begins this long before the first day, which then has its parcels and refunds like any other."""
 
@@ -43,7 +44,7 @@ _CHANNELS = {"web": 45, "app": 30, "marketplace": 25}
 _REFERRERS = ("search", "newsletter", "social", None)
 
 
-def trade(days: Sequence[date], relaunch_day: date) -> dict[str, list[Row]]:
+def trade(days: Sequence[date], relaunch_day: date, approval_day: date) -> dict[str, list[Row]]:
     """Each table's rows at the end of the last day."""
     opening_day = days[0] - timedelta(days=_WARM_UP_DAYS)
     shop = _Shop(_midnight(opening_day) - timedelta(days=1))
@@ -52,6 +53,7 @@ def trade(days: Sequence[date], relaunch_day: date) -> dict[str, list[Row]]:
         if day == relaunch_day:
             shop.relaunch_largest_store(_midnight(day))
         shop.trade_for(day)
+    shop.record_largest_refunds_late(approval_day)
     return {
         table: [row for row in rows if row["created_at"].date() <= days[-1]]
         for table, rows in shop.tables.items()
@@ -80,6 +82,13 @@ class _Shop:
         """Two depots at once is fine by the shop. It is dim_stores that assumes one."""
         country, region, depot, _ = _MARKETS[0]
         self.store_ids[0] = self._open_store(f"New shop {country}", country, region, [depot, "Lille"], moment)
+
+    def record_largest_refunds_late(self, day: date) -> None:
+        """They are approved the next morning, and keep the time at which they were paid."""
+        paid = (row for row in self.tables["refunds"] if row["refunded_at"].date() == day)
+        *earlier, _ = sorted(paid, key=lambda row: row["refunded_at"])
+        for row in sorted(earlier, key=lambda row: row["refund_cents"])[-_LATE_REFUNDS:]:
+            row["created_at"] = _midnight(day) + timedelta(days=1, hours=9)
 
     def trade_for(self, day: date) -> None:
         buyers = len(self.tables["customers"])
@@ -162,6 +171,5 @@ class _Shop:
         if order_id % 12 == 0:
             refunded_at = ordered_at + timedelta(days=self.random.randint(3, 4))
             reason = self.random.choice(("damaged", "unwanted", "late"))
-            self._insert(
-                "refunds", "refund_id", refunded_at, order_id=order_id, refund_cents=paid_cents, reason=reason
-            )
+            details = {"refund_cents": paid_cents, "reason": reason, "refunded_at": refunded_at}
+            self._insert("refunds", "refund_id", refunded_at, order_id=order_id, **details)

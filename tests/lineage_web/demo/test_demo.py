@@ -1,3 +1,4 @@
+import re
 import shutil
 from collections import Counter
 from contextlib import closing
@@ -12,8 +13,8 @@ from ingest.readers import lineage_yaml, plain
 from ingest.readers.shared.reading import Options
 from lineage_web.demo.shop import DAYS, INCIDENTS, WAREHOUSE_FILE, build_demo, state
 from lineage_web.demo.shop.datasets import DATASETS, MODELS, SOURCES
-from lineage_web.demo.shop.incidents import CONNECTOR_GAP, DUPLICATE_KEY, TILE_FILTER
-from lineage_web.demo.shop.warehouse import PROJECT, Warehouse
+from lineage_web.demo.shop.incidents import CONNECTOR_GAP, DUPLICATE_KEY, LATE_ROWS, TILE_FILTER
+from lineage_web.demo.shop.warehouse import DBT_MODELS, PROJECT, Warehouse
 from tests.support import folder_set
 
 LAST_DAY = date(2024, 3, 21)
@@ -23,7 +24,7 @@ class Demo:
     def __init__(self, folder):
         self.folder = folder
         self.steps = build_demo(folder, LAST_DAY)
-        self.first, self.last = (self._read(step) for step in self.steps)
+        self.first, self.last = self._read(self.steps[0]), self._read(self.steps[-1])
         self.checks = [check for reading in self.last for check in reading.checks]
         self.loads = [load for reading in self.last for load in reading.loads]
 
@@ -67,6 +68,7 @@ def test_its_files_read_without_a_problem(demo):
 
 def test_every_model_file_is_built():
     files = {f"{path.parent.name}.{path.stem}" for path in PROJECT.glob("models/*/*.sql")}
+    files |= {f"core.{path.stem}" for path in DBT_MODELS.glob("*.sql")}
     assert files == {model.name for model in MODELS}
 
 
@@ -90,13 +92,32 @@ def test_trade_itself_is_ordinary_on_every_day(true_revenue):
     assert all(0.85 < float(revenue) / usual < 1.15 for revenue in true_revenue.values())
 
 
-def test_the_filter_lowers_its_tile_and_is_the_only_edit(demo):
+def test_the_filter_lowers_its_tile_and_no_other_tile_is_edited(demo):
     before, after = tile_sql(demo.first), tile_sql(demo.last)
     assert [tile for tile in after if after[tile] != before[tile]] == [TILE_FILTER.tile]
     day = TILE_FILTER.day(LAST_DAY)
     was, now = (dict(demo.run(sql[TILE_FILTER.tile]))[day] for sql in (before, after))
     assert now < 0.85 * was
-    assert demo.steps[1].at.date() == day
+    edited = (step for step in demo.steps if "marketplace" in (step.path / "dashboards.csv").read_text())
+    assert next(edited).at.date() == day
+
+
+def test_refunds_match_production_except_where_rows_came_late(demo):
+    truth = demo.run("select refunded_at::date, sum(refund_cents) * 0.01 from shop.refunds group by all")
+    shown = dict(demo.run(tile_sql(demo.last)[LATE_ROWS.tile]))
+    ratios = {day: shown[day] / paid for day, paid in truth if shown[day] != paid}
+    assert set(ratios) == {LATE_ROWS.day(LAST_DAY)}
+    assert ratios[LATE_ROWS.day(LAST_DAY)] < 0.75
+
+
+@pytest.mark.parametrize("incident", INCIDENTS, ids=lambda each: each.origin)
+def test_each_incidents_day_has_an_edit_that_changes_no_row(demo, incident):
+    file = incident.harmless_edit.file
+    after = next(number for number, step in enumerate(demo.steps) if step.at.date() == incident.day(LAST_DAY))
+    was, now = ((step.path / file).read_text() for step in demo.steps[after - 1 : after + 1])
+    assert was != now
+    table, query = re.search(r"create table (\S+) as(.*)", was, re.S).groups()
+    assert sorted(demo.run(query)) == sorted(demo.run(f"from {table}"))
 
 
 def test_checks_fail_only_where_the_incidents_reach(demo):
@@ -110,7 +131,7 @@ def test_checks_fail_only_where_the_incidents_reach(demo):
     }
     warned = Counter(check.check for check in demo.checks if check.status is CheckStatus.WARN)
     assert warned == {"not_null(referrer)": DAYS}
-    assert len({incident.day_offset for incident in INCIDENTS}) == 3
+    assert len({incident.day_offset for incident in INCIDENTS}) == len(INCIDENTS)
 
 
 def test_a_checks_own_sql_gives_its_value(demo):
@@ -125,8 +146,9 @@ def test_every_dataset_is_loaded_early_each_morning(demo):
     assert all(load.rows for load in demo.loads)
 
 
-def test_a_days_figures_are_those_of_the_warehouse_as_it_stood_that_day(demo, tmp_path):
-    day = CONNECTOR_GAP.day(LAST_DAY)
+@pytest.mark.parametrize("incident", [CONNECTOR_GAP, LATE_ROWS], ids=lambda each: each.origin)
+def test_a_days_figures_are_those_of_the_warehouse_as_it_stood_that_day(demo, tmp_path, incident):
+    day = incident.day(LAST_DAY)
     folder = shutil.copytree(demo.folder, tmp_path / "then")
     for path in folder.glob("raw/*/*.json"):
         if date.fromisoformat(path.stem) > day:

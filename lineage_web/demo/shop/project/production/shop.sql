@@ -66,5 +66,6 @@ create table shop.refunds (
     order_id integer not null,
     refund_cents integer not null,
     reason varchar not null,
+    refunded_at timestamp not null,
     created_at timestamp not null
 );

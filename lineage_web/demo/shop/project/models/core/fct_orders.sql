@@ -11,8 +11,8 @@ select
     cast(orders.ordered_at as date) as order_date,
     orders.amount as gross_amount,
     orders.discount,
-    orders.amount - orders.discount as net_amount
+    orders.amount - coalesce(orders.discount, 0) as net_amount
 from staging.stg_orders as orders
 join core.dim_stores as stores
     on stores.store_id = orders.store_id
-where orders.status = 'paid';
+where orders.status in ('paid', 'settled');

@@ -6,4 +6,5 @@ select
     count(*) as refund_count,
     sum(refund_amount) as refunded
 from core.fct_refunds
+where refund_amount > 0
 group by refund_date, reason;

@@ -9,4 +9,5 @@ select
     sum(discount) as discounts,
     sum(net_amount) as net_revenue
 from core.fct_orders
+where channel <> 'test'
 group by order_date, region, channel;

@@ -11,6 +11,7 @@ select
     order_id,
     refund_cents * 0.01 as refund_amount,
     reason,
-    cast(created_at as timestamp) as refunded_at
+    cast(refunded_at as timestamp) as refunded_at,
+    cast(created_at as timestamp) as recorded_at
 from latest
 where _op <> 'delete';

@@ -1,0 +1,5 @@
+sources:
+  - name: staging
+    tables:
+      - name: stg_orders
+      - name: stg_refunds
