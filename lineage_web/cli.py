@@ -19,7 +19,7 @@ Start
 
 In an incident
   walk       Follow a number back; rank suspects       walkback walk "Net revenue" --symptom too-high
-  probe      Ask the warehouse which hop broke it      walkback probe "Net revenue" --period 2024-03-21
+  probe      Replay it: the cause, and its effect      walkback probe "Net revenue" --period 2024-03-21
   incidents  List, open and work on incidents          walkback incidents --all
 
 Before a change

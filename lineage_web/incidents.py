@@ -31,6 +31,7 @@ def configured_rule() -> Rule:
 
 def apply_rule() -> None:
     rule.apply(config.last_usable(configured_rule), loads_known_until())
+    actions.note_outdated_replays()
 
 
 def act(

@@ -69,6 +69,8 @@ API_ROUTES: dict[str, Callable[..., HttpResponseBase]] = {
     "probes/tiles": probes.tiles_view,
     "probes/queries": probes.Queries.as_view(),
     "probes/<int:id>": probes.job_view,
+    "probes/<int:id>/cancel": probes.cancel_view,
+    "probes/replays/<int:id>": probes.replay_queries_view,
     "v1/lineage": openlineage.OneEvent.as_view(),
     "v1/lineage/batch": openlineage.ManyEvents.as_view(),
     "runs": openlineage.runs_view,

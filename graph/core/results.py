@@ -296,6 +296,18 @@ class Trace(Struct):
     links: list[Link]
 
 
+class Replay(Struct):
+    """Who last replayed a number, and what has happened since. It holds nothing from the warehouse."""
+
+    id: int
+    at: datetime
+    user: str
+    warehouse: str
+    edited: list[str]
+    """The titles of hops that have been edited since. With any of these or of `loaded`, it is out of date."""
+    loaded: list[str]
+
+
 class Walk(Trace):
     symptom: Symptom | None
     suspects: list[Suspect]
@@ -305,6 +317,10 @@ class Walk(Trace):
     """Hops with no evidence for the period whose hazards fit the symptom."""
     changes: list[Change]
     comparison: Comparison | None
+    path: str = ""
+    """Of the page that shows this same walk, whenever it is opened."""
+    replay: Replay | None = None
+    """The kept replay that `suspects` and `verdict` take into account."""
 
 
 class Unseen(Struct):

@@ -11,12 +11,15 @@ from graph.incidents import lifecycle
 from graph.incidents.lifecycle import BadIncident
 from graph.incidents.reach import Reach
 from graph.incidents.results import Happening, Kept
-from graph.incidents.summaries import TILES_LISTED, Case, case_of, inquire, owners_of, predates
+from graph.incidents.summaries import TILES_LISTED, Case, Inquiry, case_of, inquire, owners_of, predates
 from graph.lookup.briefs import brief
 from graph.lookup.references import find
 from graph.lookup.stored_graph import StoredGraph
 from graph.models.incidents import Incident, Involvement
 from graph.questions.links import follow_link
+from graph.questions.walk import walk_along
+from graph.replay.kept import standing_now
+from graph.walk.moments import WalkContext
 
 
 def open_from_walk(
@@ -52,6 +55,37 @@ def trace_back(id: int, case: Case) -> None:
     lifecycle.log(
         incident, Happening.JOINED, text=f"It began further up. {case.summary.detail}", node=case.origin.ref
     )
+
+
+def add_replay(traced: WalkContext, by: str) -> None:
+    """Notes a replay on the unresolved incidents that reach its tile. Those of that very number adopt it."""
+    involved = Involvement.objects.filter(node=traced.target.spec.key).values("incident")
+    among = Incident.objects.filter(resolved_at=None, id__in=involved).defer("evidence")
+    for incident in among.filter(summary__period=traced.period.label):
+        summary = incident.as_summary()
+        case = case_of(Inquiry(traced, walk_along(traced, summary.symptom)))
+        lead = case.summary.suspect
+        with transaction.atomic():
+            incident = lifecycle.locked(incident.id)
+            found = " ".join([case.summary.detail, *(lead.evidence[:1] if lead else [])])
+            lifecycle.log(incident, Happening.REPLAYED, by, found, case.summary.node)
+            if summary.node == case.summary.node:
+                _adopt(incident, case)
+
+
+def note_outdated_replays() -> None:
+    """An incident's summary is stored, so it has to be told of later edits and loads."""
+    for id in Incident.objects.filter(resolved_at=None, summary__replay__has_key="id").values_list(
+        "id", flat=True
+    ):
+        was = lifecycle.stored(id).as_summary().replay
+        if was and (now := standing_now(was.id)) and now != was:
+            with transaction.atomic():
+                incident = lifecycle.locked(id)
+                summary = incident.as_summary()
+                summary.replay = now if summary.replay == was else summary.replay
+                incident.set_summary(summary)
+                incident.save(update_fields=["summary", "zone"])
 
 
 def involve(incident: Incident, part: str, keys: Iterable[str]) -> None:
@@ -98,6 +132,24 @@ def confirm(id: int, by: str, node: str = "", text: str = "") -> None:
         incident.save(update_fields=["cause", "cause_node", "summary", "zone", "evidence"])
         involve(incident, "cause", [spec.key] if node else [])
         lifecycle.log(incident, Happening.CONFIRMED, by, text, node)
+
+
+def _adopt(incident: Incident, case: Case) -> None:
+    """A confirmed cause stands, and so does the rule's failure against anything less than a likely cause."""
+    was, summary = incident.as_summary(), msgspec.structs.replace(case.summary)
+    lead = summary.suspect
+    if incident.cause or incident.cause_node or (incident.by_rule and not (lead and lead.confident)):
+        summary = msgspec.structs.replace(was, replay=summary.replay)
+    else:
+        summary.path = was.path
+        if incident.by_rule:
+            summary.title, summary.detail = was.title, was.detail
+        elif "@" not in incident.origin and not lifecycle.unresolved(case.origin.key):
+            incident.origin = case.origin.key
+        incident.evidence = msgspec.to_builtins(case.kept())
+        _involve_all(incident, case)
+    incident.set_summary(summary)
+    incident.save(update_fields=["origin", "summary", "zone", "evidence"])
 
 
 def _at(graph: StoredGraph, as_of: str | None) -> StoredGraph:

@@ -8,7 +8,7 @@ from datetime import datetime
 from django.utils import timezone
 
 from graph.incidents.results import IncidentDetail, Kept, TimelineEntry
-from graph.incidents.summaries import facts_of
+from graph.incidents.summaries import facts_of, size_in_words
 
 # With the marks by which GitHub makes links, mentions, references, emoji and mathematics of plain text.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#$!]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|^[-+=]")
@@ -47,7 +47,7 @@ def _evidence(kept: Kept) -> list[str]:
     suspects = (
         "\n".join(
             [
-                f"{_text(each.node)}: {_text(each.headline)}",
+                f"{_text(each.node)}: {_text(each.headline)}{size_in_words(each)}",
                 *(f"  - {_text(e.message)}" for e in each.evidence),
             ]
         )

@@ -34,6 +34,7 @@ class Happening(StrEnum):
     RULED_OUT = "ruled-out"
     RULED_IN = "ruled-in"
     CONFIRMED = "confirmed"
+    REPLAYED = "replayed"
 
 
 class IncidentBrief(Struct):
@@ -64,7 +65,7 @@ class HopAsItStood(Struct):
 
 
 class Kept(Struct):
-    """What is stored when an incident opens. Only the rebuild order follows a cause that is found later."""
+    """Stored when an incident opens, or its number is replayed. The rebuild order follows the cause."""
 
     verdict: str
     suspects: list[Suspect]

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from graph.core.local_time import day, when
 from graph.core.periods import Period, parse_period
-from graph.core.results import Change, ChangeKind, EvidenceKind, Suspect, Symptom, Walk
+from graph.core.results import Change, ChangeKind, EvidenceKind, Replay, Suspect, Symptom, Walk
 from graph.core.words import listed
 from graph.incidents.reach import NO_TIER, Reach, columns_at_fault
 from graph.incidents.results import HopAsItStood, Kept
@@ -18,10 +18,12 @@ from graph.lookup.ordering import flows
 from graph.lookup.paths import upstream
 from graph.lookup.references import column_ref
 from graph.lookup.renames import INSTANT
+from graph.lookup.stored_graph import decode_spec
+from graph.models import NodeVersion
 from graph.models.incident_summary import IncidentSummary, Lead
 from graph.project.specs import NodeSpec
-from graph.questions.links import page_path
 from graph.questions.walk import walk_along
+from graph.replay.amounts import share_in_words
 from graph.state.findings import Finding
 from graph.state.health import WORTH_A_WARNING, condition_of
 from graph.state.records import Records
@@ -37,7 +39,11 @@ class Inquiry(NamedTuple):
     walk: Walk
 
     def spec_of(self, ref: str) -> NodeSpec:
-        return next(spec for spec in self.traced.path.nodes.values() if spec.ref == ref)
+        """A replay's suspect may have come onto the path after the period, or have been renamed since."""
+        if on_path := next((spec for spec in self.traced.path.nodes.values() if spec.ref == ref), None):
+            return on_path
+        last = NodeVersion.objects.filter(ref=ref).order_by("id").values_list("spec", flat=True).last()
+        return decode_spec(last) if last else self.traced.target.spec
 
 
 class Case(NamedTuple):
@@ -77,7 +83,7 @@ def case_of(inquiry: Inquiry, suspect: Suspect | None = None) -> Case:
         change = _change_against(suspect, walk)
         since, at_fault = _beginning(traced, spec, suspect, change)
         lead = _lead(suspect, spec, change)
-        if suspect.confident:
+        if suspect.confident and traced.graph.node(spec.key):
             origin, columns = spec, at_fault
     reach = Reach(traced.graph, origin, columns)
     # Whoever walks from a tile has seen that it is affected.
@@ -85,7 +91,6 @@ def case_of(inquiry: Inquiry, suspect: Suspect | None = None) -> Case:
     tier = min(reach.tiers.values())
     owners, owned = owners_of(origin, reach, start.ref)
     ref = column_ref(start, walk.column) if walk.column else start.ref
-    as_of = walk.as_of.isoformat() if traced.pinned and walk.as_of else None
     summary = IncidentSummary(
         title=_title(start, walk, lead),
         detail=walk.verdict,
@@ -101,7 +106,8 @@ def case_of(inquiry: Inquiry, suspect: Suspect | None = None) -> Case:
         owners=owners,
         owned_downstream=owned,
         notify=[owner for owner in reach.owners() if owner not in owners],
-        path=page_path(ref, period=walk.period.label, symptom=walk.symptom, as_of=as_of),
+        path=walk.path,
+        replay=walk.replay,
     )
     return Case(origin, summary, inquiry, reach)
 
@@ -124,6 +130,21 @@ def owner_in_words(summary: IncidentSummary) -> str:
     return names or "none on record"
 
 
+def replay_in_words(replay: Replay) -> str:
+    """Who ran it and when, and whether it still holds."""
+    since = [
+        f"{listed(titles, most=3)} {'was' if len(titles) == 1 else 'were'} {done}"
+        for titles, done in ((replay.edited, "edited"), (replay.loaded, "loaded"))
+        if titles
+    ]
+    stamp = when(replay.at) + (f" by {replay.user}" if replay.user else "")
+    return f"{stamp}. Out of date: since then, {', and '.join(since)}." if since else stamp
+
+
+def size_in_words(lead: Lead | Suspect) -> str:
+    return "" if lead.share is None else f" ({share_in_words(lead.share)}, {lead.basis})"
+
+
 def facts_of(summary: IncidentSummary) -> list[tuple[str, str]]:
     lead = summary.suspect
     suspect = None
@@ -137,6 +158,7 @@ def facts_of(summary: IncidentSummary) -> list[tuple[str, str]]:
         "Since": summary.since_words,
         "Likely cause" if lead and lead.confident else "Best lead": suspect,
         "Finding": "" if lead else summary.detail,
+        "Replayed": replay_in_words(summary.replay) if summary.replay else "",
         "Tiles affected": listed([*titles, f"{more:,} more"] if more > 0 else titles, most=5),
         "Owner": owner_in_words(summary) if summary.node or summary.owners else "",
     }
@@ -169,6 +191,8 @@ def _lead(suspect: Suspect, spec: NodeSpec, change: Change | None) -> Lead:
         owners=list(spec.owners),
         commit=change.commit if change else "",
         author=change.author if change else "",
+        share=suspect.share,
+        basis=suspect.basis,
     )
 
 

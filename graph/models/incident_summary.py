@@ -1,10 +1,13 @@
-"""The copy of its evidence that an incident stores. Every string may hold users' text."""
+"""The copy of its evidence that an incident stores. Every string may hold users' text.
+
+Everyone who can read sees it, so it holds no figure from the warehouse.
+"""
 
 from datetime import datetime
 
 from msgspec import Struct
 
-from graph.core.results import NodeBrief, Symptom
+from graph.core.results import Basis, NodeBrief, Replay, Symptom
 
 
 class Lead(Struct, kw_only=True):
@@ -19,6 +22,9 @@ class Lead(Struct, kw_only=True):
     commit: str = ""
     """With `author`: of the change that is evidence against it, where its source says."""
     author: str = ""
+    share: float | None = None
+    """With `basis`: by how much a replay found it to move the number."""
+    basis: Basis | None = None
 
 
 class IncidentSummary(Struct, kw_only=True):
@@ -50,3 +56,4 @@ class IncidentSummary(Struct, kw_only=True):
     """Whom else to tell: the owners of what is affected."""
     path: str = "/"
     """Of the page, with the period pinned. It goes after the server's address."""
+    replay: Replay | None = None

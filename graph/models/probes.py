@@ -11,6 +11,7 @@ class ProbeRun(models.Model):
         RUNNING = "running"
         DONE = "done"
         FAILED = "failed"
+        CANCELLED = "cancelled"
 
     kind = models.CharField(max_length=16)
     request = models.JSONField()
@@ -19,6 +20,8 @@ class ProbeRun(models.Model):
     """The connection's name, never its address."""
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
     error = models.TextField(blank=True)
+    step = models.TextField(blank=True, db_default="")
+    """The purpose of the query that was last sent."""
     result = models.BinaryField(null=True)
     """It can hold rows, so it is cleared after a while."""
     created_at = models.DateTimeField(auto_now_add=True, db_index=True)
@@ -40,6 +43,23 @@ class ProbeQuery(models.Model):
     seconds = models.FloatField(default=0)
     cached = models.BooleanField(default=False)
     asked_at = models.DateTimeField(auto_now_add=True)
+
+
+class KeptReplay(models.Model):
+    """The last replay of one number for one period. It holds the warehouse's figures."""
+
+    node = models.TextField(help_text="The key that the start had before any rename.")
+    column = models.TextField(blank=True)
+    period_start = models.DateTimeField(db_index=True)
+    period_end = models.DateTimeField()
+    as_of = models.DateTimeField(null=True)
+    user = models.TextField(blank=True)
+    warehouse = models.TextField()
+    at = models.DateTimeField(help_text="When it began.")
+    failed = models.BooleanField(help_text="It could not compute the number.")
+    path = models.JSONField(help_text="By key, a digest of each hop's code, to notice later edits.")
+    result = models.BinaryField()
+    queries = models.BinaryField()
 
 
 class CachedAnswer(models.Model):

@@ -62,7 +62,7 @@ class Asked(msgspec.Struct, frozen=True):
 
 
 class Asker:
-    """Serves one request. A refusal, a failure or a timeout is the answer's error: `ask` raises only `Cancelled`."""
+    """Serves one request. `ask` raises only `Cancelled`: a refusal or a failure is the answer's error."""
 
     def __init__(
         self,
@@ -79,8 +79,8 @@ class Asker:
         self.sent = 0
         self.unreachable = ""
         """Why the warehouse could not be reached. It is not tried again."""
-        self.before_sending: Callable[[str], object] = lambda purpose: None
-        """Reports progress. It may call `cancel`."""
+        self.on_step: Callable[[str], object] = lambda step: None
+        """Hears each query's purpose before it is sent. It may call `cancel`."""
         self._stop = Event()
         self._driver, self._run, self._fresh = driver, run, fresh
         self._answers: dict[tuple[str, int], Answer] = {}
@@ -93,12 +93,14 @@ class Asker:
         """From any thread: interrupts the query that is running, and lets no other be sent."""
         self._stop.set()
 
-    def refuse_if_cancelled(self) -> None:
+    def report(self, step: str) -> None:
+        """Says what comes next, and raises Cancelled if that is no longer wanted."""
+        self.on_step(step)
         refuse_if_stopped(self._stop)
 
     def ask(self, query: exp.Expr, node: str = "", purpose: str = "", max_rows: int | None = None) -> Answer:
         """`node` and `purpose` are for the record, and for progress."""
-        self.refuse_if_cancelled()
+        refuse_if_stopped(self._stop)
         cap = min(max_rows or self.limits.rows, self.limits.rows)
         began = time.monotonic()
         try:
@@ -116,7 +118,7 @@ class Asker:
             run_id=self._run, user=self.user, warehouse=self.name, **msgspec.structs.asdict(asked)
         )
         # An interrupted query was sent, so it goes on the record first.
-        self.refuse_if_cancelled()
+        refuse_if_stopped(self._stop)
         return answer
 
     def _cached_or_sent(self, sql: str, cap: int, purpose: str) -> Answer:
@@ -142,8 +144,7 @@ class Asker:
             return Answer(sql, error=f"The budget of {self.limits.queries} queries is spent.")
         if not self.sent:
             CachedAnswer.objects.filter(expires_at__lte=timezone.now()).delete()
-        self.before_sending(purpose)
-        self.refuse_if_cancelled()
+        self.report(purpose)
         self.sent += 1
         try:
             columns, rows = self._driver.fetch(sql, cap + 1, self.limits.seconds, self._stop)

@@ -1,14 +1,28 @@
 """Upstream, in an incident: where did this number come from, and which hop broke it?"""
 
-from graph.core.results import Symptom, Walk
+from msgspec.structs import replace
+
+from graph import models
+from graph.core.chunks import chunks
+from graph.core.results import Suspect, Symptom, Walk
 from graph.lookup.paths import upstream
-from graph.lookup.references import find
-from graph.suspects.ranking import rank
+from graph.lookup.references import column_ref, find
+from graph.questions.links import page_path
+from graph.replay.kept import recall
+from graph.replay.results import Diagnosis
+from graph.replay.withholding import diagnosis_without_figures, without_messages
+from graph.suspects.ranking import Ranking, rank
 from graph.walk.changes import changes_on
 from graph.walk.comparison import compare
 from graph.walk.hops import conditions_on, hops_of, links_of
 from graph.walk.moments import WalkContext, trace
 from graph.walk.probed_hazards import mark_settled
+
+
+class DiagnosedWalk(Walk):
+    diagnosis: Diagnosis | None = None
+    """What `replay` found, ranked as this walk is. The SQL of its queries has a route of its own."""
+    figures_withheld: bool = False
 
 
 def walk(
@@ -17,18 +31,30 @@ def walk(
     symptom: Symptom | None = None,
     as_of: str | None = None,
     versus: str | None = None,
-) -> Walk:
-    return walk_along(trace(ref, period, as_of, upstream), symptom, versus)
+    figures: bool = False,
+) -> DiagnosedWalk:
+    """`figures` adds the warehouse's figures from a kept replay. They are for those with the probe right."""
+    return walk_along(trace(ref, period, as_of, upstream), symptom, versus, figures)
 
 
-def walk_along(traced: WalkContext, symptom: Symptom | None = None, versus: str | None = None) -> Walk:
+def walk_along(
+    traced: WalkContext, symptom: Symptom | None = None, versus: str | None = None, figures: bool = False
+) -> DiagnosedWalk:
     other = upstream(traced.graph, find(traced.graph, versus)) if versus else None
     conditions = conditions_on(traced)
     hops = hops_of(traced, conditions, symptom)
     mark_settled(hops.values(), traced.period)
     changes = changes_on(traced)
-    ranking = rank(traced, hops, conditions, changes, symptom, frozenset(other.nodes if other else ()))
-    return Walk(
+    kept = recall(traced)
+    experiments = None if not kept else kept.experiments if figures else without_messages(kept.experiments)
+    shared = frozenset(other.nodes if other else ())
+    ranking = rank(traced, hops, conditions, changes, symptom, shared, experiments=experiments)
+    suspects, diagnosis = ranking.suspects, None
+    if kept:
+        diagnosis = _ranked_again(kept.diagnosis, ranking, symptom)
+        diagnosis = diagnosis if figures else diagnosis_without_figures(diagnosis)
+        suspects = diagnosis.suspects
+    return DiagnosedWalk(
         node=traced.target.spec.ref,
         column=traced.target.column,
         period=traced.period,
@@ -37,9 +63,50 @@ def walk_along(traced: WalkContext, symptom: Symptom | None = None, versus: str 
         hops=list(hops.values()),
         links=links_of(traced.graph, traced.path),
         symptom=symptom,
-        suspects=ranking.suspects,
+        suspects=suspects,
         verdict=ranking.verdict,
         unchecked=ranking.unchecked,
         changes=[each.change for each in changes],
         comparison=compare(traced.path, other) if other else None,
+        path=_page_path(traced, symptom),
+        replay=kept.replay if kept else None,
+        diagnosis=diagnosis,
+        figures_withheld=bool(kept) and not figures,
+    )
+
+
+def _ranked_again(diagnosis: Diagnosis, ranking: Ranking, symptom: Symptom | None) -> Diagnosis:
+    """Another symptom can list other suspects, and so leave another remainder."""
+
+    def explained(suspects: list[Suspect]) -> float:
+        return sum(each.effect or 0 for each in suspects if not each.long_standing)
+
+    unexplained = diagnosis.unexplained
+    if unexplained is not None:
+        unexplained += explained(diagnosis.suspects) - explained(ranking.suspects)
+    still_first = any(each.node == diagnosis.origin for each in ranking.suspects[:1])
+    return replace(
+        diagnosis,
+        symptom=symptom,
+        verdict=ranking.verdict,
+        suspects=ranking.suspects,
+        unexplained=unexplained,
+        origin=diagnosis.origin if still_first else None,
+        at_source=diagnosis.at_source and still_first,
+    )
+
+
+def _page_path(traced: WalkContext, symptom: Symptom | None) -> str:
+    """With no period a walk shows today's graph, so where the period's may differ, this pins the moment."""
+    spec, column = traced.target
+    edits = models.Span.objects.filter(valid_from__gte=traced.period.end, **traced.graph.live())
+    pins = traced.pinned or (
+        traced.as_of is None
+        and any(edits.filter(node__key__in=keys).exists() for keys in chunks(traced.path.nodes))
+    )
+    return page_path(
+        column_ref(spec, column) if column else spec.ref,
+        period=traced.period.label,
+        symptom=symptom,
+        as_of=traced.graph.moment.isoformat() if pins else None,
     )

@@ -50,6 +50,9 @@ class Route(Struct, frozen=True, kw_only=True):
 class Destination(Route, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
     """One entry of `alerts`. It only sends: it never touches the database."""
 
+    figures: bool = False
+    """Also send the warehouse's figures from a replay, which otherwise need the probe right."""
+
     pace_seconds: ClassVar[float] = 0
     pages: ClassVar[bool] = False
     """It wakes people, and keeps an alert open until told otherwise."""

@@ -21,6 +21,9 @@ class Configured(NamedTuple):
             raise BadConfig(self.problems.get(name) or f"{name} is not in the alerts section")
         return self.usable[name]
 
+    def takes_figures(self, name: str) -> bool:
+        return name in self.usable and self.usable[name].figures
+
     def pages(self, name: str) -> bool:
         return name in self.usable and self.usable[name].pages
 

@@ -13,9 +13,11 @@ from msgspec import Struct
 
 from graph.core.words import counted, listed
 from graph.incidents.results import Happening, IncidentStatus
-from graph.incidents.summaries import owner_in_words
+from graph.incidents.summaries import owner_in_words, replay_in_words, size_in_words
 from graph.models.incident_summary import IncidentSummary
 from graph.models.incidents import Incident, Notice
+from graph.replay.amounts import against_usual, amount
+from graph.replay.kept import diagnosis_of
 
 LONGEST_LINE = 500
 LONGEST_LINK = 2500
@@ -61,15 +63,18 @@ class Message(Struct, kw_only=True):
         return {text: link for text, link in named.items() if link}
 
 
-def about(notice: Notice, action: Action, id: str) -> Message:
+def about(notice: Notice, action: Action, id: str, figures: bool = False) -> Message:
     summary, incident = notice.as_summary(), notice.incident
     happened = Happening(notice.kind)
     done = f"{happened.capitalize()} by {notice.by}." if notice.by else ""
     lines = [f"{done} {notice.text}"]
     if action == Action.TRIGGER:
-        lines += _finding(summary)
+        lines += _finding(summary, figures)
+    elif action == Action.ACKNOWLEDGE and summary.replay:
+        lines += [*_suspect(summary)[:1], *_replay(summary, figures)]
     elif action == Action.RESOLVE:
         lines += [f"It was: {summary.detail}" if summary.detail else ""]
+        lines += [*_suspect(summary)[:1], *_replay(summary, figures)] if summary.replay else []
         lines += [f"Cause: {incident.cause}" if incident.cause else ""]
     return Message(
         id=id,
@@ -137,18 +142,11 @@ def link_to(path: str) -> str:
     return link if len(html.escape(link)) <= LONGEST_LINK else link_to("/incidents")
 
 
-def _finding(summary: IncidentSummary) -> list[str]:
+def _finding(summary: IncidentSummary, figures: bool) -> list[str]:
     lines = [summary.detail]
     if summary.since_words:
         lines.append(f"Since: {summary.since_words} ({settings.TIME_ZONE})")
-    if suspect := summary.suspect:
-        standing = "Likely cause" if suspect.confident else "Best lead, on weak evidence"
-        lines.append(f"{standing}: {suspect.title}, {suspect.headline}")
-        lines += [f"Evidence: {each}" for each in suspect.evidence[:3] if each not in summary.detail]
-        if suspect.commit:
-            lines.append(
-                f"Commit: {suspect.commit[:12]}" + (f" by {suspect.author}" if suspect.author else "")
-            )
+    lines += [*_suspect(summary), *_replay(summary, figures)]
     if summary.tiles:
         shown = [
             f"{tile.title} ({tile.context})" if tile.context else tile.title for tile in summary.tiles[:4]
@@ -161,4 +159,30 @@ def _finding(summary: IncidentSummary) -> list[str]:
     lines.append(f"Owner: {owner_in_words(summary)}")
     if summary.notify:
         lines.append(f"Also tell: {listed(summary.notify, most=8)}")
+    return lines
+
+
+def _suspect(summary: IncidentSummary) -> list[str]:
+    if not (suspect := summary.suspect):
+        return []
+    standing = "Likely cause" if suspect.confident else "Best lead, on weak evidence"
+    lines = [f"{standing}: {suspect.title}, {suspect.headline}{size_in_words(suspect)}"]
+    lines += [f"Evidence: {each}" for each in suspect.evidence[:3] if each not in summary.detail]
+    if suspect.commit:
+        lines.append(f"Commit: {suspect.commit[:12]}" + (f" by {suspect.author}" if suspect.author else ""))
+    return lines
+
+
+def _replay(summary: IncidentSummary, figures: bool) -> list[str]:
+    """No summary holds figures, so they are read from the kept replay at the time of sending."""
+    if not summary.replay:
+        return []
+    lines = [f"Replayed: {replay_in_words(summary.replay)}"]
+    if figures and (diagnosis := diagnosis_of(summary.replay.id)) and diagnosis.value is not None:
+        effects = [
+            f"{each.node} {amount(each.effect, '+')}"
+            for each in diagnosis.suspects
+            if each.effect is not None and not each.long_standing
+        ]
+        lines.append(f"Figures: {'; '.join([against_usual(diagnosis), *effects])}")
     return lines

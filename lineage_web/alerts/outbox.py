@@ -74,9 +74,9 @@ def renew(claims: list[Claim]) -> None:
         ageing.update(held_until=now + LEASE)
 
 
-def message_of(delivery: Delivery) -> Message:
+def message_of(delivery: Delivery, figures: bool = False) -> Message:
     if delivery.notice:
-        return message.about(delivery.notice, Action(delivery.action), delivery.uid.hex)
+        return message.about(delivery.notice, Action(delivery.action), delivery.uid.hex, figures)
     incidents = Incident.objects.defer("evidence").filter(id__in=delivery.folded.values("incident"))
     since = Outlet.objects.get(name=delivery.destination).since
     key = f"walkback-storm-{since.timestamp():.6f}"

@@ -62,13 +62,14 @@ def _launch(in_flight: InFlight, config: Configured) -> bool:
 
 def _start(claim: Claim, config: Configured) -> Sending:
     sending: Sending = Future()
+    figures = config.takes_figures(claim.delivery.destination)
 
     def send(message: Message) -> None:
         time.sleep(claim.pause)
         sending.set_result(_attempt(claim.delivery.destination, message, config))
 
     try:
-        threading.Thread(target=send, args=[outbox.message_of(claim.delivery)], daemon=True).start()
+        threading.Thread(target=send, args=[outbox.message_of(claim.delivery, figures)], daemon=True).start()
     except ValueError as error:
         sending.set_result(Undelivered(f"the message could not be written: {error}", permanent=True))
     return sending

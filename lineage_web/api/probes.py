@@ -8,21 +8,24 @@ from typing import Any
 import msgspec
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import generics, serializers
 from rest_framework.decorators import api_view, permission_classes
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from graph.core.periods import parse_period, parse_time
 from graph.core.results import Symptom
-from graph.models.probes import ProbeQuery, ProbeRun
+from graph.models.probes import KeptReplay, ProbeQuery, ProbeRun
 from graph.probes.asking import Asked
 from graph.probes.connections import configured
 from graph.probes.hazards.confirming import hazard_query
 from graph.probes.results import HazardCheck, HazardQuery, KeyTrail, RowSample, TileValues
 from graph.probes.rows import MAX_SAMPLE_ROWS
+from graph.replay.amounts import parse_amount
+from graph.replay.kept import ReplayQuery
 from graph.replay.results import Diagnosis
 from lineage_web.api.access import HasRight, rights_of
 from lineage_web.api.errors import Refusal
@@ -51,6 +54,7 @@ class ProbeStatus(StrEnum):
     RUNNING = "running"
     DONE = "done"
     FAILED = "failed"
+    CANCELLED = "cancelled"
 
 
 class ProbeJob(msgspec.Struct):
@@ -60,6 +64,9 @@ class ProbeJob(msgspec.Struct):
     kind: ProbeKind
     status: ProbeStatus
     error: str
+    """Why it failed; for a replay that is done, why it was not kept."""
+    step: str
+    """The purpose of the query that was last sent."""
     user: str
     warehouse: str
     created_at: datetime
@@ -71,6 +78,10 @@ class ProbeJob(msgspec.Struct):
     rows: RowSample | None = None
     key: KeyTrail | None = None
     tiles: TileValues | None = None
+
+
+class ReplayQueries(msgspec.Struct):
+    queries: list[ReplayQuery]
 
 
 class Warehouse(msgspec.Struct):
@@ -97,8 +108,18 @@ class WalkProbe(TilesProbe, MomentQuery):
     pass
 
 
+@extend_schema_field({"oneOf": [{"type": "number"}, {"type": "string"}]})
+class AmountField(serializers.CharField):
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            return parse_amount(super().to_internal_value(data))
+        except ValueError as error:
+            raise serializers.ValidationError(str(error)) from None
+
+
 class BisectProbe(WalkProbe):
     symptom = serializers.ChoiceField(list(Symptom), required=False)
+    expected = AmountField(required=False, help_text="The figure to compare with, in place of the usual one.")
 
 
 class HazardProbe(WalkProbe, HazardRef):
@@ -164,6 +185,35 @@ def job_view(request: Request, id: int) -> Response:
     return Response(_job(get_object_or_404(ProbeRun, id=id)), headers={"Cache-Control": "no-store"})
 
 
+@extend_schema(
+    operation_id="cancel_probe",
+    summary="Stop a probe. One that has ended stays as it is",
+    tags=["probes"],
+    request=None,
+    responses={200: ProbeJob, 403: Refusal, 404: Refusal},
+)
+@api_view(["POST"])
+@permission_classes([MayProbe])
+def cancel_view(request: Request, id: int) -> Response:
+    probes.cancel(get_object_or_404(ProbeRun, id=id).id)
+    return Response(_job(ProbeRun.objects.get(id=id)))
+
+
+@extend_schema(
+    operation_id="replay_queries",
+    summary="The queries of a walk's `replay`",
+    tags=["probes"],
+    responses={200: ReplayQueries, 403: Refusal, 404: Refusal},
+)
+@api_view(["GET"])
+@permission_classes([MayProbe])
+def replay_queries_view(request: Request, id: int) -> Response:
+    if not (row := KeptReplay.objects.filter(id=id).only("queries").first()):
+        raise NotFound("That replay has been replaced by a later one, or has expired. Reload the walk.")
+    queries = msgspec.json.decode(row.queries, type=list[ReplayQuery])
+    return Response(ReplayQueries(queries), headers={"Cache-Control": "no-store"})
+
+
 class ProbeQuerySerializer(serializers.ModelSerializer):
     class Meta:
         model = ProbeQuery
@@ -188,9 +238,7 @@ class WarehousesView(APIView):
 
 
 hazard_query_view = question("hazard", hazard_query, HazardRef, HazardQuery, "A note's query, to copy")
-bisect_view = _starter(
-    ProbeKind.BISECT, BisectProbe, "Measure each hop, and find where the number went wrong"
-)
+bisect_view = _starter(ProbeKind.BISECT, BisectProbe, "Replay a number: find its causes, and their effects")
 hazard_view = _starter(ProbeKind.HAZARD, HazardProbe, "Confirm a note, or rule it out")
 rows_view = _starter(ProbeKind.ROWS, RowsProbe, "A sample of one hop's rows")
 key_view = _starter(ProbeKind.KEY, KeyProbe, "One key's rows at every hop that carries it")

@@ -18,10 +18,11 @@ from graph.lookup.stored_graph import StoredGraph
 from graph.questions import dashboards
 from graph.questions.detail import detail
 from graph.questions.links import for_links
-from graph.questions.walk import walk
+from graph.questions.walk import DiagnosedWalk, walk
 from lineage_web.api.access import rights_of
 from lineage_web.api.errors import Refusal
 from lineage_web.demo.building import demo_cases
+from lineage_web.models.rights import Right
 
 
 class PeriodQuery(serializers.Serializer):
@@ -57,7 +58,9 @@ def question(
     query: type[serializers.Serializer] | None,
     result: type[Struct],
     summary: str,
+    with_figures: bool = False,
 ) -> Callable[..., Any]:
+    """With `with_figures`, the answer is told whether the user may see the warehouse's figures."""
     refusals = dict.fromkeys((400, 404, 409), Refusal)
 
     @extend_schema(
@@ -71,13 +74,19 @@ def question(
     def view(request: Request) -> Response:
         asked = (query or serializers.Serializer)(data=request.query_params)
         asked.is_valid(raise_exception=True)
-        return Response(answer(**asked.validated_data))
+        allowed = {"figures": Right.PROBE in rights_of(request)} if with_figures else {}
+        return Response(answer(**asked.validated_data, **allowed))
 
     return view
 
 
 walk_view = question(
-    "walk", for_links(walk), WalkQuery, results.Walk, "Walk a number back, and rank the suspects"
+    "walk",
+    for_links(walk),
+    WalkQuery,
+    DiagnosedWalk,
+    "Walk a number back, and rank the suspects",
+    with_figures=True,
 )
 impact_view = question("impact", for_links(impact), ImpactQuery, Impact, "What a table or column feeds")
 node_view = question("node", detail, MomentQuery, results.NodeDetail, "One node's columns, SQL and history")

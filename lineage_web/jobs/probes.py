@@ -1,12 +1,14 @@
 """Probes as jobs."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
 import msgspec
 from celery import shared_task
+from django import db
 from django.utils import timezone
 
 from graph.core.periods import BadPeriod
@@ -15,14 +17,19 @@ from graph.lookup.references import BadReference
 from graph.models.probes import CachedAnswer, ProbeRun
 from graph.probes.asking import Asker
 from graph.probes.connections import asker_for, chosen
-from graph.probes.drivers import BadWarehouse
+from graph.probes.drivers import BadWarehouse, Cancelled
 from graph.probes.hazards.confirming import confirm
 from graph.probes.rows import BadProbe, follow_key, sample
 from graph.probes.tiles import tile_values
-from graph.replay.diagnosis import diagnose
+from graph.questions.links import follow_link
+from lineage_web.jobs.replays import replay_and_keep
 from lineage_web.jobs.runner import Fields, JobRunner
+from lineage_web.jobs.threads import Repeater
 
+REPLAY = "bisect"
+"""The name of a replay in routes and in JSON."""
 RESULTS_KEPT = timedelta(hours=1)
+CANCEL_CHECK_SECONDS = 0.25
 PROBE_RUNS = JobRunner(
     model=ProbeRun,
     noun="probe",
@@ -37,14 +44,7 @@ PROBE_RUNS = JobRunner(
 )
 
 
-def _bisect(
-    ref: str, asker: Asker, period: str | None = None, symptom: str = "", as_of: str | None = None
-) -> msgspec.Struct:
-    return diagnose(ref, period, Symptom(symptom) if symptom else None, asker, as_of).diagnosis
-
-
 PROBES: Mapping[str, Callable[..., msgspec.Struct]] = {
-    "bisect": _bisect,
     "hazard": confirm,
     "rows": sample,
     "key": follow_key,
@@ -53,9 +53,22 @@ PROBES: Mapping[str, Callable[..., msgspec.Struct]] = {
 
 
 def submit(kind: str, request: dict[str, Any], warehouse: str, user: str) -> ProbeRun:
-    run = ProbeRun.objects.create(kind=kind, request=request, warehouse=chosen(warehouse), user=user)
+    """Asking again for a replay that is under way, as after a reload, gives that one."""
+    fields = {"kind": kind, "warehouse": chosen(warehouse), "user": user}
+    if kind == REPLAY:
+        PROBE_RUNS.fail_abandoned()
+        for run in ProbeRun.objects.filter(**fields, finished_at=None):
+            if run.request == request:
+                return run
+    run = ProbeRun.objects.create(**fields, request=request)
     PROBE_RUNS.submit(run, run_probe)
     return run
+
+
+def cancel(run_id: int) -> None:
+    """Its thread or worker learns of it from the row, before each query and while one runs."""
+    unfinished = ProbeRun.objects.filter(id=run_id, finished_at=None)
+    unfinished.update(status=ProbeRun.Status.CANCELLED, finished_at=timezone.now())
 
 
 def tidy() -> None:
@@ -76,7 +89,43 @@ def run_probe(run_id: int) -> None:
     def work(_: Fields) -> Fields:
         run = ProbeRun.objects.get(id=run_id)
         request = dict(run.request)
-        asker = asker_for(chosen(run.warehouse), run.user, run=run_id, fresh=request.pop("fresh", False))
-        return {"result": msgspec.json.encode(PROBES[run.kind](asker=asker, **request))}
+        # A replay is kept with its time, so it takes no older answer from the cache.
+        fresh = request.pop("fresh", False) or run.kind == REPLAY
+        asker = asker_for(chosen(run.warehouse), run.user, run=run_id, fresh=fresh)
+        with suppress(Cancelled), _following(run_id, asker):
+            if run.kind == REPLAY:
+                return _replay(asker, **request)
+            return {"result": msgspec.json.encode(PROBES[run.kind](asker=asker, **request))}
+        return {}
 
     PROBE_RUNS.run(run_id, work)
+
+
+def _replay(asker: Asker, symptom: str = "", **request: Any) -> Fields:
+    (diagnosis, why_not_kept), _ = follow_link(
+        replay_and_keep, symptom=Symptom(symptom) if symptom else None, asker=asker, **request
+    )
+    return {"result": msgspec.json.encode(diagnosis), "error": why_not_kept}
+
+
+@contextmanager
+def _following(run_id: int, asker: Asker) -> Iterator[None]:
+    """Writes each query's purpose to the job's row, and passes a cancellation on to the asker."""
+    wanted = ProbeRun.objects.filter(id=run_id).exclude(status=ProbeRun.Status.CANCELLED)
+
+    def report(purpose: str) -> None:
+        if not wanted.update(step=purpose):
+            asker.cancel()
+
+    def check() -> None:
+        try:
+            if not wanted.exists():
+                asker.cancel()
+        except db.Error:
+            # The next check connects again.
+            db.connection.close()
+
+    asker.on_step = report
+    with closing(Repeater("cancellation", check, CANCEL_CHECK_SECONDS, CANCEL_CHECK_SECONDS)) as repeater:
+        repeater.start()
+        yield

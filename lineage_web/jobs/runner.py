@@ -129,7 +129,7 @@ class JobRunner:
 
     def _finish(self, job_id: int, outcome: Fields) -> None:
         """The real outcome is written even if the job was taken for abandoned meanwhile."""
-        job = self._jobs(id=job_id)
+        job = self._jobs(id=job_id).exclude(status=ProbeRun.Status.CANCELLED)
         _through_outages(lambda: job.update(finished_at=timezone.now(), **self.cleared_at_end, **outcome))
 
 

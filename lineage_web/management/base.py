@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 from django.core.management.base import BaseCommand, CommandParser
@@ -58,7 +58,7 @@ class WalkbackCommand(BaseCommand):
     def print_json(self, result: object) -> None:
         self.stdout.write(msgspec.json.format(msgspec.json.encode(result)).decode())
 
-    def _refuse(self, message: str, candidates: list[str] | None = None) -> None:
+    def _refuse(self, message: str, candidates: list[str] | None = None, status: int = 2) -> NoReturn:
         if self.as_json:
             self.print_json({"error": message, "candidates": candidates or []})
         lines = [
@@ -67,7 +67,7 @@ class WalkbackCommand(BaseCommand):
             *(f"  {each}" for each in candidates or []),
         ]
         print(printable("\n".join(lines)), file=sys.stderr)
-        sys.exit(2)
+        sys.exit(status)
 
 
 def add_json(parser: CommandParser) -> None:

@@ -15,6 +15,7 @@ from graph.core.results import ChangeKind, Ending, Health, Hop, Suspect, Walk
 from graph.core.words import counted, listed
 from graph.diff.results import Difference
 from graph.impact.results import Affected, Impact
+from graph.incidents.summaries import replay_in_words
 from ingest.common.progress import Progress
 from ingest.pipeline.summary import Summary
 
@@ -138,6 +139,8 @@ def show_suspects(verdict: str, suspects: list[Suspect]) -> None:
 
 def show_walk(walk: Walk) -> None:
     _heading("Walk back from", walk)
+    if walk.replay:
+        say(f"Replayed {replay_in_words(walk.replay)}")
     show_suspects(walk.verdict, walk.suspects)
     if walk.unchecked:
         say((f"Unchecked, with hazards that fit: {listed(walk.unchecked, most=8)}.", "dim"), indent=2)

@@ -1,9 +1,11 @@
 import { keepPreviousData, QueryClient, queryOptions, useQuery } from "@tanstack/react-query";
 import type { Route } from "../app/route";
 import { ApiError, api, unwrap } from "./client";
-import type { Job, Tagging, Trace } from "./types";
+import { isWalk, type Job, type Tagging, type Trace } from "./types";
 
 const POLL_MS = 600;
+/** As often as the incident rule runs. */
+export const REFRESH_MS = 60_000;
 
 export const queryClient = new QueryClient({
   defaultOptions: {
@@ -53,8 +55,11 @@ export function traceQuery({ ref, direction, period, symptom, asOf, versus, chan
     queryKey: ["trace", direction, direction === "back" ? back : forward],
     queryFn: ({ signal }): Promise<Trace> =>
       direction === "back"
-        ? unwrap(api.GET("/api/walk", { params: { query: back }, signal }))
+        ? // The client's types widen a pair of numbers to a list.
+          (unwrap(api.GET("/api/walk", { params: { query: back }, signal })) as Promise<Trace>)
         : unwrap(api.GET("/api/impact", { params: { query: forward }, signal })),
+    // A replay on show must learn of later loads and edits.
+    refetchInterval: ({ state: { data } }) => (data && isWalk(data) && data.replay ? REFRESH_MS : false),
     placeholderData: keepPreviousData,
   });
 }

@@ -530,6 +530,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/probes/{id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stop a probe. One that has ended stays as it is */
+        post: operations["cancel_probe"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/probes/bisect": {
         parameters: {
             query?: never;
@@ -539,7 +556,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Measure each hop, and find where the number went wrong */
+        /** Replay a number: find its causes, and their effects */
         post: operations["probe_bisect"];
         delete?: never;
         options?: never;
@@ -590,6 +607,23 @@ export interface paths {
         };
         /** Who ran what, the latest first */
         get: operations["probes_queries_list"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/probes/replays/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The queries of a walk's `replay` */
+        get: operations["replay_queries"];
         put?: never;
         post?: never;
         delete?: never;
@@ -992,6 +1026,11 @@ export interface components {
             subject?: string;
             outcome?: components["schemas"]["OutcomeEnum"];
         };
+        /**
+         * Basis
+         * @enum {unknown}
+         */
+        Basis: "estimated" | "replayed";
         /** BatchReceipt */
         BatchReceipt: {
             status: string;
@@ -1016,22 +1055,8 @@ export interface components {
             /** @description Show the graph as it was at this time. */
             as_of?: string;
             symptom?: components["schemas"]["SymptomEnum"];
-        };
-        /** Bisection */
-        Bisection: {
-            node: string;
-            period: components["schemas"]["Period"];
-            symptom: components["schemas"]["Symptom"] | null;
-            periods: string[];
-            earlier: number;
-            probes: components["schemas"]["HopProbe"][];
-            origin: string | null;
-            at_source: boolean;
-            segment: components["schemas"]["Segment"] | null;
-            suspects: components["schemas"]["Suspect"][];
-            verdict: string;
-            caveats: string[];
-            queries: number;
+            /** @description The figure to compare with, in place of the usual one. */
+            expected?: number | string;
         };
         /**
          * Boundary
@@ -1136,6 +1161,22 @@ export interface components {
          * @enum {unknown}
          */
         CheckStatus: "error" | "fail" | "pass" | "warn";
+        /** Cleared */
+        Cleared: {
+            node: string;
+            why: string;
+            title: string;
+            kind: components["schemas"]["ClearedKind"];
+            /** @default  */
+            change: string;
+            /** @default [] */
+            queries: string[];
+        };
+        /**
+         * ClearedKind
+         * @enum {unknown}
+         */
+        ClearedKind: "edit" | "source" | "table";
         Column: {
             node: string;
             name: string;
@@ -1221,6 +1262,82 @@ export interface components {
             reads: string[];
             filters: string[];
             shown_by: components["schemas"]["NodeBrief"][];
+        };
+        /** DiagnosedWalk */
+        DiagnosedWalk: {
+            node: string;
+            column: string | null;
+            period: components["schemas"]["Period"];
+            as_of: string | null;
+            caveats: string[];
+            hops: components["schemas"]["Hop"][];
+            links: components["schemas"]["Link"][];
+            symptom: components["schemas"]["Symptom"] | null;
+            suspects: components["schemas"]["Suspect"][];
+            verdict: string;
+            unchecked: string[];
+            changes: components["schemas"]["Change"][];
+            comparison: components["schemas"]["Comparison"] | null;
+            /** @default  */
+            path: string;
+            /** @default null */
+            replay: components["schemas"]["Replay"] | null;
+            /** @default null */
+            diagnosis: components["schemas"]["Diagnosis"] | null;
+            /** @default false */
+            figures_withheld: boolean;
+        };
+        /** Diagnosis */
+        Diagnosis: {
+            node: string;
+            period: components["schemas"]["Period"];
+            symptom: components["schemas"]["Symptom"] | null;
+            verdict: string;
+            /** @default [] */
+            caveats: string[];
+            /** @default  */
+            measure: string;
+            /** @default null */
+            window: components["schemas"]["Period"] | null;
+            /** @default null */
+            value: number | null;
+            /** @default null */
+            usual: number | null;
+            /** @default null */
+            usual_range: [
+                number,
+                number
+            ] | null;
+            /** @default false */
+            expected: boolean;
+            /** @default [] */
+            parts: components["schemas"]["Part"][];
+            /** @default null */
+            unexplained: number | null;
+            /** @default [] */
+            trend: (number | null)[];
+            /** @default  */
+            value_query: string;
+            /** @default [] */
+            suspects: components["schemas"]["Suspect"][];
+            /** @default [] */
+            cleared: components["schemas"]["Cleared"][];
+            /** @default [] */
+            not_replayed: components["schemas"]["NotReplayed"][];
+            /** @default [] */
+            periods: string[];
+            /** @default 0 */
+            earlier: number;
+            /** @default [] */
+            probes: components["schemas"]["HopProbe"][];
+            /** @default null */
+            origin: string | null;
+            /** @default false */
+            at_source: boolean;
+            /** @default null */
+            segment: components["schemas"]["Segment"] | null;
+            /** @default 0 */
+            queries: number;
         };
         /** Discrepancy */
         Discrepancy: {
@@ -1361,7 +1478,7 @@ export interface components {
          * Happening
          * @enum {unknown}
          */
-        Happening: "acknowledged" | "cleared" | "confirmed" | "joined" | "noted" | "opened" | "recovered" | "reopened" | "resolved" | "ruled-in" | "ruled-out" | "snoozed" | "woke";
+        Happening: "acknowledged" | "cleared" | "confirmed" | "joined" | "noted" | "opened" | "recovered" | "reopened" | "replayed" | "resolved" | "ruled-in" | "ruled-out" | "snoozed" | "woke";
         /** HazardCheck */
         HazardCheck: {
             query: components["schemas"]["HazardQuery"];
@@ -1580,6 +1697,8 @@ export interface components {
             notify: string[];
             /** @default / */
             path: string;
+            /** @default null */
+            replay: components["schemas"]["Replay"] | null;
         };
         /** Incidents */
         Incidents: {
@@ -1621,7 +1740,7 @@ export interface components {
         };
         /**
          * Kept
-         * @description What is stored when an incident opens. Only the rebuild order follows a cause that is found later.
+         * @description Stored when an incident opens, or its number is replayed. The rebuild order follows the cause.
          */
         Kept: {
             verdict: string;
@@ -1692,6 +1811,10 @@ export interface components {
             commit: string;
             /** @default  */
             author: string;
+            /** @default null */
+            share: number | null;
+            /** @default null */
+            basis: components["schemas"]["Basis"] | null;
         };
         /**
          * Link
@@ -1859,6 +1982,14 @@ export interface components {
             rivals: components["schemas"]["NodeBrief"][];
             last_used: string | null;
             strips: components["schemas"]["Strip"][];
+        };
+        /** NotReplayed */
+        NotReplayed: {
+            node: string;
+            why: string;
+            title: string;
+            /** @default  */
+            change: string;
         };
         /**
          * Note
@@ -2123,6 +2254,15 @@ export interface components {
             previous?: string | null;
             results: components["schemas"]["Token"][];
         };
+        /**
+         * Part
+         * @description A ratio's numerator or denominator.
+         */
+        Part: {
+            label: string;
+            value: number | null;
+            usual: number | null;
+        };
         /** Period */
         Period: {
             label: string;
@@ -2143,13 +2283,14 @@ export interface components {
             kind: components["schemas"]["ProbeKind"];
             status: components["schemas"]["ProbeStatus"];
             error: string;
+            step: string;
             user: string;
             warehouse: string;
             created_at: string;
             finished_at: string | null;
             queries: components["schemas"]["Asked"][];
             /** @default null */
-            bisect: components["schemas"]["Bisection"] | null;
+            bisect: components["schemas"]["Diagnosis"] | null;
             /** @default null */
             hazard: components["schemas"]["HazardCheck"] | null;
             /** @default null */
@@ -2185,7 +2326,7 @@ export interface components {
          * ProbeStatus
          * @enum {unknown}
          */
-        ProbeStatus: "done" | "failed" | "queued" | "running";
+        ProbeStatus: "cancelled" | "done" | "failed" | "queued" | "running";
         /**
          * Protection
          * @enum {unknown}
@@ -2217,6 +2358,39 @@ export interface components {
         Refusal: {
             detail: string;
             candidates: components["schemas"]["NodeBrief"][];
+        };
+        /**
+         * Replay
+         * @description Who last replayed a number, and what has happened since. It holds nothing from the warehouse.
+         */
+        Replay: {
+            id: number;
+            at: string;
+            user: string;
+            warehouse: string;
+            edited: string[];
+            loaded: string[];
+        };
+        /** ReplayQueries */
+        ReplayQueries: {
+            queries: components["schemas"]["ReplayQuery"][];
+        };
+        /**
+         * ReplayQuery
+         * @description A query of a kept replay, and what rests on it.
+         */
+        ReplayQuery: {
+            node: string;
+            purpose: string;
+            sql: string;
+            error: string;
+            rows: number;
+            seconds: number;
+            cached: boolean;
+            gives_value: boolean;
+            causes: string[];
+            hops: string[];
+            changes: string[];
         };
         Retirement: {
             /** @description Its key or label. */
@@ -2472,6 +2646,16 @@ export interface components {
             inherited_by: string[];
             /** @default false */
             later: boolean;
+            /** @default null */
+            effect: number | null;
+            /** @default null */
+            basis: components["schemas"]["Basis"] | null;
+            /** @default null */
+            share: number | null;
+            /** @default false */
+            long_standing: boolean;
+            /** @default [] */
+            queries: string[];
         };
         /**
          * Symptom
@@ -2636,22 +2820,6 @@ export interface components {
              * @default
              */
             accept: string;
-        };
-        /** Walk */
-        Walk: {
-            node: string;
-            column: string | null;
-            period: components["schemas"]["Period"];
-            as_of: string | null;
-            caveats: string[];
-            hops: components["schemas"]["Hop"][];
-            links: components["schemas"]["Link"][];
-            symptom: components["schemas"]["Symptom"] | null;
-            suspects: components["schemas"]["Suspect"][];
-            verdict: string;
-            unchecked: string[];
-            changes: components["schemas"]["Change"][];
-            comparison: components["schemas"]["Comparison"] | null;
         };
         /** Warehouse */
         Warehouse: {
@@ -3998,6 +4166,43 @@ export interface operations {
             };
         };
     };
+    cancel_probe: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProbeJob"];
+                };
+            };
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
     probe_bisect: {
         parameters: {
             query?: never;
@@ -4144,6 +4349,43 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PaginatedProbeQueryList"];
+                };
+            };
+        };
+    };
+    replay_queries: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReplayQueries"];
+                };
+            };
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
         };
@@ -4937,7 +5179,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Walk"];
+                    "application/json": components["schemas"]["DiagnosedWalk"];
                 };
             };
             400: {

@@ -25,6 +25,7 @@ export type NodeBrief = Schemas["NodeBrief"];
 export type NodeDetail = Schemas["NodeDetail"];
 export type Note = Schemas["Note"];
 export type Overview = Schemas["Overview"];
+export type Replay = Schemas["Replay"];
 export type RunResult = Schemas["RunResult"];
 export type Share = Schemas["MeasureShare"];
 export type LostTag = Schemas["LostTag"];
@@ -37,7 +38,7 @@ export type Tagging = Schemas["Tagging"];
 export type Tile = Schemas["Tile"];
 export type Timing = Schemas["Timing"];
 export type UnmatchedName = Schemas["UnmatchedName"];
-export type Walk = Schemas["Walk"];
+export type Walk = Schemas["DiagnosedWalk"];
 
 export type Effect = Affected["effect"];
 export type Health = Tile["status"];

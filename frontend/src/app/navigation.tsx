@@ -31,9 +31,11 @@ export function navigate(route: Route, how: "push" | "replace" = "push") {
   for (const listener of listeners) listener();
 }
 
-/** Changes a part of the present view. */
+/** Changes a part of the present view. An expected figure belongs to its period. */
 export function amend(change: Partial<Route>, how: "push" | "replace" = "push") {
-  navigate({ ...currentRoute(), ...change }, how);
+  const now = currentRoute();
+  const samePeriod = !("period" in change) || change.period === now.period;
+  navigate({ ...now, expected: samePeriod ? now.expected : undefined, ...change }, how);
 }
 
 export function RouteLink({ to, ...rest }: { to: Route } & ComponentProps<"a">) {

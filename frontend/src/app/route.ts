@@ -14,6 +14,8 @@ export interface Route {
   direction: Direction;
   period?: string;
   symptom?: Symptom;
+  /** The figure that the user expected, as they wrote it. */
+  expected?: string;
   /** The selected hop, where it is not the start. */
   hop?: string;
   asOf?: string;
@@ -47,6 +49,7 @@ export function parseRoute(path: string, search: string): Route {
     direction: query.get("direction") === "forward" ? "forward" : "back",
     period: withOffset(query.get("period")),
     symptom: oneOf("symptom", SYMPTOMS),
+    expected: query.get("expected") || undefined,
     hop: query.get("hop") || undefined,
     asOf: withOffset(query.get("as_of")),
     versus: query.get("versus") || undefined,
@@ -73,6 +76,7 @@ export function href(route: Route): string {
   const query = Object.entries({
     period: route.period,
     symptom: route.symptom,
+    expected: route.expected,
     direction: route.direction === "forward" ? "forward" : undefined,
     versus: route.versus,
     change: route.change,
@@ -86,6 +90,16 @@ export function href(route: Route): string {
     as_of: route.asOf,
   }).flatMap(([key, value]) => (value ? `${key}=${encoded(value)}` : []));
   return query.length ? `${path}?${query.join("&")}` : path;
+}
+
+export function parsePath(path: string): Route {
+  const { pathname, search } = new URL(path, "http://localhost");
+  return parseRoute(pathname, search);
+}
+
+/** The link to a walk on show. `path` is the server's, which pins the name, the period and the moment. */
+export function walkLink({ expected, versus, lens, hop }: Route, path: string): string {
+  return href({ ...parsePath(path), expected, versus, lens, hop });
 }
 
 /** Another page, for the same period and symptom. */

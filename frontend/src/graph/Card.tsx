@@ -1,7 +1,7 @@
 import { Plus } from "lucide-react";
 import { type MouseEvent, memo } from "react";
 import type { Hop, Timing } from "../api/types";
-import { CardFigure } from "../probes/HopFigure";
+import { CardFigure } from "../replay/HopFigure";
 import { Flags } from "../trace/Flags";
 import { doubtAbout } from "../trace/labels";
 import type { Mark } from "../trace/marks";

@@ -1,6 +1,7 @@
+import { useQuery } from "@tanstack/react-query";
 import { CalendarDays, ChevronLeft, ChevronRight } from "lucide-react";
 import { useState } from "react";
-import { useOverview } from "../api/queries";
+import { traceQuery, useOverview } from "../api/queries";
 import { amend, useRoute } from "../app/navigation";
 import { useKeys } from "../app/useKeys";
 import { describePeriod, shiftPeriod } from "../ui/time";
@@ -8,7 +9,11 @@ import { PeriodDialog } from "./PeriodDialog";
 
 export function PeriodControl() {
   const overview = useOverview().data;
-  const period = useRoute().period ?? overview?.period.label ?? "";
+  const route = useRoute();
+  // A walk with no period has its own default, which an earlier moment or a removed node moves back.
+  const { data: trace, isPlaceholderData } = useQuery({ ...traceQuery(route), enabled: false });
+  const shown = route.page === "trace" && !isPlaceholderData ? trace?.period.label : undefined;
+  const period = route.period ?? shown ?? overview?.period.label ?? "";
   const [choosing, setChoosing] = useState(false);
   const shift = (days: number) => period && amend({ period: shiftPeriod(period, days) });
   useKeys({ "[": () => shift(-1), "]": () => shift(1), p: () => setChoosing(true) });

@@ -5,6 +5,7 @@ const SHORTCUTS: [keys: string, action: string][] = [
   ["← →", "One hop upstream or downstream"],
   ["Home", "The start"],
   ["s", "Next suspect"],
+  ["a", "Ask the warehouse: replay the number"],
   ["b", "Blast radius of this hop"],
   ["w", "Walk back from this hop"],
   ["[ ]", "Previous or next day"],

@@ -1,9 +1,9 @@
 import "./incidents.css";
 import { useQuery } from "@tanstack/react-query";
 import { MessageSquare, Siren } from "lucide-react";
-import { useSyncExternalStore } from "react";
 import { useMay } from "../api/queries";
 import { navigate, RouteLink, useRoute } from "../app/navigation";
+import { walkLink } from "../app/route";
 import { CopyButton } from "../ui/CopyButton";
 import { InlineFailure } from "../ui/Failure";
 import { Outdated } from "../ui/outdated";
@@ -11,27 +11,12 @@ import { Facts } from "./Facts";
 import { IncidentStatus } from "./IncidentList";
 import { briefingQuery, toIncident, useOpening } from "./queries";
 
-const PHONE = "(max-width: 760px)";
-
-function onResize(listener: () => void) {
-  const media = matchMedia(PHONE);
-  media.addEventListener("change", listener);
-  return () => media.removeEventListener("change", listener);
-}
-
 interface Props {
   onSuspect: (node: string) => void;
-  /** The leading suspect of a bisection, which the summary knows nothing of. */
-  probed?: string;
 }
 
-/** The top of a walk. It is mounted twice: as a strip for a laptop, and within the first pane for a phone. */
-export function Briefing({ on, ...props }: Props & { on: "laptop" | "phone" }) {
-  const isPhone = useSyncExternalStore(onResize, () => matchMedia(PHONE).matches);
-  return isPhone === (on === "phone") ? <Brief {...props} /> : null;
-}
-
-function Brief({ onSuspect, probed }: Props) {
+/** The top of a walk. */
+export function Briefing({ onSuspect }: Props) {
   const route = useRoute();
   const { data, error, refetch, isPlaceholderData, isFetching } = useQuery(briefingQuery(route));
   const mayEdit = useMay("edit");
@@ -43,6 +28,7 @@ function Brief({ onSuspect, probed }: Props) {
       </aside>
     );
   const { summary, chat, incidents } = data;
+  const withViewLink = chat.slice(0, -summary.path.length) + walkLink(route, summary.path);
   const incident = incidents[0];
   const open = () => opening.mutate(route, { onSuccess: ({ id }) => navigate(toIncident(route, id)) });
   return (
@@ -63,11 +49,6 @@ function Brief({ onSuspect, probed }: Props) {
         <Facts summary={summary} onSuspect={onSuspect} />
       )}
       <div className="brief-actions">
-        {probed && probed !== summary.suspect?.node && (
-          <button type="button" className="button primary" title={probed} onClick={() => onSuspect(probed)}>
-            Probes point elsewhere
-          </button>
-        )}
         {incident && (
           <RouteLink className="button" to={toIncident(route, incident.id)} title={incident.summary.title}>
             Incident {incident.id} <IncidentStatus incident={incident} />
@@ -79,7 +60,7 @@ function Brief({ onSuspect, probed }: Props) {
           </button>
         )}
         <Outdated value={isPlaceholderData || isFetching}>
-          <CopyButton label="Copy for chat" icon={MessageSquare} text={chat} />
+          <CopyButton label="Copy for chat" icon={MessageSquare} text={withViewLink} />
         </Outdated>
       </div>
     </aside>

@@ -1,6 +1,9 @@
 import type { ReactNode } from "react";
 import { RouteLink } from "../app/navigation";
 import { toTrace } from "../app/route";
+import { signedShare } from "../probes/numbers";
+import { ReplayStamp, sinceReplay } from "../replay/ReplayStamp";
+import { Status } from "../ui/Status";
 import { type IncidentSummary, routeOf } from "./queries";
 
 const TILES_NAMED = 2;
@@ -13,7 +16,7 @@ export function Facts({
   summary: IncidentSummary;
   onSuspect?: (node: string) => void;
 }) {
-  const { suspect, since_words, detail, tiles = [], tile_count = 0, owners = [] } = summary;
+  const { suspect, replay, since_words, detail, tiles = [], tile_count = 0, owners = [] } = summary;
   const [names, owned] = [owners.join(", "), summary.owned_downstream];
   const walk = routeOf(summary);
   const named = tiles.slice(0, TILES_NAMED);
@@ -40,11 +43,20 @@ export function Facts({
             {suspect.title}
           </RouteLink>
           : {suspect.headline}
+          {typeof suspect.share === "number" && <strong> {signedShare(suspect.share)}</strong>}
           {by && <span className="muted"> ({by})</span>}
         </Item>
       ) : (
         <Item label="Finding" title={detail} wide>
           {detail}
+        </Item>
+      )}
+      {replay && (
+        <Item
+          label="Replayed"
+          title={[replay.user && `By ${replay.user}.`, sinceReplay(replay)].join(" ").trim()}
+        >
+          {sinceReplay(replay) ? <Status status="warn">out of date</Status> : <ReplayStamp replay={replay} />}
         </Item>
       )}
       {tile_count > (suspect || !onSuspect ? 0 : 1) && (

@@ -4,6 +4,7 @@ import { ArrowLeftToLine, Download, MessageSquare } from "lucide-react";
 import { useMay } from "../api/queries";
 import { RouteLink, useRoute } from "../app/navigation";
 import { useTitle } from "../app/useTitle";
+import { ReplayStamp, sinceReplay } from "../replay/ReplayStamp";
 import { CopyButton } from "../ui/CopyButton";
 import { Failure } from "../ui/Failure";
 import { Loading } from "../ui/Loading";
@@ -42,6 +43,11 @@ export function IncidentPage() {
       <section className="card incident-summary" aria-label="In brief">
         <Facts summary={summary} />
         {summary.suspect && <p className="muted">{summary.suspect.evidence[0]}</p>}
+        {summary.replay && sinceReplay(summary.replay) && (
+          <p className="banner warn">
+            Replayed <ReplayStamp replay={summary.replay} />. {sinceReplay(summary.replay)}
+          </p>
+        )}
         {(cause || cause_node) && (
           <p className="banner warn written">
             <strong>Confirmed cause:</strong> {[cause_node, cause].filter(Boolean).join(": ")}

@@ -14,6 +14,7 @@ const WORDS: Record<Incident["timeline"][number]["kind"], string> = {
   reopened: "Reopened",
   joined: "Joined",
   cleared: "Cleared",
+  replayed: "Replayed",
   noted: "Note",
   "ruled-out": "Ruled out",
   "ruled-in": "No longer ruled out",

@@ -1,8 +1,8 @@
 import { keepPreviousData, queryOptions, useMutation } from "@tanstack/react-query";
 import { api, unwrap } from "../api/client";
-import { queryClient } from "../api/queries";
+import { queryClient, REFRESH_MS } from "../api/queries";
 import type { components, operations } from "../api/schema";
-import { parseRoute, type Route, toPage } from "../app/route";
+import { parsePath, type Route, toPage } from "../app/route";
 
 type Schemas = components["schemas"];
 export type Incident = Schemas["IncidentDetail"];
@@ -10,9 +10,6 @@ export type IncidentBrief = Schemas["IncidentBrief"];
 export type IncidentSummary = Schemas["IncidentSummary"];
 export type Action = Schemas["IncidentAction"];
 export type Kept = Schemas["Kept"];
-
-/** As often as the rule runs. */
-const REFRESH_MS = 60_000;
 
 const walkOf = ({ ref, period, symptom, asOf }: Route) => ({ ref, period, symptom, as_of: asOf });
 
@@ -22,6 +19,7 @@ export function briefingQuery(route: Route) {
     queryKey: ["incidents", "briefing", query],
     queryFn: ({ signal }) => unwrap(api.GET("/api/briefing", { params: { query }, signal })),
     placeholderData: keepPreviousData,
+    refetchInterval: ({ state }) => (state.data?.summary.replay ? REFRESH_MS : false),
   });
 }
 
@@ -63,7 +61,4 @@ export function useAction(id: number) {
 export const toIncident = (from: Route, id: number) => toPage(from, "incident", String(id));
 
 /** The view that a summary is about, with its period pinned. */
-export function routeOf({ path }: IncidentSummary): Route {
-  const { pathname, search } = new URL(path, location.origin);
-  return parseRoute(pathname, search);
-}
+export const routeOf = ({ path }: IncidentSummary): Route => parsePath(path);

@@ -4,8 +4,8 @@ import { useMemo, useState } from "react";
 import { nodeQuery } from "../api/queries";
 import { type Evidence, type Hop, isWalk, type NodeDetail } from "../api/types";
 import { NodeIncidents } from "../incidents/IncidentList";
-import { Figures } from "../probes/Figures";
 import { hasRows, SampleButton } from "../probes/Sample";
+import { Figures } from "../replay/Figures";
 import type { Stepping } from "../trace/useStepping";
 import { InlineFailure } from "../ui/Failure";
 import { Loading } from "../ui/Loading";
@@ -86,7 +86,7 @@ function Facts({ hop, stepping, detail, onJump }: FactsProps) {
           )}
         </p>
       </Fact>
-      {walk && <Figures stepping={stepping} sought={sought("probe")} />}
+      {walk && <Figures walk={walk} stepping={stepping} sought={sought("probe")} />}
       {walk && (
         <Changes changes={walk.changes.filter(({ node }) => node === hop.node)} sought={sought("change")} />
       )}

@@ -1,7 +1,7 @@
 import { ArrowLeftToLine, Link2, Split } from "lucide-react";
 import { isWalk } from "../api/types";
 import { navigate, RouteLink, useRoute } from "../app/navigation";
-import { type Direction, href, toTrace } from "../app/route";
+import { type Direction, href, toTrace, walkLink } from "../app/route";
 import { useKeys } from "../app/useKeys";
 import type { Stepping } from "../trace/useStepping";
 import { CopyButton } from "../ui/CopyButton";
@@ -15,6 +15,8 @@ export function InspectorHead({ stepping: { trace, selected, hop } }: { stepping
   // At the start, turning around keeps the column that was asked about.
   const turn = (direction: Direction) => toTrace(route, atStart ? route.ref : selected.node, direction);
   useKeys({ w: () => navigate(turn("back")), b: () => navigate(turn("forward")) });
+  // With no period a blast radius is about today's graph, and a period would bring back an older one.
+  const link = isWalk(trace) ? walkLink(route, trace.path) : href(route);
   const where = [
     selected.context ? `${selected.kind} in ${selected.context}` : selected.kind,
     selected.layer && `${selected.layer} layer`,
@@ -46,12 +48,7 @@ export function InspectorHead({ stepping: { trace, selected, hop } }: { stepping
             <Split className="fan-out" /> Blast radius
           </RouteLink>
         )}
-        <CopyButton
-          label="Copy link"
-          icon={Link2}
-          shortcut="c"
-          text={location.origin + href({ ...route, period: trace.period.label })}
-        />
+        <CopyButton label="Copy link" icon={Link2} shortcut="c" text={location.origin + link} />
       </div>
     </header>
   );

@@ -7,12 +7,12 @@ const LEADS_TO: Record<Evidence["kind"], string> = {
   load: "load",
   change: "diff",
   hazard: "hazard",
-  probe: "figures",
+  probe: "replay",
 };
 
 /** Why this hop is a suspect, or whose trouble it shows. */
-export function Suspicion({ walk: { suspects }, stepping }: { walk: Walk; stepping: Stepping }) {
-  const { selected, titleOf, markOf, seek } = stepping;
+export function Suspicion({ walk: { suspects, diagnosis }, stepping }: { walk: Walk; stepping: Stepping }) {
+  const { selected, titleOf, seek } = stepping;
   const rank = suspects.findIndex(({ node }) => node === selected.node);
   const suspect = suspects[rank];
   if (!suspect) {
@@ -25,7 +25,7 @@ export function Suspicion({ walk: { suspects }, stepping }: { walk: Walk; steppi
     );
   }
   const leadsTo = ({ kind, node }: Evidence) =>
-    kind === "probe" && !markOf(node).reading ? "hop" : LEADS_TO[kind];
+    kind === "probe" && !diagnosis?.probes.some((probe) => probe.node === node) ? "hop" : LEADS_TO[kind];
   const unmentioned = suspect.inherited_by.filter(
     (node) => !suspect.evidence.some((each) => each.node === node),
   );

@@ -18,6 +18,8 @@ interface Progress {
 }
 
 const kept = new Map<string, Progress>();
+/** The keys of probes that the user has asked to stop. */
+const unwanted = new Set<string>();
 const listeners = new Set<() => void>();
 
 function subscribe(listener: () => void) {
@@ -32,8 +34,9 @@ function report(key: string, progress: Progress) {
   for (const listener of listeners) listener();
 }
 
-async function follow(key: string, kind: keyof Requests, body: object) {
+async function follow(key: string, kind: keyof Requests, body: object, atEnd?: () => Promise<unknown>) {
   if (kept.get(key)?.running) return;
+  unwanted.delete(key);
   report(key, { running: true });
   try {
     // `useProbe` has matched the body to its kind.
@@ -41,9 +44,16 @@ async function follow(key: string, kind: keyof Requests, body: object) {
     for (let wait = POLL_MS.first; !job.finished_at; wait = Math.min(wait * 1.3, POLL_MS.longest)) {
       report(key, { running: true, job });
       await new Promise((resolve) => setTimeout(resolve, wait));
-      job = await unwrap(api.GET("/api/probes/{id}", { params: { path: { id: job.id } } }));
+      const params = { path: { id: job.id } };
+      job = await unwrap(
+        unwanted.has(key)
+          ? api.POST("/api/probes/{id}/cancel", { params })
+          : api.GET("/api/probes/{id}", { params }),
+      );
     }
-    report(key, { running: false, job, error: job[kind] ? undefined : job.error || "It left no result." });
+    await atEnd?.();
+    const stopped = job.status === "cancelled" ? "It was cancelled." : "It left no result.";
+    report(key, { running: false, job, error: job[kind] ? undefined : job.error || stopped });
   } catch (error) {
     report(key, { running: false, error: (error as Error).message });
   }
@@ -64,6 +74,10 @@ export function useProbe<Kind extends keyof Requests>(kind: Kind, request: Reque
     error: progress?.error,
     result: progress?.job?.[kind] ?? undefined,
     run: () => follow(key, kind, body),
+    /** `details` do not make it another question. `atEnd` is awaited before the probe counts as ended. */
+    runWith: (details: Partial<Requests[Kind]>, atEnd: () => Promise<unknown>) =>
+      follow(key, kind, { ...body, ...details }, atEnd),
+    cancel: () => void unwanted.add(key),
     again: () => follow(key, kind, { ...body, fresh: true }),
   };
 }

@@ -29,3 +29,14 @@ export function change(value: number | null, usual: number | null): string {
   if (points === -100 && value > 0) return `÷${briefAmount(Number((1 / ratio).toPrecision(2)))}`;
   return `${points > 0 ? "+" : points < 0 ? "−" : "±"}${Math.abs(points)}%`;
 }
+
+const sign = (value: number) => (value > 0 ? "+" : value < 0 ? "−" : "");
+
+export const signedAmount = (value: number) => sign(value) + amount(Math.abs(value));
+
+/** Rounded as the server's sentences are, so that the two never differ. */
+export function signedShare(share: number): string {
+  const size = Math.abs(share);
+  const digits = size < 0.0995 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 0 };
+  return sign(share) + size.toLocaleString("en", { style: "percent", ...digits });
+}

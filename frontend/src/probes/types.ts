@@ -2,14 +2,17 @@ import type { components } from "../api/schema";
 
 type Schemas = components["schemas"];
 
-export type Asked = Schemas["Asked"];
-export type Bisection = Schemas["Bisection"];
+export type Cleared = Schemas["Cleared"];
+export type Diagnosis = Schemas["Diagnosis"];
 export type Figure = Schemas["Figure"];
 export type HazardCheck = Schemas["HazardCheck"];
 export type HopProbe = Schemas["HopProbe"];
 export type Mix = Schemas["Mix"];
+export type NotReplayed = Schemas["NotReplayed"];
 export type Point = Schemas["Point"];
-export type ProbeJob = Schemas["ProbeJob"];
+/** A replay's result is read from the walk. */
+export type ProbeJob = Omit<Schemas["ProbeJob"], "bisect"> & { bisect: unknown };
+export type ReplayQuery = Schemas["ReplayQuery"];
 export type RowSample = Schemas["RowSample"];
 export type Segment = Schemas["Segment"];
 export type TileValue = Schemas["TileValue"];

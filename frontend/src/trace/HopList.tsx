@@ -1,6 +1,6 @@
 import { type CSSProperties, useState } from "react";
 import type { Hop } from "../api/types";
-import { HopFigure } from "../probes/HopFigure";
+import { HopFigure } from "../replay/HopFigure";
 import { KindIcon } from "../ui/KindIcon";
 import { Name } from "../ui/Name";
 import { Status } from "../ui/Status";

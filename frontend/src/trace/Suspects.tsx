@@ -1,4 +1,7 @@
-import type { ProbedWalk } from "../probes/readings";
+import type { Walk } from "../api/types";
+import { navigate, useRoute } from "../app/navigation";
+import { toTrace } from "../app/route";
+import { signedShare } from "../probes/numbers";
 import { Name } from "../ui/Name";
 import { ShortList } from "../ui/ShortList";
 import { StatusShape } from "../ui/Status";
@@ -6,27 +9,34 @@ import { count } from "../ui/words";
 import { LEADING_SUSPECTS } from "./marks";
 import type { Stepping } from "./useStepping";
 
-export function Suspects({ walk, stepping }: { walk: ProbedWalk; stepping: Stepping }) {
+export function Suspects({ walk, stepping }: { walk: Walk; stepping: Stepping }) {
   const { selected, listing, titleOf, open, seek } = stepping;
+  const route = useRoute();
   if (!walk.verdict && walk.suspects.length === 0) return null;
   const remark = beyondTheSummary(walk);
   return (
     <section className="suspects" aria-label="Suspects">
-      <h2 className="eyebrow">Suspects{walk.bisection && ", with probes"}</h2>
+      <h2 className="eyebrow">Suspects{walk.replay && ", with replay"}</h2>
       {remark && <p className="verdict">{remark}</p>}
       <ShortList of={walk.suspects} limit={LEADING_SUSPECTS} className="suspect-list">
-        {({ node, headline, confident }, index) => (
+        {({ node, headline, confident, share, long_standing }, index) => (
           <li key={node}>
             <button
               type="button"
               className="suspect"
               aria-current={node === selected.node}
-              onClick={() => open(node)}
+              // Replay can blame a node that came onto the path after the period.
+              onClick={() => (listing.byNode.has(node) ? open(node) : navigate(toTrace(route, node)))}
             >
               <span className={confident ? "rank confident" : "rank"}>{index + 1}</span>
               <Name>{titleOf(node)}</Name>
-              <span className="faint small">{confident ? "likely" : "possible"}</span>
-              <span className={confident ? "headline confident" : "headline"}>{headline}</span>
+              <span className="faint small">
+                {long_standing ? "long-standing" : confident ? "likely" : "possible"}
+              </span>
+              <span className={confident ? "headline confident" : "headline"}>
+                {headline}
+                {typeof share === "number" && ` (${signedShare(share)})`}
+              </span>
             </button>
           </li>
         )}
@@ -61,8 +71,8 @@ export function Suspects({ walk, stepping }: { walk: ProbedWalk; stepping: Stepp
 }
 
 /** The verdict, less what the summary above and the first suspect below already say. */
-function beyondTheSummary({ verdict, suspects: [first], bisection }: ProbedWalk): string {
-  if (!first) return bisection ? verdict : "None found.";
+function beyondTheSummary({ verdict, suspects: [first] }: Walk): string {
+  if (!first) return "None found.";
   const [, ...after] = verdict.split(`: ${first.headline}.`);
   return first.confident && after.length > 0 ? after.join("").trim() : verdict;
 }

@@ -6,6 +6,7 @@ import { traceQuery } from "../api/queries";
 import { type Hop, isWalk, type Trace } from "../api/types";
 import { navigate, useRoute } from "../app/navigation";
 import { toPage } from "../app/route";
+import { useIsPhone } from "../app/useIsPhone";
 import { useKeys } from "../app/useKeys";
 import { useTitle } from "../app/useTitle";
 import { GraphPane } from "../graph/GraphPane";
@@ -13,8 +14,7 @@ import { BlastRadius } from "../impact/BlastRadius";
 import { withoutTileMetrics } from "../impact/metrics";
 import { Briefing } from "../incidents/Briefing";
 import { Inspector } from "../inspector/Inspector";
-import { Bisect } from "../probes/Bisect";
-import { useBisected } from "../probes/useBisection";
+import { Answer, CannotReplay } from "../replay/Answer";
 import { Failure } from "../ui/Failure";
 import { Loading } from "../ui/Loading";
 import { Outdated } from "../ui/outdated";
@@ -62,9 +62,8 @@ interface Props {
   stale: boolean;
 }
 
-function Panes({ trace: unprobed, start, selected, stale }: Props) {
-  const trace = useBisected(unprobed);
-  const probed = trace !== unprobed && isWalk(trace) ? trace.suspects[0]?.node : undefined;
+function Panes({ trace, start, selected, stale }: Props) {
+  const isPhone = useIsPhone();
   // A phone shows one pane at a time.
   const [pane, setPane] = useState<keyof typeof PANES>(selected ? "details" : "hops");
   const stepping = useStepping(trace, start, () => setPane("details"));
@@ -79,15 +78,25 @@ function Panes({ trace: unprobed, start, selected, stale }: Props) {
       data-roomy={roomy}
       aria-busy={stale}
     >
-      {isWalk(trace) && <Briefing on="laptop" probed={probed} onSuspect={stepping.open} />}
+      {isWalk(trace) && !isPhone && (
+        <>
+          <Briefing onSuspect={stepping.open} />
+          <Answer walk={trace} stepping={stepping} stale={stale} />
+        </>
+      )}
       <section className="stack" aria-label={isWalk(trace) ? "Walk" : "Blast radius"}>
         <Question trace={trace} start={start} />
         {isWalk(trace) ? (
           <>
-            <Briefing on="phone" probed={probed} onSuspect={stepping.open} />
+            {isPhone && (
+              <>
+                <Answer walk={trace} stepping={stepping} stale={stale} />
+                <Briefing onSuspect={stepping.open} />
+              </>
+            )}
             <Comparison walk={trace} stepping={stepping} />
             <Suspects walk={trace} stepping={stepping} />
-            <Bisect walk={trace} stepping={stepping} />
+            <CannotReplay />
             <PathChanges walk={trace} stepping={stepping} />
             <HopList stepping={stepping} />
           </>

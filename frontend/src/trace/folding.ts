@@ -1,7 +1,6 @@
 /** Which hops the list shows, and how the keys move among them. */
 
 import { type Hop, isWalk, type Trace } from "../api/types";
-import { readingsOn } from "../probes/readings";
 
 export interface Folds {
   showRows: boolean;
@@ -66,7 +65,6 @@ function notableIn(trace: Trace): { node: string }[] {
   return [
     ...start,
     ...trace.suspects,
-    ...[...readingsOn(trace).values()].flatMap(({ probe, verdict }) => (verdict === "first" ? probe : [])),
     ...forks,
     ...trace.hops.filter(({ state }) => state.status === "failed"),
   ];

@@ -1,7 +1,7 @@
 /** What an answer makes of each hop, as the list and the graph both show it. */
 
 import { type Affected, type Effect, isWalk, type Trace } from "../api/types";
-import { type Reading, readingsOn } from "../probes/readings";
+import { type Reading, readingsOn } from "../replay/readings";
 
 /** Only so many are badged and listed at first: a mark on every hop would point at none. */
 export const LEADING_SUSPECTS = 3;
@@ -13,7 +13,7 @@ export interface Mark {
   compared?: "fork" | "shared";
   /** Under the supposed change, where there is one. */
   effect?: Effect | "changed" | "not affected";
-  /** What a bisection measured here. */
+  /** What a replay made of it. */
   reading?: Reading;
 }
 

@@ -17,7 +17,14 @@ export function Dialog({
     dialog.current?.querySelector("input")?.focus();
   }, []);
   return (
-    <dialog ref={dialog} className="dialog card" aria-label={title} closedby="any" onClose={onClose}>
+    // React also delivers the closing of a dialog that was opened from this one.
+    <dialog
+      ref={dialog}
+      className="dialog card"
+      aria-label={title}
+      closedby="any"
+      onClose={({ target }) => target === dialog.current && onClose()}
+    >
       <header>
         <h2>{title}</h2>
         <button

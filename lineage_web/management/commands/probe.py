@@ -1,29 +1,30 @@
+import argparse
 import getpass
 import re
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any, NoReturn
 
 from django.core.management.base import CommandParser
+from rich.markup import escape
 
 from graph.core.results import Symptom
 from graph.probes.asking import Asker
 from graph.probes.connections import asker_for, configured
-from graph.probes.drivers import BadWarehouse
-from graph.replay.diagnosis import diagnose
-from graph.replay.results import Diagnosis, Standing
+from graph.probes.drivers import BadWarehouse, Cancelled
+from graph.replay.amounts import parse_amount
+from ingest.common.progress import silent
 from lineage_web.demo.building import connect_demo
+from lineage_web.jobs.replays import replay_and_keep
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_question
-from lineage_web.management.terminal import say, show_suspects
-
-_STYLES = {
-    Standing.ORIGIN: "bold red",
-    Standing.INHERITS: "yellow",
-    Standing.USUAL: "green",
-    Standing.UNKNOWN: "dim",
-}
+from lineage_web.management.diagnosis import show_diagnosis
+from lineage_web.management.terminal import printable, progress_bar
 
 
 class Command(WalkbackCommand):
-    help = "Measure each hop behind a number in the warehouse, and find the one where it went wrong."
+    help = "Replay a number in the warehouse: find what moved it, and by how much."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_question(parser)
@@ -43,6 +44,12 @@ class Command(WalkbackCommand):
         parser.add_argument(
             "--symptom", choices=[each.value for each in Symptom], help="how the number looks"
         )
+        parser.add_argument(
+            "--expected",
+            metavar="N",
+            type=_expected,
+            help="the figure to compare with (default: the usual one)",
+        )
 
     def run(self, **options: Any) -> None:
         if not options["period"]:
@@ -56,13 +63,19 @@ class Command(WalkbackCommand):
         except BadWarehouse as error:
             raise BadUsage(str(error)) from None
         symptom = Symptom(options["symptom"]) if options["symptom"] else None
-        result = diagnose(options["ref"], options["period"], symptom, asker, options["as_of"]).diagnosis
+        try:
+            with _interruptible(asker):
+                result, why_not_kept = replay_and_keep(
+                    options["ref"], options["period"], symptom, asker, options["as_of"], options["expected"]
+                )
+        except Cancelled:
+            self._refuse("Cancelled. Nothing was kept.", status=130)
         if asker.unreachable and all(each.error for each in asker.asked):
             raise BadUsage(asker.unreachable)
         if self.as_json:
             self.print_json(result)
         else:
-            _show(result, asker)
+            show_diagnosis(result, why_not_kept)
 
 
 def _shell_user() -> str:
@@ -72,18 +85,25 @@ def _shell_user() -> str:
         return "(shell)"
 
 
-def _show(result: Diagnosis, asker: Asker) -> None:
-    say("Probe ", (result.node, "bold"), f" for {result.period.label}")
-    for caveat in result.caveats:
-        say((caveat, "yellow"))
-    show_suspects(result.verdict, result.suspects)
-    say()
-    say(("Hops", "bold"))
-    for hop in result.probes:
-        say((f"{hop.standing:<9}", _STYLES[hop.standing]), (hop.node, "bold"), f"  {hop.summary}", indent=2)
-        if hop.segment:
-            say(hop.segment.message, indent=11)
-        for error in (each for each in hop.errors if each not in hop.summary):
-            say((error, "yellow"), indent=11)
-    say()
-    say((f"Queries sent: {asker.sent}. --json has their SQL, and the figures.", "dim"))
+def _expected(text: str) -> float:
+    try:
+        return parse_amount(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+@contextmanager
+def _interruptible(asker: Asker) -> Iterator[None]:
+    """Ctrl-C cancels the running query in the warehouse too. A second one does not wait for that."""
+
+    def cancel(*_: object) -> None:
+        signal.signal(signal.SIGINT, before)
+        asker.cancel()
+
+    before = signal.signal(signal.SIGINT, cancel)
+    try:
+        with progress_bar() if sys.stderr.isatty() else nullcontext(silent) as progress:
+            asker.on_step = lambda step: progress(escape(printable(f"Query {asker.sent + 1}: {step}")), 0, 0)
+            yield
+    finally:
+        signal.signal(signal.SIGINT, before)

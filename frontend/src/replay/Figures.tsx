@@ -1,22 +1,19 @@
-import { useState } from "react";
-import type { Evidence, Health } from "../api/types";
+import type { Evidence, Health, Walk } from "../api/types";
 import { Fact } from "../inspector/Fact";
+import { amount, change, percent } from "../probes/numbers";
+import { Unanswered } from "../probes/Queries";
+import { SampleButton } from "../probes/Sample";
+import type { Figure, HopProbe, Mix } from "../probes/types";
 import type { Stepping } from "../trace/useStepping";
 import { Status } from "../ui/Status";
-import { count } from "../ui/words";
 import { FigureTrend } from "./HopFigure";
-import { amount, change, percent } from "./numbers";
-import { QueriesDialog, Unanswered } from "./Queries";
-import { describeFigure, VERDICTS, type Verdict } from "./readings";
-import { SampleButton } from "./Sample";
-import type { Figure, HopProbe, Mix } from "./types";
-import { useBisection } from "./useBisection";
+import { QueriesButton } from "./QueriesButton";
+import { sinceReplay } from "./ReplayStamp";
+import { describeFigure, STANDINGS } from "./readings";
 
-const SHAPES: Record<Verdict, Health> = {
-  first: "failed",
-  departs: "warn",
+const SHAPES: Record<HopProbe["standing"], Health> = {
+  origin: "failed",
   inherits: "warn",
-  follows: "warn",
   usual: "ok",
   unknown: "unknown",
 };
@@ -27,47 +24,48 @@ const STATISTICS: Record<Figure["statistic"], string> = {
   "null-share": "nulls in",
 };
 
-/** What the bisection measured at the selected hop. */
-export function Figures({ stepping, sought }: { stepping: Stepping; sought?: Evidence }) {
-  const { job, result } = useBisection(stepping.trace);
-  const [listing, setListing] = useState(false);
+/** What the replay found at the selected hop. Only a source has figures of its own. */
+export function Figures({ walk, stepping, sought }: { walk: Walk; stepping: Stepping; sought?: Evidence }) {
   const { node } = stepping.selected;
-  const { reading } = stepping.markOf(node);
-  if (!job || !result || !reading) return null;
-  const { probe, verdict, summary } = reading;
-  const queries = job.queries.filter((query) => query.node === node).length;
-  const unsaid = [...new Set(probe.errors)].filter((error) => !probe.summary.includes(error));
+  const { replay, diagnosis } = walk;
+  const probe = diagnosis?.probes.find((each) => each.node === node);
+  if (!replay || !diagnosis || !probe) return null;
+  const { standing, summary, segment, figures, mixes } = probe;
+  const unsaid = [...new Set(probe.errors)].filter((error) => !summary.includes(error));
+  const outdated = sinceReplay(replay);
   return (
-    <Fact label="Figures" sought={sought}>
+    <Fact label="Replayed" sought={sought}>
       <p>
-        <Status status={SHAPES[verdict]}>{VERDICTS[verdict]}</Status> {summary}
+        <Status status={outdated ? "unknown" : SHAPES[standing]}>
+          {outdated ? "out of date" : STANDINGS[standing]}
+        </Status>{" "}
+        {summary}{" "}
+        <QueriesButton walk={walk} only={({ hops, causes }) => [...hops, ...causes].includes(node)}>
+          Queries
+        </QueriesButton>
       </p>
       {unsaid.map((error) => (
         <Unanswered key={error} error={error} />
       ))}
-      {probe.figures.length > 0 && <FigureTable probe={probe} />}
-      {probe.segment && (
+      {figures.length > 0 && <FigureTable probe={probe} />}
+      {segment && (
         <p>
-          {probe.segment.message}{" "}
-          <SampleButton node={node} segment={probe.segment} stepping={stepping}>
+          {segment.message}{" "}
+          <SampleButton node={node} segment={segment} stepping={stepping}>
             Its rows
           </SampleButton>
         </p>
       )}
-      {probe.mixes.map((mix) => (
+      {mixes.map((mix) => (
         <MixTable key={mix.column} mix={mix} stepping={stepping} />
       ))}
-      {queries > 0 && (
+      {figures.length > 0 && (
         <p className="faint small">
           {probe.period_column
-            ? `By ${probe.period_column}, against the ${result.earlier} days before, allowing for the weekday. `
-            : "The whole table as it is now, whatever the period. "}
-          <button type="button" className="link" onClick={() => setListing(true)}>
-            {count(queries, "query", "queries")}
-          </button>
+            ? `By ${probe.period_column}, against ${diagnosis.earlier} earlier periods.`
+            : "The whole table as it is now, whatever the period."}
         </p>
       )}
-      {listing && <QueriesDialog job={job} node={node} onClose={() => setListing(false)} />}
     </Fact>
   );
 }

@@ -1,0 +1,157 @@
+import type { ReactNode } from "react";
+import type { Suspect, Walk } from "../api/types";
+import { amount, change, signedAmount, signedShare } from "../probes/numbers";
+import { hasRows, SampleButton } from "../probes/Sample";
+import type { Diagnosis } from "../probes/types";
+import { NodeButton } from "../trace/NodeButton";
+import type { Stepping } from "../trace/useStepping";
+import { QueriesButton } from "./QueriesButton";
+import { type Bar, waterfall } from "./waterfall";
+
+/** A remainder below this share of the value is rounding. */
+const NEGLIGIBLE = 1e-9;
+
+interface Props {
+  walk: Walk;
+  diagnosis: Diagnosis;
+  stepping: Stepping;
+}
+
+/** From the usual figure to the value: a row for each cause, and one for what none explains. */
+export function Breakdown({ walk, diagnosis, stepping }: Props) {
+  const { value, usual, usual_range: range, parts } = diagnosis;
+  const found = walk.suspects.filter(
+    ({ basis, evidence }) => basis || evidence.some(({ kind }) => kind === "probe"),
+  );
+  const [fresh, old] = [
+    found.filter((each) => !each.long_standing),
+    found.filter((each) => each.long_standing),
+  ];
+  const rest = diagnosis.unexplained ?? 0;
+  // Where figures are withheld, a share of the number without a cause still places it beside the others.
+  const steps = fresh.map(({ effect, share }) => effect ?? (walk.figures_withheld ? (share ?? 0) : 0));
+  const base = walk.figures_withheld
+    ? 1
+    : (usual ?? (value ?? 0) - steps.reduce((sum, step) => sum + step, 0));
+  const [first, ...bars] = waterfall([base, ...steps, rest]);
+  const withinRange = usual !== null && range && range[0] <= usual + rest && usual + rest <= range[1];
+  const cause = (suspect: Suspect, bar?: Bar) => (
+    <Cause
+      key={suspect.node}
+      suspect={suspect}
+      bar={bar}
+      walk={walk}
+      diagnosis={diagnosis}
+      stepping={stepping}
+    />
+  );
+  const rows = usual !== null || found.length > 0 || parts.length > 0;
+  return (
+    <>
+      {fresh.length === 0 && <p className="answer-verdict">{walk.verdict}</p>}
+      {rows && (
+        <ol className="breakdown" aria-label="Breakdown">
+          {usual !== null && (
+            <Row
+              kind="usual"
+              name={diagnosis.expected ? "expected" : "usual"}
+              remark={range && !diagnosis.expected && `between ${amount(range[0])} and ${amount(range[1])}`}
+              bar={first}
+              figure={amount(usual)}
+            />
+          )}
+          {fresh.map((suspect, index) => cause(suspect, bars[index]))}
+          {Math.abs(rest) > NEGLIGIBLE * Math.abs(value ?? 0) && (
+            <Row
+              kind="unexplained"
+              name="unexplained"
+              remark={withinRange ? "within its usual range" : "no cause that was found accounts for it"}
+              bar={bars.at(-1)}
+              figure={signedAmount(rest)}
+            />
+          )}
+          {parts.map((part, index) => (
+            <Row
+              key={part.label}
+              kind="part"
+              name={index === 0 ? "numerator" : "denominator"}
+              remark={<span className="mono">{part.label}</span>}
+              aside={part.usual !== null && `about ${amount(part.usual)} is usual`}
+              figure={part.value === null ? "–" : amount(part.value)}
+              share={change(part.value, part.usual)}
+            />
+          ))}
+          {old.map((suspect) => cause(suspect))}
+        </ol>
+      )}
+    </>
+  );
+}
+
+function Cause({ suspect, bar, walk, diagnosis, stepping }: Props & { suspect: Suspect; bar?: Bar }) {
+  const { node, headline, effect, share, basis, evidence, long_standing } = suspect;
+  const hop = stepping.listing.byNode.get(node);
+  const own = diagnosis.probes.find((probe) => probe.node === node)?.segment;
+  const segment = own ?? (node === diagnosis.origin ? diagnosis.segment : null);
+  const detail = walk.figures_withheld ? "" : evidence.find(({ kind }) => kind === "probe")?.message;
+  const title = stepping.titleOf(node);
+  return (
+    <Row
+      kind={long_standing ? "long-standing" : (basis ?? "estimated")}
+      name={<NodeButton node={node} stepping={stepping} />}
+      remark={headline}
+      title={detail}
+      bar={effect === null && share === null ? undefined : bar}
+      aside={long_standing && "long-standing: in earlier periods too"}
+      figure={effect === null ? "" : signedAmount(effect)}
+      share={share === null ? "" : signedShare(share)}
+      basis={basis ?? "not sized"}
+      detail={suspect === walk.suspects[0] && !long_standing && detail}
+    >
+      {(segment || (hop && hasRows(hop))) && (
+        <SampleButton node={segment?.node ?? node} segment={segment ?? undefined} stepping={stepping}>
+          rows
+        </SampleButton>
+      )}
+      <QueriesButton walk={walk} only={({ causes }) => causes.includes(node)} label={`SQL for ${title}`}>
+        SQL
+      </QueriesButton>
+    </Row>
+  );
+}
+
+interface RowProps {
+  kind: string;
+  name: ReactNode;
+  remark: ReactNode;
+  title?: string;
+  bar?: Bar;
+  /** Words in the bar's place. */
+  aside?: ReactNode;
+  figure: string;
+  share?: string;
+  basis?: string;
+  /** A line of its own, below. */
+  detail?: ReactNode;
+  children?: ReactNode;
+}
+
+function Row({ kind, name, remark, title, bar, aside, figure, share, basis, detail, children }: RowProps) {
+  return (
+    <li data-kind={kind}>
+      <span className="row-name clip">{name}</span>
+      <span className="row-remark" title={title}>
+        {remark}
+      </span>
+      <span className="row-track">
+        {bar && <span className="bar" style={{ left: `${100 * bar.left}%`, width: `${100 * bar.width}%` }} />}
+        {aside}
+      </span>
+      <span className="row-figure">{figure}</span>
+      <span className="row-share">{share}</span>
+      <span className="row-basis">{basis}</span>
+      <span className="row-actions">{children}</span>
+      {detail && <span className="row-detail">{detail}</span>}
+    </li>
+  );
+}
