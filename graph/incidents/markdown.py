@@ -55,7 +55,7 @@ def _evidence(kept: Kept) -> list[str]:
     )
     changes = (
         _text(", ".join(filter(None, [c.node, _time(c.at), c.author, c.commit[:8], c.summary])))
-        + f"\n\n{_fenced(c.diff, 'diff')}"
+        + (c.diff and f"\n\n{_fenced(c.diff, 'diff')}")
         for c in kept.changes
     )
     hops = (_text(f"{hop.node}: {hop.summary}. {hop.freshness}") for hop in kept.hops)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import networkx as nx
 from django.utils import timezone
+from msgspec.structs import replace
 
 from graph.core.local_time import day, when
 from graph.core.periods import Period, parse_period
@@ -60,7 +61,13 @@ class Case(NamedTuple):
             HopAsItStood(hop.node, hop.title, hop.state.status, hop.state.summary, hop.state.freshness)
             for hop in walk.hops
         ]
-        changes = [each for each in walk.changes if each.kind in (ChangeKind.LOGIC, ChangeKind.SCHEMA)]
+        # A seed's diff holds its rows, which may be tagged later.
+        seeds = {spec.ref for spec in self.inquiry.traced.path.nodes.values() if spec.seed}
+        changes = [
+            replace(each, diff="") if each.node in seeds else each
+            for each in walk.changes
+            if each.kind in (ChangeKind.LOGIC, ChangeKind.SCHEMA)
+        ]
         return Kept(walk.verdict, walk.suspects, hops, changes, *self.reach.rebuild())
 
 

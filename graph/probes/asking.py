@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from graph.core.digests import digest
+from graph.lookup.seeds import without_seed_rows
 from graph.models.probes import CachedAnswer, ProbeQuery
 from graph.probes.drivers import Driver, Unreachable, WarehouseError, refuse_if_stopped
 from graph.probes.guard import Refused, vetted
@@ -103,14 +104,17 @@ class Asker:
         refuse_if_stopped(self._stop)
         cap = min(max_rows or self.limits.rows, self.limits.rows)
         began = time.monotonic()
+        query = without_databases(query) if self._driver.one_database else query
         try:
-            sql = vetted(without_databases(query) if self._driver.one_database else query, self.dialect)
+            sql = vetted(query, self.dialect)
+            # A seed's rows are data, which may be tagged, so they stay off the record.
+            shown = vetted(without_seed_rows(query), self.dialect) if query.find(exp.Values) else sql
         except Refused as refusal:
             answer = Answer("", error=str(refusal))
         else:
             if (sql, cap) in self._answers:
                 return self._answers[sql, cap]
-            answer = self._answers[sql, cap] = self._cached_or_sent(sql, cap, purpose)
+            answer = self._answers[sql, cap] = replace(self._cached_or_sent(sql, cap, purpose), sql=shown)
         seconds = round(time.monotonic() - began, 3)
         asked = Asked(node, purpose, answer.sql, answer.error, len(answer.rows), seconds, answer.cached)
         self.asked.append(asked)
@@ -130,7 +134,11 @@ class Asker:
         if not answer.error and self.limits.cache_seconds:
             expires = now + timedelta(seconds=self.limits.cache_seconds)
             CachedAnswer.objects.bulk_create(
-                [CachedAnswer(key=key, answer=msgspec.json.encode(answer), expires_at=expires)],
+                [
+                    CachedAnswer(
+                        key=key, answer=msgspec.json.encode(replace(answer, sql="")), expires_at=expires
+                    )
+                ],
                 update_conflicts=True,
                 unique_fields=["key"],
                 update_fields=["answer", "expires_at"],

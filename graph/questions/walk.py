@@ -3,8 +3,9 @@
 from msgspec.structs import replace
 
 from graph import models
+from graph.core import results
 from graph.core.chunks import chunks
-from graph.core.results import Suspect, Symptom, Walk
+from graph.core.results import Suspect, Symptom
 from graph.lookup.paths import upstream
 from graph.lookup.references import column_ref, find
 from graph.questions.links import page_path
@@ -19,7 +20,9 @@ from graph.walk.moments import WalkContext, trace
 from graph.walk.probed_hazards import mark_settled
 
 
-class DiagnosedWalk(Walk):
+class Walk(results.Walk):
+    # These fields stand here because `graph.core` cannot name the types of `graph.replay`.
+
     diagnosis: Diagnosis | None = None
     """What `replay` found, ranked as this walk is. The SQL of its queries has a route of its own."""
     figures_withheld: bool = False
@@ -32,14 +35,14 @@ def walk(
     as_of: str | None = None,
     versus: str | None = None,
     figures: bool = False,
-) -> DiagnosedWalk:
+) -> Walk:
     """`figures` adds the warehouse's figures from a kept replay. They are for those with the probe right."""
     return walk_along(trace(ref, period, as_of, upstream), symptom, versus, figures)
 
 
 def walk_along(
     traced: WalkContext, symptom: Symptom | None = None, versus: str | None = None, figures: bool = False
-) -> DiagnosedWalk:
+) -> Walk:
     other = upstream(traced.graph, find(traced.graph, versus)) if versus else None
     conditions = conditions_on(traced)
     hops = hops_of(traced, conditions, symptom)
@@ -54,7 +57,7 @@ def walk_along(
         diagnosis = _ranked_again(kept.diagnosis, ranking, symptom)
         diagnosis = diagnosis if figures else diagnosis_without_figures(diagnosis)
         suspects = diagnosis.suspects
-    return DiagnosedWalk(
+    return Walk(
         node=traced.target.spec.ref,
         column=traced.target.column,
         period=traced.period,

@@ -144,14 +144,14 @@ def _keys_of(traced: WalkContext) -> list[str]:
 
 
 def _fingerprints(graph: StoredGraph, keys: Collection[str]) -> dict[str, str]:
-    """Of each node's SQL and other code, as written: a new engine or a moved file is no edit."""
+    """Of each node's SQL, other code and seed, as written: a new engine or a moved file is no edit."""
     specs = graph.nodes(keys)
     statements = graph.statements(each.id for spec in specs.values() for each in spec.statements)
     code = graph.code(each.id for spec in specs.values() for each in spec.code)
 
     def fingerprint(spec: NodeSpec) -> str:
         sql = [statements[each.id].sql.text for each in spec.statements]
-        return digest([sql, [code[each.id].text for each in spec.code]])
+        return digest([sql, spec.seed, [code[each.id].text for each in spec.code]])
 
     return {key: fingerprint(specs[key]) if key in specs else "" for key in keys}
 

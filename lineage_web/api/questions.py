@@ -18,7 +18,7 @@ from graph.lookup.stored_graph import StoredGraph
 from graph.questions import dashboards
 from graph.questions.detail import detail
 from graph.questions.links import for_links
-from graph.questions.walk import DiagnosedWalk, walk
+from graph.questions.walk import Walk, walk
 from lineage_web.api.access import rights_of
 from lineage_web.api.errors import Refusal
 from lineage_web.demo.building import demo_cases
@@ -84,7 +84,7 @@ walk_view = question(
     "walk",
     for_links(walk),
     WalkQuery,
-    DiagnosedWalk,
+    Walk,
     "Walk a number back, and rank the suspects",
     with_figures=True,
 )

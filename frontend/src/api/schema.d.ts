@@ -1263,30 +1263,6 @@ export interface components {
             filters: string[];
             shown_by: components["schemas"]["NodeBrief"][];
         };
-        /** DiagnosedWalk */
-        DiagnosedWalk: {
-            node: string;
-            column: string | null;
-            period: components["schemas"]["Period"];
-            as_of: string | null;
-            caveats: string[];
-            hops: components["schemas"]["Hop"][];
-            links: components["schemas"]["Link"][];
-            symptom: components["schemas"]["Symptom"] | null;
-            suspects: components["schemas"]["Suspect"][];
-            verdict: string;
-            unchecked: string[];
-            changes: components["schemas"]["Change"][];
-            comparison: components["schemas"]["Comparison"] | null;
-            /** @default  */
-            path: string;
-            /** @default null */
-            replay: components["schemas"]["Replay"] | null;
-            /** @default null */
-            diagnosis: components["schemas"]["Diagnosis"] | null;
-            /** @default false */
-            figures_withheld: boolean;
-        };
         /** Diagnosis */
         Diagnosis: {
             node: string;
@@ -2820,6 +2796,30 @@ export interface components {
              * @default
              */
             accept: string;
+        };
+        /** Walk */
+        Walk: {
+            node: string;
+            column: string | null;
+            period: components["schemas"]["Period"];
+            as_of: string | null;
+            caveats: string[];
+            hops: components["schemas"]["Hop"][];
+            links: components["schemas"]["Link"][];
+            symptom: components["schemas"]["Symptom"] | null;
+            suspects: components["schemas"]["Suspect"][];
+            verdict: string;
+            unchecked: string[];
+            changes: components["schemas"]["Change"][];
+            comparison: components["schemas"]["Comparison"] | null;
+            /** @default  */
+            path: string;
+            /** @default null */
+            replay: components["schemas"]["Replay"] | null;
+            /** @default null */
+            diagnosis: components["schemas"]["Diagnosis"] | null;
+            /** @default false */
+            figures_withheld: boolean;
         };
         /** Warehouse */
         Warehouse: {
@@ -5179,7 +5179,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["DiagnosedWalk"];
+                    "application/json": components["schemas"]["Walk"];
                 };
             };
             400: {

@@ -38,7 +38,7 @@ export type Tagging = Schemas["Tagging"];
 export type Tile = Schemas["Tile"];
 export type Timing = Schemas["Timing"];
 export type UnmatchedName = Schemas["UnmatchedName"];
-export type Walk = Schemas["DiagnosedWalk"];
+export type Walk = Schemas["Walk"];
 
 export type Effect = Affected["effect"];
 export type Health = Tile["status"];

@@ -59,8 +59,9 @@ function QueriesDialog({ replay, only, onClose }: { replay: Replay; only?: Filte
           </p>
         )}
         <ol className="queries">
-          {queries?.map((query) => (
-            <li key={`${query.node} ${query.purpose} ${query.sql}`}>
+          {queries?.map((query, index) => (
+            // biome-ignore lint/suspicious/noArrayIndexKey: The list never changes, and two entries can read alike.
+            <li key={index}>
               <details className="fold" open={queries.length <= OPEN_AT_ONCE}>
                 <summary>
                   <strong>{query.purpose}</strong> {query.node} <span className="faint">{ending(query)}</span>

@@ -103,23 +103,39 @@ def test_the_command_finds_a_changed_unit(warehouse, capsys, tmp_path):
 
 SUBMIT = """
 import time
-from lineage_web.jobs.probes import submit
+from lineage_web.jobs.probes import cancel, submit
 run = submit("rows", {"ref": "shop.orders", "node": "shop.orders", "period": "2024-03-21", "limit": 1}, "eu", "on-call")
 while not run.finished_at:
     time.sleep(0.1)
     run.refresh_from_db()
 print(run.status, run.error, run.queries.get().rows)
+
+run = submit("tiles", {"ref": "Slow"}, "eu", "on-call")
+while not run.step:
+    time.sleep(0.1)
+    run.refresh_from_db()
+time.sleep(0.2)
+cancel(run.id)
+while not run.queries.exists():
+    time.sleep(0.1)
+run.refresh_from_db()
+print(run.status, run.queries.get().error)
 """
 
 
-def test_a_celery_worker_runs_a_probe_on_its_own_connection(duck, redis_url, tmp_path):  # noqa: F811
+def test_a_celery_worker_runs_a_probe_on_its_own_connection_and_stops_one(duck, redis_url, tmp_path):  # noqa: F811
     (tmp_path / "shop.sql").write_text(TABLES)
+    endless = ", ".join(f"shop.orders {alias}" for alias in "abcdef")
+    (tmp_path / "tiles.csv").write_text(
+        f'dashboard,tile,sql\nSlow,Endless,"select sum(a.order_id * f.order_id) as n from {endless}"\n'
+    )
     home = tmp_path / "home"
-    Walkback(home).json("ingest", tmp_path / "shop.sql")
+    Walkback(home).json("ingest", tmp_path / "shop.sql", tmp_path / "tiles.csv")
     worker = Walkback(home, WALKBACK_REDIS_URL=redis_url, WALKBACK_WAREHOUSE_EU=duck.url)
     web = Walkback(home, WALKBACK_REDIS_URL=redis_url, WALKBACK_WAREHOUSE_EU="duckdb:///not-here.duckdb")
     with worker.start("worker"):
-        assert web.run("shell", "--no-imports", "-c", SUBMIT).stdout.split() == ["done", "1"]
+        said = web.run("shell", "--no-imports", "-c", SUBMIT).stdout
+    assert said.splitlines() == ["done  1", "cancelled It was cancelled."]
 
 
 def test_a_url_given_without_its_option_is_not_repeated():
