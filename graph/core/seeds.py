@@ -20,7 +20,8 @@ def digest_of(header: Row, rows: Sequence[Row]) -> str:
 
 def is_held(seed: Seed) -> bool:
     """Whether it has its rows as the file had them. A purge leaves the digest, and so shows here."""
-    return bool(seed.header) and digest_of(seed.header, seed.rows) == seed.digest
+    is_table = bool(seed.header) and all(len(row) == len(seed.header) for row in seed.rows)
+    return is_table and digest_of(seed.header, seed.rows) == seed.digest
 
 
 def is_same_file(old: Seed, new: Seed) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 
 from graph.core.facts import Code, Seed
-from graph.core.seeds import changed_columns, is_held, is_same
+from graph.core.seeds import changed_columns, is_held, is_same_file, retyped, types_of
 from graph.diff.columns import UnplacedDifference, explains
 from graph.diff.meanings import folded, words
 from graph.diff.results import DifferenceKind as Is
@@ -27,8 +27,12 @@ def setting_differences(old: NodeSpec, new: NodeSpec) -> Iterator[UnplacedDiffer
 
 
 def seed_differences(old: Seed, new: Seed) -> Iterator[UnplacedDifference]:
-    """Columns that come or go are told by its list of columns."""
-    if is_same(old, new):
+    """Columns that come, go or change their stated type are told by its list of columns."""
+    for name in retyped(old, new):
+        if name not in types_of(old).keys() & types_of(new).keys():
+            how = f"as {types_of(new)[name]}" if name in types_of(new) else "with an inferred type"
+            yield UnplacedDifference(Is.LOGIC, f"{name} is now loaded {how}.", name, alters=True)
+    if is_same_file(old, new):
         return
     if not (is_held(old) and is_held(new)):
         yield UnplacedDifference(Is.FILTER, "Its file is edited, so any row may differ.", alters=True)

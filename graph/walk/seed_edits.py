@@ -105,15 +105,16 @@ def _row_diff(old: Seed, new: Seed, shown: set[str]) -> list[str]:
     shared = [name for name in now if name in was]
     before, after = rows_of(old, shared), rows_of(new, shared)
     lines = [f" {_line(now)}"] if was == now else [f"-{_line(was)}", f"+{_line(now)}"]
-    # Sorting after masking keeps the order of rows from telling of hidden values.
-    rows = sorted(
-        (_masked(row, shared, shown), sign == "+", sign)
+    rows = [
+        (sign, _masked(row, shared, shown))
         for sign, only in (("-", before - after), ("+", after - before))
         for row in only.elements()
-    )
+    ]
+    # By the first column, the likely key, and after masking, so that the order tells of no hidden value.
+    rows.sort(key=lambda each: (each[1][:1], each[0] == "+", each[1]))
     if rows and shared != now:
         lines.append(f" {_line(shared)}")
-    return lines + [f"{sign}{_line(row)}" for row, _, sign in rows]
+    return lines + [f"{sign}{_line(row)}" for sign, row in rows]
 
 
 def _masked(row: Row, names: list[str], shown: set[str]) -> Row:

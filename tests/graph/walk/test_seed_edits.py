@@ -75,7 +75,7 @@ def test_an_edit_shows_the_rows_that_changed_and_each_version_keeps_its_rows():
     ingest(repo(), repo(MOVED))
     (edit,) = edits()
     assert (edit.kind, edit.summary, edit.file) == ("logic", "Changed region.", "seeds/shops.csv")
-    assert edit.diff.splitlines()[2:] == [" id,region,manager", "+2,North,Benedict", "-2,West,Benedict"]
+    assert edit.diff.splitlines()[2:] == [" id,region,manager", "-2,West,Benedict", "+2,North,Benedict"]
     assert "West" in query("2024-03-01T12:00")
     assert "North" in query()
 
