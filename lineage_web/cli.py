@@ -13,7 +13,7 @@ Walkback: walk a wrong number back to the hop that broke it.
 usage: walkback COMMAND [options]        (walkback COMMAND --help says more)
 
 Start
-  demo       Serve a demo shop with three incidents    walkback demo
+  demo       Serve a demo shop with four incidents     walkback demo
   serve      Ingest any paths, then serve the page     walkback serve path/to/project
   ingest     Read SQL, dbt, BI exports, checks, loads  walkback ingest models/ tiles.csv
 

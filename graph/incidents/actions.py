@@ -11,7 +11,16 @@ from graph.incidents import lifecycle
 from graph.incidents.lifecycle import BadIncident
 from graph.incidents.reach import Reach
 from graph.incidents.results import Happening, Kept
-from graph.incidents.summaries import TILES_LISTED, Case, Inquiry, case_of, inquire, owners_of, predates
+from graph.incidents.summaries import (
+    TILES_LISTED,
+    Case,
+    Inquiry,
+    case_of,
+    finding_in_words,
+    inquire,
+    owners_of,
+    predates,
+)
 from graph.lookup.briefs import brief
 from graph.lookup.references import find
 from graph.lookup.stored_graph import StoredGraph
@@ -64,13 +73,17 @@ def add_replay(traced: WalkContext, by: str) -> None:
     for incident in among.filter(summary__period=traced.period.label):
         summary = incident.as_summary()
         case = case_of(Inquiry(traced, walk_along(traced, summary.symptom)))
-        lead = case.summary.suspect
+        found = finding_in_words(case)
         with transaction.atomic():
             incident = lifecycle.locked(incident.id)
-            found = " ".join([case.summary.detail, *(lead.evidence[:1] if lead else [])])
-            lifecycle.log(incident, Happening.REPLAYED, by, found, case.summary.node)
+            lifecycle.log(incident, Happening.REPLAYED, by, found)
+            summary = incident.as_summary()
             if summary.node == case.summary.node:
                 _adopt(incident, case)
+            elif summary.replay_elsewhere or not summary.replay:
+                summary.replay, summary.replay_elsewhere = case.summary.replay, found
+                incident.set_summary(summary)
+                incident.save(update_fields=["summary", "zone"])
 
 
 def note_outdated_replays() -> None:
@@ -139,7 +152,7 @@ def _adopt(incident: Incident, case: Case) -> None:
     was, summary = incident.as_summary(), msgspec.structs.replace(case.summary)
     lead = summary.suspect
     if incident.cause or incident.cause_node or (incident.by_rule and not (lead and lead.confident)):
-        summary = msgspec.structs.replace(was, replay=summary.replay)
+        summary = msgspec.structs.replace(was, replay=summary.replay, replay_elsewhere="")
     else:
         summary.path = was.path
         if incident.by_rule:

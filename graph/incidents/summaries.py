@@ -152,6 +152,14 @@ def size_in_words(lead: Lead | Suspect) -> str:
     return "" if lead.share is None else f" ({share_in_words(lead.share)}, {lead.basis})"
 
 
+def finding_in_words(case: Case) -> str:
+    name, lead = _name(case.inquiry.traced.target.spec, case.inquiry.walk), case.summary.suspect
+    if not lead:
+        return f"{name}: {case.summary.detail}"
+    standing = "likely cause" if lead.confident else "best lead"
+    return f"{name}: the {standing} is {lead.title}, {lead.headline}{size_in_words(lead)}."
+
+
 def facts_of(summary: IncidentSummary) -> list[tuple[str, str]]:
     lead = summary.suspect
     suspect = None
@@ -166,6 +174,7 @@ def facts_of(summary: IncidentSummary) -> list[tuple[str, str]]:
         "Likely cause" if lead and lead.confident else "Best lead": suspect,
         "Finding": "" if lead else summary.detail,
         "Replayed": replay_in_words(summary.replay) if summary.replay else "",
+        "Replay found": summary.replay_elsewhere,
         "Tiles affected": listed([*titles, f"{more:,} more"] if more > 0 else titles, most=5),
         "Owner": owner_in_words(summary) if summary.node or summary.owners else "",
     }
@@ -179,8 +188,12 @@ def for_chat(summary: IncidentSummary, address: str, *more: tuple[str, str]) -> 
     return "\n".join([*plain, address + summary.path])
 
 
+def _name(start: NodeSpec, walk: Walk) -> str:
+    return f"{start.title}.{walk.column}" if walk.column else start.title
+
+
 def _title(start: NodeSpec, walk: Walk, lead: Lead | None) -> str:
-    name = f"{start.title}.{walk.column}" if walk.column else start.title
+    name = _name(start, walk)
     if walk.symptom:
         return f"{name} {_LOOKS.get(walk.symptom) or 'looks ' + walk.symptom.replace('-', ' ')}"
     if lead and lead.confident:

@@ -57,3 +57,5 @@ class IncidentSummary(Struct, kw_only=True):
     path: str = "/"
     """Of the page, with the period pinned. It goes after the server's address."""
     replay: Replay | None = None
+    replay_elsewhere: str = ""
+    """Where `replay` is of another tile than the start: its name, and what was found."""

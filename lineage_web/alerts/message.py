@@ -177,7 +177,7 @@ def _replay(summary: IncidentSummary, figures: bool) -> list[str]:
     """No summary holds figures, so they are read from the kept replay at the time of sending."""
     if not summary.replay:
         return []
-    lines = [f"Replayed: {replay_in_words(summary.replay)}"]
+    lines = [f"Replayed: {replay_in_words(summary.replay)}", summary.replay_elsewhere]
     if figures and (diagnosis := diagnosis_of(summary.replay.id)) and diagnosis.value is not None:
         effects = [
             f"{each.node} {amount(each.effect, '+')}"

@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.billing import ingest_billing
 from tests.browser.panes import log_in
-from tests.browser.servers import ROOT, serving, serving_a_team
+from tests.browser.servers import ROOT, forget_replays, serving, serving_a_team
 from tests.support import unavailable
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
@@ -64,9 +64,18 @@ def strict_policy(page):
 
 
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("demo"), "demo") as address:
-        yield address
+def demo_server(tmp_path_factory):
+    home = tmp_path_factory.mktemp("demo")
+    with serving(home, "demo") as address:
+        yield address, home
+
+
+@pytest.fixture
+def demo(demo_server):
+    """The demo's address. A test's replays are forgotten after it, since they would change the next one's walks."""
+    address, home = demo_server
+    yield address
+    forget_replays(home)
 
 
 @pytest.fixture(scope="session")

@@ -34,6 +34,22 @@ def entry(page, title):
     return region(page, "Affected").locator(".hop").filter(has=page.get_by_text(title, exact=True))
 
 
+def replay(page):
+    """Presses the button, and gives the answer once it is there."""
+    page.get_by_role("button", name="Replay the number").click()
+    answer = region(page, "Answer")
+    expect(answer.get_by_role("button", name="Replay again")).to_be_visible(timeout=60_000)
+    return answer
+
+
+def causes(page):
+    return (
+        page.get_by_role("list", name="Breakdown")
+        .get_by_role("listitem")
+        .filter(has=page.get_by_role("button"))
+    )
+
+
 def copied(page, button):
     button.click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()

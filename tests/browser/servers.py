@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
@@ -21,6 +22,11 @@ def walkback(home, *arguments, **settings):
         [*WALKBACK, *arguments], env=_environment(home, settings), capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stderr
+
+
+def forget_replays(home):
+    with closing(sqlite3.connect(next(home.rglob("walkback.sqlite3")), timeout=30)) as database, database:
+        database.execute("delete from graph_keptreplay")
 
 
 def serving(home, command):

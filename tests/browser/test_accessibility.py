@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.panes import from_the_menu, hop, region
+from tests.browser.panes import from_the_menu, hop, region, replay
 from tests.browser.servers import ROOT
 from tests.support import unavailable
 
@@ -21,10 +21,13 @@ def tour(page, demo, team):
     expect(page.locator(".tile-bars").first).to_be_visible()
     yield "home"
     page.get_by_role("link", name="The connector skips").click()
-    press(page, "Bisect the number")
-    expect(region(page, "Bisection")).to_contain_text("departs first")
+    answer = replay(page)
     region(page, "Suspects").get_by_role("button").first.click()
     yield "walk"
+    for name in ("no effect", "queries"):
+        answer.get_by_role("button", name=name).click()
+        yield name
+        page.keyboard.press("Escape")
     hop(page, "fct_orders").click()
     press(page, "Run times")
     yield "SQL and run times"

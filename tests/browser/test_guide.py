@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.panes import card, copied, entry, from_the_menu, hop, region
+from tests.browser.panes import card, causes, copied, entry, from_the_menu, hop, region, replay
 
 
 def start(page, demo, title):
@@ -35,9 +35,9 @@ def test_the_duplicate_key(page, demo):
     hop(page, "fct_orders").click()
     # Asking would settle the note for the other tests on this server.
     expect(region(page, "Could corrupt").get_by_role("listitem").first).to_contain_text("repeats rows")
-    told(page, "Bisect the number")
-    page.get_by_role("button", name="Bisect the number").click()
-    expect(region(page, "Bisection")).to_contain_text(re.compile("dim_stores departs first.*region"))
+    told(page, "Replay the number")
+    expect(replay(page)).to_contain_text("(no effect)")
+    expect(causes(page).first).to_contain_text(re.compile(r"^dim_stores.*\+\d\d%replayed"))
     assert "dim_stores" in copied(page, page.get_by_role("button", name="Copy for chat"))
     finish(page)
 
@@ -47,9 +47,9 @@ def test_the_connector_and_the_rename(page, demo):
     told(page, "orders-cdc under Suspects")
     region(page, "Suspects").get_by_role("button", name="orders-cdc").first.click()
     expect(region(page, "Evidence")).to_contain_text("never delivered")
-    told(page, "Bisect the number")
-    page.get_by_role("button", name="Bisect the number").click()
-    expect(region(page, "Bisection")).to_contain_text("stg_orders departs first")
+    told(page, "Replay the number")
+    expect(replay(page)).to_contain_text("(no effect)")
+    expect(causes(page).first).to_contain_text(re.compile("\N{MINUS SIGN}[0-9]+%"))
     told(page, "orders under Hops, then Blast radius")
     hop(page, "orders").click()
     page.get_by_role("link", name="Blast radius", exact=True).first.click()
@@ -66,10 +66,26 @@ def test_the_edited_tile(page, demo):
     region(page, "Changed on this path").get_by_role("button", name="Paid orders").click()
     expect(region(page, "Changed").locator(".added")).to_contain_text("marketplace")
     page.reload()
-    told(page, "revenue_daily under Hops")
-    expect(hop(page, "revenue_daily")).to_contain_text("ok")
+    told(page, "Replay the number")
+    replay(page)
+    expect(causes(page).first).to_contain_text(re.compile("^Paid orders.*replayed"))
     page.get_by_role("button", name="Open incident").click()
     expect(region(page, "Hops as they stood")).to_be_visible()
+    expect(region(page, "In brief")).to_contain_text(re.compile("Likely causePaid orders.*%.*Replayed"))
+    finish(page)
+
+
+def test_the_late_rows(page, demo):
+    start(page, demo, "late rows")
+    told(page, "refunds_daily under Changed on this path")
+    edit = region(page, "Changed on this path").get_by_role("button", name="refunds_daily")
+    edit.click()
+    expect(region(page, "Changed").locator(".added")).to_contain_text("refund_amount > 0")
+    told(page, "Replay the number")
+    replay(page)
+    expect(causes(page).first).to_contain_text(re.compile("^fct_refunds.*replayed"))
+    expect(edit).to_contain_text("no effect")
+    expect(hop(page, "fct_refunds")).to_contain_text("a cause")
     finish(page)
 
 

@@ -2,6 +2,8 @@
 
 import json
 import re
+import sqlite3
+from contextlib import closing
 from uuid import uuid4
 
 import duckdb
@@ -9,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.billing import PASSWORD, USER
-from tests.browser.panes import hop, log_in, region
+from tests.browser.panes import hop, log_in, region, replay
 from tests.browser.servers import serving_a_team, walkback
 
 MODELS = """
@@ -21,6 +23,7 @@ ROWS = """
     from range(210) as numbers(i)
 """
 TILES = 'dashboard,tile,sql\nShop,Takings,"select day, sum(amount) as takings from sales group by day"\n'
+ENDLESS = 'Slow,Endless,"select sum(a.amount * f.amount) as n from sales a, sales b, sales c, sales d, sales e, sales f"\n'
 WALK = "/n/Takings?period=2024-03-21"
 ERROR = "OutOfMemoryError: <heap>\n  at Sales.write"
 
@@ -48,7 +51,7 @@ def home(tmp_path_factory):
     project = home / "project"
     project.mkdir()
     (project / "models.sql").write_text(MODELS)
-    (project / "tiles.csv").write_text(TILES)
+    (project / "tiles.csv").write_text(TILES + ENDLESS)
     (project / "lineage.yaml").write_text("nodes: {orders: {columns: {email: {tags: [pii]}}}}")
     (project / "events.json").write_text(json.dumps(events))
     walkback(home, "ingest", project, "--dialect", "duckdb")
@@ -97,7 +100,7 @@ def test_a_dashboard_asks_nothing_until_its_values_are_turned_on_and_then_rememb
 
     page.get_by_role("button", name="Show values").click()
     expect(page.locator(".tile-value")).to_have_text("100")
-    visit("/?period=2024-03-22")
+    visit("/d/Shop?period=2024-03-22")
     expect(page.locator(".tile")).to_contain_text("It has no row for the period.")
     page.get_by_label("Warehouse", exact=True).select_option("gone")
     expect(page.locator(".tile")).to_contain_text("value unknown")
@@ -117,11 +120,8 @@ def test_a_sample_masks_tagged_columns_and_a_key_shows_where_it_is_missing(page,
 def test_probes_that_fail_are_unknown_with_their_error(page, visit):
     visit(f"{WALK}&hop=sales")
     page.get_by_label("Warehouse", exact=True).select_option("gone")
-    page.get_by_role("button", name="Bisect the number").click()
-    expect(region(page, "Bisection")).to_contain_text("No hop could be compared")
-    expect(region(page, "Bisection").get_by_role("alert")).to_contain_text("Queries failed at 2 hops.")
-    expect(hop(page, "sales").locator(".hop-figure")).to_contain_text("unknown")
-    expect(region(page, "Figures")).to_contain_text("unknown")
+    page.get_by_role("button", name="Replay the number").click()
+    expect(region(page, "Answer").get_by_role("alert")).to_contain_text(re.compile("Not replayed.*DuckDB"))
     page.get_by_role("button", name="Sample rows").click()
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text(re.compile("unknown.*DuckDB"))
 
@@ -136,9 +136,28 @@ def test_runs_are_listed_with_the_error_verbatim_and_only_where_there_are_any(pa
     expect(region(page, "Runs")).to_have_count(0)
 
 
-def test_without_the_right_the_page_says_so_and_offers_no_probe(page, visit, home, request):
+def test_a_replay_is_cancelled_and_a_double_click_does_not_do_that(page, visit):
+    visit("/n/Endless?period=2024-03-21")
+    page.get_by_role("button", name="Replay the number").dblclick()
+    expect(region(page, "Answer").get_by_role("status")).to_contain_text("Now: ")
+    page.get_by_role("button", name="Cancel").click()
+    expect(region(page, "Answer").get_by_role("status")).to_have_text("Cancelled.")
+
+
+def test_without_the_right_a_replay_has_no_figures_and_nothing_can_be_run(page, visit, home, request):
+    visit(f"{WALK}&hop=sales")
+    expect(replay(page).locator(".answer-value")).to_have_text("100")
+    with closing(sqlite3.connect(home / "walkback.sqlite3", timeout=30)) as database, database:
+        database.execute("update graph_keptreplay set at = '2024-03-20 00:00:00'")
     walkback(home, "user", USER, "--no-probe")
     request.addfinalizer(lambda: walkback(home, "user", USER, "--probe"))
-    visit(f"{WALK}&hop=sales")
-    expect(region(page, "Bisection")).to_contain_text("Bisecting needs the probe right")
-    expect(page.get_by_role("button", name=re.compile("Ask the warehouse|Sample rows"))).to_have_count(0)
+    page.reload()
+    answer = region(page, "Answer")
+    expect(answer).to_contain_text(
+        re.compile(f"need the probe right.*Out of date.*sales was loaded.* by {USER}")
+    )
+    expect(answer).not_to_contain_text("100")
+    expect(region(page, "Replay")).to_contain_text("Replay needs the probe right")
+    expect(
+        page.get_by_role("button", name=re.compile("Ask the warehouse|Sample rows|Replay|SQL for"))
+    ).to_have_count(0)

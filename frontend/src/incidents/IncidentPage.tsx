@@ -43,6 +43,7 @@ export function IncidentPage() {
       <section className="card incident-summary" aria-label="In brief">
         <Facts summary={summary} />
         {summary.suspect && <p className="muted">{summary.suspect.evidence[0]}</p>}
+        {summary.replay_elsewhere && <p>Replay of {summary.replay_elsewhere}</p>}
         {summary.replay && sinceReplay(summary.replay) && (
           <p className="banner warn">
             Replayed <ReplayStamp replay={summary.replay} />. {sinceReplay(summary.replay)}

@@ -60,7 +60,6 @@ function QueriesDialog({ replay, only, onClose }: { replay: Replay; only?: Filte
         )}
         <ol className="queries">
           {queries?.map((query, index) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: The list never changes, and two entries can read alike.
             <li key={index}>
               <details className="fold" open={queries.length <= OPEN_AT_ONCE}>
                 <summary>

@@ -8,7 +8,8 @@ import { changeKey, matters } from "./labels";
 import type { Stepping } from "./useStepping";
 
 /** Edits that can move the number lead; reformatting and edits to other columns fold away. */
-export function PathChanges({ walk: { changes }, stepping }: { walk: Walk; stepping: Stepping }) {
+export function PathChanges({ walk: { changes, diagnosis }, stepping }: { walk: Walk; stepping: Stepping }) {
+  const cleared = new Set(diagnosis?.cleared.map(({ change }) => change));
   const [telling, harmless] = [changes.filter(matters), changes.filter((change) => !matters(change))];
   const rows = (some: Change[]) => (
     <ShortList of={some} limit={3}>
@@ -32,7 +33,7 @@ export function PathChanges({ walk: { changes }, stepping }: { walk: Walk; stepp
             <span className="faint small">
               <Moment at={change.at} short />
             </span>
-            <span className="headline clip">{change.summary}</span>
+            <span className="headline clip">{cleared.has(change.id) && <span className="tag">no effect</span>} {change.summary}</span>
           </button>
         </li>
       )}

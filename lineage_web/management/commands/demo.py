@@ -10,7 +10,7 @@ from lineage_web.management.terminal import progress_bar, say
 
 
 class Command(WalkbackCommand):
-    help = "Build a small online shop in DuckDB, with three incidents to find, and serve it."
+    help = "Build a small online shop in DuckDB, with four incidents to find, and serve it."
     needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -121,3 +121,11 @@ def test_a_figure_that_could_be_read_in_two_ways_is_refused():
     for text in ("25,4", "0,123", "1.234,5", "12%", "nan", "inf", "1e999", ""):
         with pytest.raises(ValueError, match="Write the figure"):
             parse_amount(text)
+
+
+def test_an_incident_about_another_number_says_which_tile_was_replayed(shop):
+    id = actions.open_from_walk("shop.sales.amount", "on-call", DAY)[0].id
+    replay()
+    incident = queries.detail(id)
+    assert incident.summary.suspect is None
+    assert "Replay found: Revenue: the likely cause is stores" in incident.chat
