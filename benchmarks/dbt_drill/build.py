@@ -51,7 +51,7 @@ class Builder:
             value=value,
             healthy_value=healthy_value,
             causes=[self._cause(case, fault, value, healthy_value) for fault in case.faults],
-            harmless=sorted(self.project.reworded([case.day]) & path - origins),
+            harmless=sorted(self.project.reworded(case.day) & path - origins),
             dbt_failures=failures,
             ingests=[
                 [each.relative_to(self.folder).as_posix(), (build_time(day) + INGEST_FOLLOWS).isoformat()]

@@ -1,6 +1,6 @@
 """A drill's project and cases, as its folder describes them. `grocer/drill.yaml` explains the files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
@@ -108,14 +108,9 @@ class Project:
             for case in files[which]["cases"]
         ]
 
-    def reworded(self, nights: Iterable[date]) -> set[str]:
-        """The nodes that get a harmless edit in these nights."""
-        return {
-            each.node
-            for night in nights
-            for each in self.rewordings
-            if each.on(night) != each.on(night - timedelta(1))
-        }
+    def reworded(self, night: date) -> set[str]:
+        """The nodes that get a harmless edit in this night."""
+        return {each.node for each in self.rewordings if each.on(night) != each.on(night - timedelta(1))}
 
 
 def days(first: date, last: date) -> list[date]:

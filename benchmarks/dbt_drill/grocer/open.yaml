@@ -275,7 +275,7 @@ cases:
   - {day: 2017-12-21, tile: Sales month to date, faults: [day-loaded-twice]}
   - {day: 2017-12-23, tile: Net sales, faults: [products-recategorised]}
   - {day: 2017-12-24, tile: Coupons redeemed, span: week, faults: [campaign-retyped]}
-  - {day: 2017-12-27, tile: Net sales, faults: [cheap-lines-filtered]}
+  - {day: 2017-12-28, tile: Net sales, faults: [cheap-lines-filtered]}
   - {day: 2017-12-28, tile: Own-brand share, faults: [departments-inner-joined]}
 
   - {day: 2017-11-28, tile: Net sales, faults: [products-listed-twice, discount-taken-twice]}
