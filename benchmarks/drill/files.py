@@ -40,13 +40,7 @@ def generate(plot: Plot, folder: Path, incidents: int = INCIDENTS, healthy_days:
         name, events = played.case.id.partition("/")[2], played.script.events
         deploys = writer.deploys(name, events, [event for event in events if event not in stage.past])
         cases.append((played.case, [*deploys, writer.state(name, played.log)]))
-        stage.save(played.script, warehouse_of(played.case, folder))
     (folder / _MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(Manifest(shared, cases))))
-
-
-def warehouse_of(case: Case, folder: Path) -> Path:
-    """The tables on the tile's path, as they were when the question was asked."""
-    return folder / case.id.partition("/")[2] / "warehouse.duckdb"
 
 
 def manifest_in(folder: Path) -> Manifest:

@@ -1,9 +1,10 @@
 """What is failing on one node now, and whether that is news."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import takewhile
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -14,14 +15,13 @@ from graph.core.periods import Period
 from graph.incidents.summaries import in_words
 from graph.models.incidents import Failure
 from graph.project.specs import NodeSpec
+from graph.state import wording
 from graph.state.checks import read_checks, series_of
-from graph.state.findings import Signal
+from graph.state.findings import UNBUILT, AnomalyCode, Finding, Grade, Signal
 from graph.state.load_schedule import LoadSchedule
 from graph.state.loads import Slot, allowed_lag, read_loads
 from graph.state.records import HISTORY, CheckRecord
 
-# Below this, a check fails so often, or so narrowly, that one more failure says little.
-WORTH_AN_INCIDENT = 0.35
 CHRONIC_SHARE = 1 / 3
 
 
@@ -40,13 +40,12 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
         return [CheckStatus.FAIL, CheckStatus.WARN] if self.warnings else [CheckStatus.FAIL]
 
 
-class DetectedFailure(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class DetectedFailure:
     spec: NodeSpec
     name: str
     """The check's; empty for a load."""
-    column: str
-    signal: Signal
-    headline: str
+    finding: Finding
     message: str
     since: datetime
     start: datetime
@@ -55,23 +54,40 @@ class DetectedFailure(NamedTuple):
     is_new: bool
 
     @property
+    def key(self) -> str:
+        return self.spec.key
+
+    @property
     def identity(self) -> tuple[str, str, str]:
-        return self.spec.key, self.name, self.column
+        return self.key, self.name, self.finding.column
+
+    @property
+    def headline(self) -> str:
+        return wording.headline(self.finding)
+
+
+def held_failure(spec: NodeSpec, failure: Failure, rule: Rule) -> DetectedFailure:
+    """One that an incident already holds, which may explain a new one."""
+    anomaly = AnomalyCode.CHECK_FAILED if failure.name else AnomalyCode.LOAD_FAILED
+    finding = Finding(anomaly, Signal[failure.signal], Grade.FAILURE, (failure.name,), column=failure.column)
+    start, end = failure.period_start, failure.period_end
+    since = start - timedelta(hours=rule.within_hours)
+    return DetectedFailure(spec, failure.name, finding, failure.message, since, start, end, False)
 
 
 def failing_checks(
     spec: NodeSpec, records: Sequence[CheckRecord], rule: Rule, now: datetime
 ) -> Iterator[DetectedFailure]:
     horizon = now - timedelta(hours=rule.within_hours)
-    for (name, column), series in series_of(records).items():
+    for (name, _), series in series_of(records).items():
         streak = list(takewhile(lambda each: each.status in rule.failing, reversed(series)))
         if not streak or streak[0].period_end <= horizon:
             continue
         last, first = streak[0], streak[-1]
         for found in read_checks(series, Period("", last.period_start, last.period_end), spec, None)[1]:
-            if found.weight >= WORTH_AN_INCIDENT:
+            if found.grade >= Grade.WARNING:
                 yield DetectedFailure(
-                    spec, name, column, found.signal, found.headline, found.message,
+                    spec, name, found, wording.message(found),
                     first.period_start, last.period_start, last.period_end, first.period_end > horizon,
                 )  # fmt: skip
 
@@ -89,9 +105,9 @@ def failed_load(
     if failures > max(2, CHRONIC_SHARE * len(before)):
         return
     for found in read_loads(slots, Period("", last.start, last.end), spec).findings:
-        if found.signal == Signal.NOT_BUILT:
+        if found.signal in UNBUILT:
             yield DetectedFailure(
-                spec, "", "", found.signal, found.headline, found.message,
+                spec, "", found, wording.message(found),
                 first.start, last.start, last.end, first.end > horizon,
             )  # fmt: skip
 
@@ -117,9 +133,8 @@ def overdue_load(
             f"None is on record since {when(good[-1].last_at)}."
         )
         is_new = start + step > now - timedelta(hours=rule.within_hours) - max(allowed, timedelta())
-        return DetectedFailure(
-            spec, "", "", Signal.NOT_BUILT, "load missing", message, start, start, start + step, is_new
-        ), None
+        finding = Finding(AnomalyCode.LOAD_MISSING, Signal.NOT_BUILT, Grade.FAILURE)
+        return DetectedFailure(spec, "", finding, message, start, start, start + step, is_new), None
     if now - last.end > HISTORY:
         return None, None
     due = schedule.due_at(last.end, allowed)

@@ -1,8 +1,10 @@
-"""Sorts failures by where they began."""
+"""Sorts failures by where they began, by the rule that a walk follows."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
+from functools import cache, partial
+from typing import NamedTuple
 
 import networkx as nx
 
@@ -14,70 +16,57 @@ from graph.incidents.reach import Importance, Reach, columns_at_fault
 from graph.lookup.ordering import build_order
 from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
-from graph.state.findings import Signal
-from graph.suspects.origins import LEADS_TO
+from graph.state.findings import UNBUILT, Signal
+from graph.suspects.explaining import causes_of, origin_of
 
 # What broke one day's data often shows downstream only in the next run.
 CARRIES_OVER = timedelta(days=1)
 
 
-@dataclass(eq=False)
-class Group:
-    """A failure, and those downstream that it would explain."""
-
+class Group(NamedTuple):
     members: list[DetectedFailure]
-    columns: list[str]
-    graph: StoredGraph
-    importance: Importance
-    _reach: Reach | None = field(default=None, init=False)
+    """A failure, then those downstream that it would explain."""
+    at_stake: Callable[[], NodeSpec | None]
+    """The most important thing that it reaches, which is costly to find."""
 
     @property
     def root(self) -> DetectedFailure:
         return self.members[0]
 
-    @property
-    def reach(self) -> Reach:
-        self._reach = self._reach or Reach(self.graph, self.root.spec, self.columns)
-        return self._reach
-
-    @property
-    def at_stake(self) -> NodeSpec | None:
-        return self.importance.first_in(self.reach)
-
-    def explains(self, effect: DetectedFailure) -> bool:
-        cause = self.root
-        lasts = cause.signal == Signal.NOT_BUILT or effect.since <= cause.end + CARRIES_OVER
-        if effect.signal not in LEADS_TO[cause.signal] or effect.end <= cause.since or not lasts:
-            return False
-        if not self.columns:
-            return True
-        reached = {visit.column for visit in self.reach.path.visits.get(effect.spec.key, ())}
-        own = columns_at_fault(effect.spec, effect.column, effect.signal)
-        # A fault in one column explains nothing that reads only the others.
-        return bool(reached.intersection([*own, ROWS, ANY]) if own else reached) and bool(self.at_stake)
-
 
 def grouped(graph: StoredGraph, importance: Importance, failing: Sequence[DetectedFailure]) -> list[Group]:
-    """Groups the failures by the one that explains them, upstream first."""
-    flows = _flows_into(graph, {each.spec.key for each in failing})
-    on_node: dict[str, list[DetectedFailure]] = {}
-    for detected in failing:
-        on_node.setdefault(detected.spec.key, []).append(detected)
-    groups: list[Group] = []
-    above: dict[str, set[int]] = {}
-    for key in build_order(flows):
-        above[key] = {index for source in flows.predecessors(key) for index in above.get(source, ())}
-        for detected in on_node.get(key, ()):
-            cause = next(
-                (groups[index] for index in sorted(above[key]) if groups[index].explains(detected)), None
-            )
-            if cause:
-                cause.members.append(detected)
-            else:
-                above[key].add(len(groups))
-                columns = columns_at_fault(detected.spec, detected.column, detected.signal)
-                groups.append(Group([detected], columns, graph, importance))
-    return groups
+    """Upstream first."""
+
+    def columns(each: DetectedFailure) -> list[str]:
+        return columns_at_fault(each.spec, each.finding.column, each.finding.signal)
+
+    @cache
+    def reach(each: DetectedFailure) -> Reach:
+        return Reach(graph, each.spec, columns(each))
+
+    def reaches(cause: DetectedFailure, effect: DetectedFailure) -> bool:
+        lasts = cause.finding.signal in UNBUILT or effect.since <= cause.end + CARRIES_OVER
+        if effect.end <= cause.since or not lasts:
+            return False
+        if not columns(cause) or effect.finding.signal == Signal.SKIPPED:
+            return True
+        # A fault in one column explains nothing that reads only the others.
+        reached = {visit.column for visit in reach(cause).path.visits.get(effect.key, ())}
+        own = columns(effect)
+        return bool((reached & {*own, ROWS, ANY} if own else reached) and importance.first_in(reach(cause)))
+
+    def at_stake(members: list[DetectedFailure]) -> NodeSpec | None:
+        # A test that stops the build is felt beyond its column.
+        stops = any(each.finding.signal == Signal.SKIPPED for each in members)
+        return importance.first_in(Reach(graph, members[0].spec) if stops else reach(members[0]))
+
+    flows = _flows_into(graph, {each.key for each in failing})
+    causes = causes_of(failing, flows, reaches)
+    places = {key: place for place, key in enumerate(build_order(flows))}
+    groups: dict[DetectedFailure, list[DetectedFailure]] = defaultdict(list)
+    for each in sorted(failing, key=lambda each: (each in causes, places[each.key])):
+        groups[origin_of(each, causes)].append(each)
+    return [Group(members, partial(at_stake, members)) for members in groups.values()]
 
 
 def _flows_into(graph: StoredGraph, keys: Collection[str]) -> "nx.DiGraph[str]":

@@ -10,10 +10,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from graph.core.periods import label_of
-from graph.core.results import Evidence, EvidenceKind, Suspect
+from graph.core.results import Evidence, Suspect
 from graph.core.words import counted, listed
 from graph.incidents import actions, detection, lifecycle
-from graph.incidents.failures import DetectedFailure, Rule
+from graph.incidents.failures import DetectedFailure, Rule, held_failure
 from graph.incidents.grouping import Group, grouped
 from graph.incidents.reach import Importance
 from graph.incidents.results import Happening
@@ -23,8 +23,6 @@ from graph.lookup.stored_graph import StoredGraph
 from graph.models.incident_summary import IncidentSummary
 from graph.models.incidents import Failure, Incident
 from graph.project.specs import NodeSpec
-from graph.state.check_kinds import check_id
-from graph.state.findings import Signal
 
 STORM = f"{lifecycle.OUTSIDE}many failures"
 
@@ -76,14 +74,7 @@ def _assign_to_incidents(graph: StoredGraph, rule: Rule, new: list[DetectedFailu
     held = list(Failure.objects.filter(cleared_at=None, incident__resolved_at=None))
     specs = graph.nodes({each.node for each in held})
     incident_ids = {(each.node, each.name, each.column): each.incident_id for each in held}
-    earlier = [
-        DetectedFailure(
-            specs[f.node], f.name, f.column, Signal[f.signal], "", f.message,
-            f.period_start - timedelta(hours=rule.within_hours), f.period_start, f.period_end, False,
-        )
-        for f in held
-        if f.node in specs
-    ]  # fmt: skip
+    earlier = [held_failure(specs[each.node], each, rule) for each in held if each.node in specs]
     placed = True
     for group in grouped(graph, Importance(graph, rule.tier), earlier + new):
         joining = [each for each in group.members if each.identity not in incident_ids]
@@ -107,7 +98,7 @@ def _open_or_join(group: Group, joining: list[DetectedFailure], incident_ids: li
         return _join(incident_ids[0], joining)
     if existing := lifecycle.unresolved(root.spec.key):
         return _join(existing.id, joining)
-    if not any(each.is_new for each in joining) or not (at_stake := group.at_stake):
+    if not any(each.is_new for each in joining) or not (at_stake := group.at_stake()):
         return None
     if not incident_ids and _is_storm(rule):
         with transaction.atomic():
@@ -129,9 +120,7 @@ def _case(group: Group, at_stake: NodeSpec) -> Case:
     suspects = inquiry.walk.suspects
     blamed = next((each for each in suspects if each.confident and root.spec.ref in each.inherited_by), None)
     if not blamed:
-        kind = EvidenceKind.CHECK if root.name else EvidenceKind.LOAD
-        subject = check_id(root.name, root.column) if root.name else ""
-        evidence = Evidence(kind, root.spec.ref, root.message, subject)
+        evidence = Evidence(root.finding.kind, root.spec.ref, root.message, root.finding.subject)
         bare = Suspect(root.spec.ref, root.headline, True, [evidence], [])
         blamed = msgspec.structs.replace(
             next((s for s in suspects if s.node == root.spec.ref), bare), confident=True
@@ -194,8 +183,9 @@ def _join(id: int, failing: list[DetectedFailure]) -> None:
     failing = [each for each in failing if each.identity not in held]
     rows = [
         Failure(
-            incident=incident, node=each.spec.key, name=each.name, column=each.column,
-            signal=each.signal.name, message=each.message, period_start=each.start, period_end=each.end,
+            incident=incident, node=each.spec.key, name=each.name, column=each.finding.column,
+            signal=each.finding.signal.name, message=each.message,
+            period_start=each.start, period_end=each.end,
         )
         for each in failing
     ]  # fmt: skip

@@ -26,7 +26,7 @@ from graph.project.specs import NodeSpec
 from graph.questions.walk import walk_along
 from graph.replay.amounts import share_in_words
 from graph.state.findings import Finding
-from graph.state.health import WORTH_A_WARNING, condition_of
+from graph.state.health import condition_of
 from graph.state.records import Records
 from graph.walk.moments import WalkContext, trace
 
@@ -235,8 +235,7 @@ def _beginning(
         return change.at, _edited_columns(traced, spec, change.at)
 
     def findings(period: Period) -> list[Finding]:
-        found = condition_of(spec, records, period, None).findings
-        return [each for each in found if each.weight >= WORTH_A_WARNING / 2]
+        return condition_of(spec, records, period, None).findings
 
     subjects = {each.subject for each in suspect.evidence if each.node == suspect.node}
     cited = [each for each in findings(period) if each.subject in subjects]

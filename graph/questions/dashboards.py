@@ -9,18 +9,16 @@ from graph.core.names import Kind
 from graph.core.results import Dashboard, Health, Overview, Tile
 from graph.core.words import counted
 from graph.lookup.briefs import brief, brief_fields
-from graph.lookup.graph_view import Target
 from graph.lookup.paths import upstream
 from graph.lookup.stored_graph import StoredGraph, decode_spec
 from graph.project.specs import NodeSpec
 from graph.questions.next_steps import next_steps
-from graph.state.health import WORTH_A_WARNING
-from graph.state.records import records_for
+from graph.state.findings import Grade
 from graph.suspects.ranking import rank
 from graph.walk.changes import changes_on
 from graph.walk.dashboard_layout import LOOSE_TILES, dashboard_layout
 from graph.walk.hops import conditions_on, hops_of
-from graph.walk.moments import WalkContext, period_named
+from graph.walk.moments import Tracer, WalkContext, period_named
 
 ENDS_SHOWN = 60
 ENDS_SORTED = 500
@@ -83,20 +81,14 @@ def _ends(graph: StoredGraph) -> list[NodeSpec]:
 def dashboard(ref: str, period: str | None = None) -> Dashboard:
     graph, spec, places, shown = dashboard_layout(ref, period)
     tiles = graph.nodes([place.tile for place in places])
-    paths = {key: upstream(graph, Target(tile)) for key, tile in tiles.items()}
-    records = records_for(
-        graph, {key: node for path in paths.values() for key, node in path.nodes.items()}, shown
-    )
+    tracer = Tracer(period)
     return Dashboard(
         **brief_fields(spec),
         description=spec.description,
         url=spec.url,
         period=shown,
         tiles=[
-            _tile(
-                place,
-                WalkContext(graph, Target(tiles[place.tile]), paths[place.tile], shown, records, None, []),
-            )
+            _tile(place, tracer.trace(tiles[place.tile].ref, upstream))
             for place in sorted(places, key=lambda place: (place.row, place.column))
             if place.tile in tiles
         ],
@@ -122,19 +114,17 @@ def _tile(place: Placement, traced: WalkContext) -> Tile:
 
 
 def _health(traced: WalkContext) -> tuple[Health, str]:
-    """A tile's health, naming the hop where the trouble seems to have begun."""
+    """A tile's health, naming the suspect that its walk would."""
     conditions = conditions_on(traced)
     troubled = [
         each.state.status
         for each in conditions.values()
-        if each.findings and each.findings[0].weight >= WORTH_A_WARNING
+        if each.findings and each.findings[0].grade >= Grade.WARNING
     ]
-    ranking = rank(traced, hops_of(traced, conditions), conditions, changes_on(traced), None)
-    # An edit made since then is a lead for someone who doubts the number, but no reason to doubt it.
-    top = next((each for each in ranking.suspects if not each.later), None)
+    top = rank(traced, hops_of(traced, conditions), conditions, changes_on(traced), None).alarm
     nodes = traced.path.nodes
-    failed = [nodes[key] for key, each in conditions.items() if each.state.status == Health.FAILED]
-    if top and (top.confident or any(spec.ref == top.node for spec in failed)):
+    failed = [key for key, each in conditions.items() if each.state.status == Health.FAILED]
+    if top:
         title = next(spec.title for spec in nodes.values() if spec.ref == top.node)
         status = Health.FAILED if Health.FAILED in troubled else Health.WARN
         return status, top.headline if top.node == traced.target.spec.ref else f"{title}: {top.headline}"

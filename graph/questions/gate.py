@@ -12,9 +12,10 @@ from graph.lookup.briefs import brief_fields
 from graph.lookup.ordering import arrange
 from graph.lookup.paths import upstream
 from graph.project.specs import NodeSpec
-from graph.state.findings import Signal
+from graph.state.findings import UNBUILT
 from graph.state.health import Condition
 from graph.state.load_schedule import LoadSchedule
+from graph.state.wording import message
 from graph.walk.hops import conditions_on
 from graph.walk.moments import trace
 
@@ -52,8 +53,8 @@ def gate(ref: str, period: str, strict: bool = False) -> Gate:
 
 
 def _reasons(spec: NodeSpec, condition: Condition, period: Period) -> Iterator[str]:
-    unbuilt = [each for each in condition.findings if each.signal == Signal.NOT_BUILT]
-    yield from (each.message for each in unbuilt)
+    unbuilt = [each for each in condition.findings if each.signal in UNBUILT]
+    yield from map(message, unbuilt)
     if not unbuilt and _awaited(spec, condition, period):
         yield "Its load for this period has not arrived yet."
     bad = [

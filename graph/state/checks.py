@@ -10,17 +10,15 @@ from itertools import takewhile
 from django.utils.timezone import get_default_timezone
 
 from graph.core.facts import CheckStatus
-from graph.core.local_time import day
 from graph.core.periods import Period, label_of
-from graph.core.results import CheckKind, CheckResult, EvidenceKind
+from graph.core.results import CheckKind, CheckResult
 from graph.project.specs import NodeSpec
 from graph.state.baselines import Deviation, deviation_from
-from graph.state.check_kinds import SIGNALS, check_id, label
-from graph.state.findings import AnomalyCode, Finding, Signal
+from graph.state.check_kinds import SIGNALS, check_id
+from graph.state.findings import AnomalyCode, Finding, Grade, Signal
 from graph.state.records import CheckRecord
 
-_SEVERITY = {CheckStatus.FAIL: 0.9, CheckStatus.WARN: 0.65, CheckStatus.ERROR: 0.19}
-_VERBS = {CheckStatus.FAIL: "failed", CheckStatus.WARN: "warned", CheckStatus.ERROR: "could not run"}
+_GRADES = {CheckStatus.FAIL: Grade.FAILURE, CheckStatus.WARN: Grade.WARNING, CheckStatus.ERROR: Grade.FAINT}
 _ANOMALIES = {
     CheckStatus.FAIL: AnomalyCode.CHECK_FAILED,
     CheckStatus.WARN: AnomalyCode.CHECK_WARNED,
@@ -31,8 +29,11 @@ OUT_OF_LINE_SIGMAS = 5
 IN_LINE_SIGMAS = 3
 # A check that failed in more than this share of the periods before is chronic.
 CHRONIC_SHARE = 0.15
-FAINT = 0.28
 LONGEST_INCIDENT = 7
+# A measure that stays within this multiple of the usual has not moved, however steady it was.
+LEAST_MOVE = 1.18
+# A count of faults must pass its earlier peak by this multiple.
+ABOVE_THE_PEAK = 1.3
 
 
 def series_of(records: Sequence[CheckRecord]) -> dict[tuple[str, str], list[CheckRecord]]:
@@ -54,7 +55,7 @@ def series_of(records: Sequence[CheckRecord]) -> dict[tuple[str, str], list[Chec
 def read_checks(
     records: Sequence[CheckRecord], period: Period, spec: NodeSpec, columns: Collection[str] | None
 ) -> tuple[list[CheckResult], list[Finding]]:
-    """`columns` are those on the path; None where any may be."""
+    """`columns` are those on the path; None where any may be. The findings are of all checks."""
     results, findings = [], []
     for (name, column), series in series_of(records).items():
         current = [each for each in series if period.overlaps(each.period_start, each.period_end)]
@@ -70,9 +71,10 @@ def read_checks(
             and all(each.status != CheckStatus.PASS for each in series)
         ):
             found = []
-        if found and on_path:
-            findings.append(max(found, key=lambda each: each.weight)._replace(cites=check_id(name, column)))
-        usual = all(each.weight == FAINT for each in found)
+        if found:
+            worst = max(found, key=lambda each: each.grade)
+            findings.append(worst._replace(names=(name,), column=column, cites=check_id(name, column)))
+        usual = not any(_is_news(each, current[0].period_start) for each in found)
         for each in [each for each in current if each.status != CheckStatus.PASS] or current[-1:]:
             results.append(_result(each, on_path, chronic=each.status != CheckStatus.PASS and usual))
     results.sort(key=lambda each: (each.status == "pass", not each.on_path, each.chronic, each.check))
@@ -102,8 +104,7 @@ def unrun_checks(records: Sequence[CheckRecord], period: Period) -> Finding | No
         for back in (2, 7)
     ):
         return None
-    message = "Its checks did not run for this period, so it may not have been built."
-    return Finding(EvidenceKind.CHECK, Signal.NOT_BUILT, 0.55, "checks did not run", message)
+    return Finding(AnomalyCode.CHECKS_NOT_RUN, Signal.NOT_BUILT, Grade.WARNING)
 
 
 def bears_on(column: str, signal: Signal, spec: NodeSpec, columns: Collection[str] | None) -> bool:
@@ -129,8 +130,7 @@ def _finding(result: CheckRecord, earlier: list[CheckRecord], signal: Signal) ->
         return failure
     if abs(measure.sigmas) < IN_LINE_SIGMAS:
         # A fixed threshold trips on a quiet Sunday.
-        usual = f"{failure.message} Its value is in line with its history, though."
-        return failure._replace(weight=failure.weight * 0.35, message=usual)
+        return failure._replace(grade=Grade.FAINT)
     return failure._replace(signal=_directed(signal, measure.sigmas > 0))
 
 
@@ -152,54 +152,46 @@ def _failure(result: CheckRecord, earlier: list[CheckRecord], signal: Signal) ->
     if often or (len(streak) > 1 and not before):
         return None
 
-    # Each earlier failure makes this one less of a surprise.
-    days = (result.period_start - streak[-1].period_start).days if streak else 0
-    weight = _SEVERITY[status] * 0.94**days * (1, 0.8, 0.55, 0.4)[min(failures, 3)]
-    if days > LONGEST_INCIDENT:
-        weight = FAINT
-    if not before:
-        weight *= 0.4 if streak else 0.85
-        history = "There is no passing run on record to compare with."
-    elif streak:
-        history = f"It has done so since {day(streak[-1].period_start)}."
-    elif failures:
-        history = f"It did so in {sum(map(as_bad, before))} of the {len(before)} periods before."
-    else:
-        history = f"It passed in the {len(before)} periods before." if before[1:] else "It passed before."
-    headline = f"{label(result.name, result.column)} {_VERBS[status]}"
-    detail = result.message.strip().rstrip(".").partition("\n")[0][:200]
-    detail = detail or (result.value and f"value {result.value}")
-    message = f"The check {headline}{detail and f' ({detail})'}. {history}"
-    if signal == Signal.ODD_VALUES and not result.column:
-        # A check that names no column may be about one that is off the path.
-        weight *= 0.75
-    signal = Signal.SCHEMA if status == CheckStatus.ERROR else signal
-    return Finding(
-        EvidenceKind.CHECK, signal, weight, headline, message, result.column, anomaly=_ANOMALIES[status]
+    is_surprise = failures < 2 and bool(before or not streak)
+    finding = Finding(
+        _ANOMALIES[status],
+        Signal.SCHEMA if status == CheckStatus.ERROR else signal,
+        min(_GRADES[status], Grade.FAILURE if is_surprise else Grade.WARNING),
+        times=tuple(each.period_start for each in streak[-1:]),
+        value=sum(map(as_bad, before)),
+        usual=len(before),
+        detail=result.message.strip() or (result.value and f"value {result.value}"),
     )
+    return finding if _is_news(finding, result.period_start) else finding._replace(grade=Grade.FAINT)
+
+
+def _is_news(finding: Finding, at: datetime) -> bool:
+    """A failure that began within the week, or a clear leap in the value of a check that always fails."""
+    if finding.anomaly == AnomalyCode.CHECK_OUT_OF_LINE:
+        return finding.grade >= Grade.WARNING
+    return all((at - since).days <= LONGEST_INCIDENT for since in finding.times)
 
 
 def _drift(result: CheckRecord, measure: Deviation, past: list[float], signal: Signal) -> Finding | None:
     """A finding for a value that leapt while its check went on passing, or went on failing."""
     if abs(measure.sigmas) < IN_LINE_SIGMAS or signal in (Signal.STALE, Signal.SCHEMA):
         return None
-    if measure.ratio is not None and 0.85 < measure.ratio < 1.18:
+    if measure.ratio is not None and 1 / LEAST_MOVE < measure.ratio < LEAST_MOVE:
         return None
     counts_faults = signal != Signal.ODD_VOLUME and (
         signal != Signal.ODD_VALUES or measure.usual <= 0 or result.status != "pass"
     )
     slack = 3 if measure.value.is_integer() else 0
-    if counts_faults and measure.value < 1.3 * max(past[:-2]) + slack:
+    if counts_faults and measure.value < ABOVE_THE_PEAK * max(past[:-2]) + slack:
         return None
-    name = label(result.name, result.column)
-    usual = past[-1] + measure.usual if measure.of_growth else measure.usual
-    message = f"The check {name} measured {result.value}, where about {usual:,.6g} is usual."
-    signal = signal if counts_faults else _directed(signal, measure.sigmas > 0)
-    weight = min(0.75, 0.35 + 0.04 * abs(measure.sigmas))
-    if abs(measure.sigmas) < OUT_OF_LINE_SIGMAS or (counts_faults and measure.value < 2 * max(past[:-2])):
-        weight = FAINT
-    headline, anomaly = f"{name} out of line", AnomalyCode.CHECK_OUT_OF_LINE
-    return Finding(EvidenceKind.CHECK, signal, weight, headline, message, result.column, anomaly=anomaly)
+    faint = abs(measure.sigmas) < OUT_OF_LINE_SIGMAS or (counts_faults and measure.value < 2 * max(past[:-2]))
+    return Finding(
+        AnomalyCode.CHECK_OUT_OF_LINE,
+        signal if counts_faults else _directed(signal, measure.sigmas > 0),
+        Grade.FAINT if faint else Grade.WARNING,
+        usual=past[-1] + measure.usual if measure.of_growth else measure.usual,
+        detail=result.value,
+    )
 
 
 def _directed(signal: Signal, higher: bool) -> Signal:

@@ -1,6 +1,7 @@
-"""Something about a hop that is new in the period."""
+"""What was observed about a hop in a period: categories and facts, with no weights and no sentences."""
 
-from enum import Enum, StrEnum, auto
+from datetime import datetime
+from enum import Enum, IntEnum, StrEnum, auto
 from typing import NamedTuple
 
 from graph.core.results import EvidenceKind
@@ -21,7 +22,8 @@ class Signal(Enum):
     LOWER_VALUES = auto()
     ODD_VALUES = auto()
     NOT_BUILT = auto()
-    """Failed, skipped, missing, or built before its input was."""
+    """Failed, missing, or built before its input was."""
+    SKIPPED = auto()
     STALE = auto()
     """It holds nothing recent, whether or not it was built."""
     LATE = auto()
@@ -31,13 +33,26 @@ class Signal(Enum):
     SCHEMA = auto()
 
 
+UNBUILT = frozenset({Signal.NOT_BUILT, Signal.SKIPPED})
+ROW_COUNTS = frozenset({Signal.MORE_ROWS, Signal.FEWER_ROWS, Signal.ODD_VOLUME})
+
+
+class Grade(IntEnum):
+    FAINT = 1
+    """It may be chance, or is no longer news. It changes no hop's health and opens no incident."""
+    WARNING = 2
+    FAILURE = 3
+    """A check or load newly failed, or a row count is far out of line."""
+
+
 class AnomalyCode(StrEnum):
-    """What was seen in a hop's checks or loads. Equal anomalies in two periods are one lasting fault."""
+    """What was seen. Equal anomalies in two periods are one lasting fault."""
 
     CHECK_FAILED = "check-failed"
     CHECK_WARNED = "check-warned"
     CHECK_ERRORED = "check-errored"
     CHECK_OUT_OF_LINE = "check-out-of-line"
+    CHECKS_NOT_RUN = "checks-not-run"
     LOAD_MISSING = "load-missing"
     LOAD_FAILED = "load-failed"
     LOAD_SKIPPED = "load-skipped"
@@ -50,28 +65,59 @@ class AnomalyCode(StrEnum):
     ROWS_GONE = "rows-gone"
     PARTITIONS_MISSING = "partitions-missing"
     SLOW_RUN = "slow-run"
+    BUILT_TOO_SOON = "built-too-soon"
+    MISSED_THE_BUILD = "missed-the-build"
+    ROW_RATIO = "row-ratio"
+    """It has more or fewer rows than its inputs' rows usually give."""
+    READER_ROWS = "reader-rows"
+    """A table whose rows follow this one's has more or fewer than usual."""
+    EDITED = "edited"
+    REPLAYED = "replayed"
+
+
+COMPARED_ROWS = {
+    AnomalyCode.MORE_ROWS,
+    AnomalyCode.FEWER_ROWS,
+    AnomalyCode.ROW_RATIO,
+    AnomalyCode.READER_ROWS,
+}
+"""A count that differs from the usual, which real trade can cause too."""
+_KINDS = {
+    AnomalyCode.CHECK_FAILED: EvidenceKind.CHECK,
+    AnomalyCode.CHECK_WARNED: EvidenceKind.CHECK,
+    AnomalyCode.CHECK_ERRORED: EvidenceKind.CHECK,
+    AnomalyCode.CHECK_OUT_OF_LINE: EvidenceKind.CHECK,
+    AnomalyCode.CHECKS_NOT_RUN: EvidenceKind.CHECK,
+    AnomalyCode.EDITED: EvidenceKind.CHANGE,
+    AnomalyCode.REPLAYED: EvidenceKind.PROBE,
+}
 
 
 class Finding(NamedTuple):
-    kind: EvidenceKind
+    anomaly: AnomalyCode
     signal: Signal
-    weight: float
-    """From 0 to 1: how sure it is, taken alone, that something went wrong here or upstream."""
-    headline: str
-    message: str
+    grade: Grade
+    names: tuple[str, ...] = ()
+    """Of the check, the partitions, or the other tables concerned."""
+    times: tuple[datetime, ...] = ()
+    """When it happened or began, then any time that this is compared with."""
+    value: float = 0
+    usual: float = 0
+    """With `value`: rows, partitions, seconds or a check's measure. For a failure: periods failed, of all."""
+    of_growth: bool = False
+    detail: str = ""
+    """The reporting tool's own words."""
     column: str = ""
-    ratio: float | None = None
-    """For a row count: against the usual."""
-    own: bool = False
-    """It cannot have been inherited from an input."""
-    anomaly: AnomalyCode | None = None
-    """Only for what the hop's own checks and loads show."""
     cites: str = ""
     """The id of its check or change."""
-    later: bool = False
-    """It is an edit made after the period."""
+    own: bool = False
+    """It cannot have been inherited from an input."""
+
+    @property
+    def kind(self) -> EvidenceKind:
+        return _KINDS.get(self.anomaly, EvidenceKind.LOAD)
 
     @property
     def subject(self) -> str:
         """For `Evidence.subject`."""
-        return self.cites or self.anomaly or ""
+        return self.anomaly if self.kind == EvidenceKind.LOAD else self.cites

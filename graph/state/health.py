@@ -13,17 +13,20 @@ from graph.core.words import counted
 from graph.project.specs import NodeSpec
 from graph.state.baselines import Deviation
 from graph.state.checks import counted_rows, read_checks
-from graph.state.findings import Finding, Signal
+from graph.state.findings import UNBUILT, Finding, Grade
 from graph.state.loads import Slot, read_loads, slots_of
 from graph.state.records import LoadRecord, Records
+from graph.state.wording import headline
 
 LOADS_SHOWN = 48
-WORTH_A_WARNING = 0.4
 
 
 class Condition(NamedTuple):
     state: HopState
     findings: list[Finding]
+    """The gravest first."""
+    off_path: list[Finding]
+    """Of checks on columns that do not decide the number."""
     volume: Deviation | None
     slots: list[Slot]
     rows: list[tuple[datetime, float]]
@@ -33,16 +36,19 @@ class Condition(NamedTuple):
 def condition_of(
     spec: NodeSpec, records: Records, period: Period, columns: Collection[str] | None
 ) -> Condition:
-    checks, findings = read_checks(records.checks, period, spec, columns)
+    checks, of_checks = read_checks(records.checks, period, spec, columns)
+    on_path = {check.id for check in checks if check.on_path}
     slots = slots_of(records.loads, spec)
     report = read_loads(slots, period, spec)
     loads = [_result(load) for load in records.loads_in(period)[-LOADS_SHOWN:]]
-    findings = sorted(findings + report.findings, key=lambda each: -each.weight)
+    findings = [each for each in of_checks if each.cites in on_path] + report.findings
+    findings.sort(key=lambda each: -each.grade)
     rows = [(slot.start, float(slot.rows)) for slot in slots if slot.rows is not None]
-    status, summary = _verdict(checks, loads, report.findings, findings)
+    status, summary = _verdict(checks, loads, findings)
     return Condition(
         HopState(status, summary, report.freshness, checks, loads),
         findings,
+        [each for each in of_checks if each.cites not in on_path],
         report.volume,
         slots,
         rows or counted_rows(records.checks),
@@ -50,17 +56,17 @@ def condition_of(
 
 
 def _verdict(
-    checks: list[CheckResult], loads: list[LoadResult], of_loads: list[Finding], findings: list[Finding]
+    checks: list[CheckResult], loads: list[LoadResult], findings: list[Finding]
 ) -> tuple[Health, str]:
     """The hop's health and its summary. A chronic or off-path failure only warns."""
     failing = [check for check in checks if check.status != CheckStatus.PASS]
     news = [check for check in failing if check.on_path and not check.chronic]
-    if unbuilt := [each for each in of_loads if each.signal == Signal.NOT_BUILT]:
-        return Health.FAILED, unbuilt[0].headline
+    if unbuilt := [each for each in findings if each.signal in UNBUILT]:
+        return Health.FAILED, headline(unbuilt[0])
     if failed := [check for check in news if check.status == CheckStatus.FAIL]:
         return Health.FAILED, f"{len(failed)} of {counted(len(checks), 'check')} failed"
-    if findings and findings[0].weight >= WORTH_A_WARNING:
-        return Health.WARN, findings[0].headline
+    if findings and findings[0].grade >= Grade.WARNING:
+        return Health.WARN, headline(findings[0])
     if news:
         return Health.WARN, f"{len(news)} of {counted(len(checks), 'check')} did not pass"
     if failing:

@@ -12,15 +12,17 @@ from graph.core.facts import LoadStatus
 from graph.core.local_time import day, when
 from graph.core.materialization import KEEPS_ROWS
 from graph.core.periods import Period
-from graph.core.results import EvidenceKind
-from graph.core.words import counted, duration, listed
+from graph.core.words import counted, duration
 from graph.project.specs import NodeSpec
 from graph.state.baselines import MIN_HISTORY, Deviation, deviation_from
-from graph.state.findings import AnomalyCode, Finding, Signal
+from graph.state.findings import AnomalyCode, Finding, Grade, Signal
 from graph.state.load_schedule import LoadSchedule, same_length
 from graph.state.records import LoadRecord
+from graph.state.wording import headline, message
 
-ODD_ROWS_SIGMAS = 4
+ROWS_SIGMAS = {Grade.FAINT: 2.3, Grade.WARNING: 4, Grade.FAILURE: 6}
+# A count is far out of line only if off by this many rows, and by this share: small tables gain a few daily.
+FAR_ROWS, FAR_SHARE = 10, 0.05
 FULL_REFRESH_PERIODS = 7
 MIN_GRACE = timedelta(hours=1)
 
@@ -91,10 +93,10 @@ def read_loads(slots: Sequence[Slot], period: Period, spec: NodeSpec) -> LoadRep
     gaps = []
     if earlier and allowed is not None:
         gaps = LoadSchedule(slots, earlier[-1]).overdue(period, allowed, timezone.now())
-    findings = [_missing(gaps, earlier, spec, whole=not current)] if gaps else []
+    findings = [_missing(gaps, earlier[-1], whole=not current)] if gaps else []
     if not current:
         if gaps or not earlier:
-            return LoadReport(findings[0].message if gaps else "", findings)
+            return LoadReport(message(findings[0]) if gaps else "", findings)
         return LoadReport(
             f"No load on record for this period. The last before it was {when(earlier[-1].ready_at)}.", []
         )
@@ -106,14 +108,14 @@ def read_loads(slots: Sequence[Slot], period: Period, spec: NodeSpec) -> LoadRep
         if _unbuilt_as_usual(slot, slots):
             continue
         findings += _failure(slot) or [
-            *_lateness(slot, allowed, spec),
-            *_odd_volume(slot, volume, earlier),
+            *_lateness(slot, allowed),
+            *_odd_volume(slot, volume),
             *_shrinkage(slot, earlier),
             *_partitions(slot, earlier),
             *_repeats(slot, earlier, spec),
             *_slowness(slot, earlier),
         ]
-    strongest = {each.signal: each for each in sorted(findings, key=lambda each: each.weight)}
+    strongest = {each.signal: each for each in sorted(findings, key=lambda each: each.grade)}
     known = [each for each in volumes if each]
     volume = max(known, key=lambda each: abs(each.sigmas)) if known else None
     return LoadReport(_freshness(current[-1], allowed, volumes[-1]), list(strongest.values()), volume)
@@ -133,19 +135,12 @@ def allowed_lag(earlier: list[Slot], spec: NodeSpec) -> timedelta | None:
     )
 
 
-def _finding(anomaly: AnomalyCode, signal: Signal, weight: float, headline: str, message: str) -> Finding:
-    return Finding(EvidenceKind.LOAD, signal, weight, headline, message, anomaly=anomaly)
-
-
-def _missing(gaps: list[datetime], earlier: list[Slot], spec: NodeSpec, whole: bool) -> Finding:
+def _missing(gaps: list[datetime], last: Slot, whole: bool) -> Finding:
+    finding = Finding(AnomalyCode.LOAD_MISSING, Signal.NOT_BUILT, Grade.FAILURE)
     if whole:
-        message = f"A load was due for this period, and none is on record since {when(earlier[-1].ready_at)}."
-    else:
-        hourly = earlier[-1].end - earlier[-1].start < timedelta(hours=23)
-        message = (
-            f"No load is on record for {listed(map(when if hourly else day, gaps))}, though one was due."
-        )
-    return _finding(AnomalyCode.LOAD_MISSING, Signal.NOT_BUILT, 0.85, "load missing", message)
+        return finding._replace(times=(last.ready_at,))
+    hourly = last.end - last.start < timedelta(hours=23)
+    return finding._replace(names=tuple(map(when if hourly else day, gaps)))
 
 
 def _unbuilt_as_usual(slot: Slot, slots: Sequence[Slot]) -> bool:
@@ -163,22 +158,21 @@ def _failure(slot: Slot) -> list[Finding]:
     for load in slot.final:
         if load.status != LoadStatus.SUCCESS:
             failed = load.status == LoadStatus.FAILED
-            what = "failed" if failed else "was skipped"
-            which = f"The load of partition {load.partition}" if len(slot.final) > 1 else "The load"
-            error = f": {load.error.strip().splitlines()[0][:200].rstrip('.')}" if load.error.strip() else ""
-            at = f" ({when(load.loaded_at)})" if load.timed else ""
-            message = f"{which} {what}{at}{error}."
-            anomaly, weight = (AnomalyCode.LOAD_FAILED, 0.95) if failed else (AnomalyCode.LOAD_SKIPPED, 0.85)
-            return [_finding(anomaly, Signal.NOT_BUILT, weight, f"load {load.status}", message)]
+            finding = Finding(
+                AnomalyCode.LOAD_FAILED if failed else AnomalyCode.LOAD_SKIPPED,
+                Signal.NOT_BUILT if failed else Signal.SKIPPED,
+                Grade.FAILURE,
+                names=(load.partition,) if len(slot.final) > 1 else (),
+                times=(load.loaded_at,) if load.timed else (),
+                detail=load.error,
+            )
+            return [finding]
     return []
 
 
-def _lateness(slot: Slot, allowed: timedelta | None, spec: NodeSpec) -> Iterator[Finding]:
-    if allowed is not None and (late := slot.ready_at - slot.end - allowed) > timedelta():
-        basis = "it was due" if spec.fresh_within_seconds else "the latest that is usual"
-        message = f"It loaded {when(slot.ready_at)}, {duration(late)} after {basis}."
-        # Weak alone: it has arrived by now, and does harm only if a later hop did not wait.
-        yield _finding(AnomalyCode.LOADED_LATE, Signal.LATE, 0.42, "loaded late", message)
+def _lateness(slot: Slot, allowed: timedelta | None) -> Iterator[Finding]:
+    if allowed is not None and slot.ready_at > (due := slot.end + allowed):
+        yield Finding(AnomalyCode.LOADED_LATE, Signal.LATE, Grade.WARNING, times=(slot.ready_at, due))
 
 
 def _volume(slot: Slot, earlier: list[Slot]) -> Deviation | None:
@@ -190,25 +184,24 @@ def _volume(slot: Slot, earlier: list[Slot]) -> Deviation | None:
     return None if slot.rows is None else deviation_from(history, slot.start, slot.rows, counts=True)
 
 
-def _odd_volume(slot: Slot, volume: Deviation | None, earlier: list[Slot]) -> Iterator[Finding]:
-    if volume is None or abs(volume.sigmas) < ODD_ROWS_SIGMAS:
-        return
-    more = volume.sigmas > 0
-    change = abs(volume.ratio - 1) if volume.ratio is not None else 1
-    weight = min(0.85, 0.35 + 0.06 * abs(volume.sigmas)) * min(1, 0.45 + 3 * change)
-    # A small table gains or loses a row or two in the ordinary course of business.
-    weight *= min(1, 0.5 + abs(volume.value - volume.usual) / 20)
-    if volume.of_growth:
-        moved = f"{'grew' if volume.value >= 0 else 'shrank'} by {counted(round(abs(volume.value)), 'row')}"
-        message = f"It {moved}, where it usually grows by about {volume.usual:,.0f}."
-    else:
-        message = f"It loaded {counted(volume.value, 'row')}, where about {volume.usual:,.0f} is usual."
-    headline = "no rows" if not slot.rows else _times(volume) or f"{'more' if more else 'fewer'} rows"
-    signal = Signal.MORE_ROWS if more else Signal.FEWER_ROWS
-    anomaly = (
-        AnomalyCode.NO_ROWS if not slot.rows else AnomalyCode.MORE_ROWS if more else AnomalyCode.FEWER_ROWS
-    )
-    yield _finding(anomaly, signal, weight, headline, message)._replace(ratio=volume.ratio)
+def grade_of_rows(sigmas: float, rows: float, usual: float) -> Grade | None:
+    is_far = abs(rows - usual) >= max(FAR_ROWS, FAR_SHARE * usual)
+    reached = [grade for grade, least in ROWS_SIGMAS.items() if abs(sigmas) >= least]
+    return max((grade for grade in reached if is_far or grade < Grade.FAILURE), default=None)
+
+
+def _odd_volume(slot: Slot, volume: Deviation | None) -> Iterator[Finding]:
+    if volume and (grade := grade_of_rows(volume.sigmas, volume.value, volume.usual)):
+        more = volume.sigmas > 0
+        anomaly = AnomalyCode.MORE_ROWS if more else AnomalyCode.FEWER_ROWS
+        yield Finding(
+            anomaly if slot.rows else AnomalyCode.NO_ROWS,
+            Signal.MORE_ROWS if more else Signal.FEWER_ROWS,
+            grade,
+            value=volume.value,
+            usual=volume.usual,
+            of_growth=volume.of_growth,
+        )
 
 
 def _shrinkage(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
@@ -219,8 +212,9 @@ def _shrinkage(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
         and slot.rows is not None
         and slot.rows < counts[-1]
     ):
-        message = f"It went from {counts[-1]:,} rows to {slot.rows:,}, and had never lost any before."
-        yield _finding(AnomalyCode.ROWS_GONE, Signal.FEWER_ROWS, 0.6, "rows gone", message)
+        yield Finding(
+            AnomalyCode.ROWS_GONE, Signal.FEWER_ROWS, Grade.WARNING, value=slot.rows, usual=counts[-1]
+        )
 
 
 def _partitions(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
@@ -229,9 +223,9 @@ def _partitions(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
         absent = sorted(
             {load.partition for load in earlier[-1].final} - {load.partition for load in slot.final}
         )
-        named = f": {listed(absent)} did not" if len(absent) == counts[-1] - len(slot.final) else ""
-        message = f"Only {len(slot.final)} of the usual {median(counts):.0f} partitions loaded{named}."
-        yield _finding(AnomalyCode.PARTITIONS_MISSING, Signal.FEWER_ROWS, 0.85, "partitions missing", message)
+        finding = Finding(AnomalyCode.PARTITIONS_MISSING, Signal.FEWER_ROWS, Grade.FAILURE)
+        names = tuple(absent) if len(absent) == counts[-1] - len(slot.final) else ()
+        yield finding._replace(names=names, value=len(slot.final), usual=median(counts))
 
 
 def _repeats(slot: Slot, earlier: list[Slot], spec: NodeSpec) -> Iterator[Finding]:
@@ -242,14 +236,12 @@ def _repeats(slot: Slot, earlier: list[Slot], spec: NodeSpec) -> Iterator[Findin
     if _is_replaced_whole(spec):
         return
     if slot.rebuilt and not spec.is_model:
-        message = "It loaded as many rows as in all the weeks before, as after a new snapshot."
-        yield _finding(AnomalyCode.RELOADED_IN_FULL, Signal.RERUN, 0.45, "loaded again in full", message)
+        yield Finding(AnomalyCode.RELOADED_IN_FULL, Signal.RERUN, Grade.WARNING)
     elif (
         successes(slot) > len(slot.final)
         and sum(successes(each) > len(each.final) for each in earlier) <= len(earlier) / 4
     ):
-        message = f"It was loaded again {when(slot.last_at)}. If loads append, its rows are there twice."
-        yield _finding(AnomalyCode.LOADED_TWICE, Signal.RERUN, 0.27, "loaded twice", message)
+        yield Finding(AnomalyCode.LOADED_TWICE, Signal.RERUN, Grade.FAINT, times=(slot.last_at,))
 
 
 def _is_replaced_whole(spec: NodeSpec) -> bool:
@@ -270,28 +262,12 @@ def _slowness(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
         and found.sigmas > 6
         and found.value > max(3 * found.usual, found.usual + 30)
     ):
-        actual, usual = (duration(timedelta(seconds=min(each, 1e9))) for each in (found.value, found.usual))
-        yield _finding(
-            AnomalyCode.SLOW_RUN,
-            Signal.SLOW,
-            0.15,
-            "slow run",
-            f"It ran for {actual}, where {usual} is usual.",
-        )
-
-
-def _times(volume: Deviation) -> str:
-    if volume.ratio is None or volume.ratio < 0:
-        return ""
-    figure = (
-        f"{volume.ratio:.2f}" if 0.85 < volume.ratio < 1.15 or volume.ratio < 0.1 else f"{volume.ratio:,.1f}"
-    )
-    return f"{figure}x the usual {'new ' if volume.of_growth else ''}rows"
+        yield Finding(AnomalyCode.SLOW_RUN, Signal.SLOW, Grade.FAINT, value=found.value, usual=found.usual)
 
 
 def _freshness(slot: Slot, allowed: timedelta | None, volume: Deviation | None) -> str:
     if not slot.succeeded:
-        return _failure(slot)[0].message
+        return message(_failure(slot)[0])
     parts = [f"Loaded {when(slot.last_at)}"]
     if allowed is not None:
         late = slot.ready_at - slot.end - allowed
@@ -299,6 +275,6 @@ def _freshness(slot: Slot, allowed: timedelta | None, volume: Deviation | None) 
     if slot.rebuilt:
         parts.append("in full")
     if slot.rows is not None:
-        odd = volume and abs(volume.sigmas) >= ODD_ROWS_SIGMAS and _times(volume)
-        parts.append(counted(slot.rows, "row") + (f" ({odd})" if odd else ""))
+        odd = [f" ({headline(each)})" for each in _odd_volume(slot, volume) if each.grade >= Grade.WARNING]
+        parts.append(counted(slot.rows, "row") + ("".join(odd) if slot.rows else ""))
     return ", ".join(parts) + "."

@@ -10,7 +10,7 @@ from graph.core.results import EvidenceKind, Health, Strip, StripCell
 from graph.project.specs import NodeSpec
 from graph.state.check_kinds import label
 from graph.state.checks import series_of
-from graph.state.findings import Signal
+from graph.state.findings import UNBUILT, Grade
 from graph.state.loads import Slot, read_loads, slots_of
 from graph.state.records import CheckRecord, Records
 
@@ -52,10 +52,10 @@ def _check_cell(series: list[CheckRecord], day: Period) -> StripCell:
 
 def _load_cell(slots: list[Slot], day: Period, spec: NodeSpec) -> StripCell:
     report = read_loads(slots, day, spec)
-    if any(finding.signal == Signal.NOT_BUILT for finding in report.findings):
+    if any(finding.signal in UNBUILT for finding in report.findings):
         status = Health.FAILED
     elif not any(day.overlaps(slot.start, slot.end) for slot in slots):
         return StripCell(day.label, Health.UNKNOWN, "no load on record")
     else:
-        status = Health.WARN if report.findings else Health.OK
+        status = Health.WARN if any(each.grade >= Grade.WARNING for each in report.findings) else Health.OK
     return StripCell(day.label, status, report.freshness)

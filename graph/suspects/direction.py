@@ -1,12 +1,13 @@
 """Whether what happened at a hop would move the number the way that it looks."""
 
 from collections import defaultdict
+from enum import Enum, auto
 
 from graph.core.results import Symptom
 from graph.core.sql_types import ROWS, Repeats, Role
 from graph.lookup.ordering import build_order, flows
 from graph.lookup.paths import Crossing, LineagePath
-from graph.state.findings import Finding, Signal
+from graph.state.findings import UNBUILT, Finding, Signal
 
 _MOVES = {
     Signal.DUPLICATES: 1,
@@ -18,19 +19,19 @@ _MOVES = {
     Signal.NULLS: -1,
     Signal.ORPHANS: -1,
     Signal.NOT_BUILT: -1,
+    Signal.SKIPPED: -1,
     Signal.STALE: -1,
     Signal.LATE: -1,
 }
 # A null can undo a deduction, and yesterday's balance can be higher than today's.
-_AGAINST_THE_SYMPTOM = {Signal.NULLS: 0.5, Signal.ORPHANS: 0.5, Signal.NOT_BUILT: 0.55, Signal.STALE: 0.55}
-_LOOKS_STALE = {
-    Signal.NOT_BUILT: 1,
-    Signal.STALE: 1,
-    Signal.LATE: 1,
-    Signal.FEWER_ROWS: 0.7,
-    Signal.CODE: 0.8,
-    Signal.SLOW: 1,
-}
+_CAN_GO_EITHER_WAY = {Signal.NULLS, Signal.ORPHANS, Signal.STALE, *UNBUILT}
+_LOOKS_STALE = {Signal.STALE, Signal.LATE, Signal.SLOW, Signal.FEWER_ROWS, Signal.CODE, *UNBUILT}
+
+
+class Fit(Enum):
+    LIKELY = auto()
+    POSSIBLE = auto()
+    IMPOSSIBLE = auto()
 
 
 class Direction:
@@ -52,19 +53,16 @@ class Direction:
         for key in reversed(build_order(flows(path))):
             self._pass_up(path, key, into[key])
 
-    def fit(self, finding: Finding, key: str) -> float:
-        """From 0, where it cannot explain the symptom, to 1."""
-        flattened = key not in self._counted and finding.signal in _MOVES
-        return self._fits_symptom(finding, key) * (0.4 if flattened else 1)
+    def is_flattened(self, finding: Finding, key: str) -> bool:
+        """It is about rows, and a grouping on the way hides how many there were."""
+        return key not in self._counted and finding.signal in _MOVES
 
-    def _fits_symptom(self, finding: Finding, key: str) -> float:
+    def fit(self, finding: Finding, key: str) -> Fit:
         if self._symptom == Symptom.STALE:
-            return _LOOKS_STALE.get(finding.signal, 0.35)
-        if self._symptom not in (Symptom.TOO_HIGH, Symptom.TOO_LOW, Symptom.EMPTY):
-            return 1
+            return Fit.LIKELY if finding.signal in _LOOKS_STALE else Fit.POSSIBLE
         moves = _MOVES.get(finding.signal)
-        if moves is None:
-            return 0.9 if finding.signal in (Signal.ODD_VALUES, Signal.ODD_VOLUME) else 1
+        if moves is None or self._symptom not in (Symptom.TOO_HIGH, Symptom.TOO_LOW, Symptom.EMPTY):
+            return Fit.LIKELY
         ways = self._signs[key, ROWS]
         if finding.signal in (Signal.HIGHER_VALUES, Signal.LOWER_VALUES):
             ways = self._signs[key, finding.column]
@@ -72,11 +70,12 @@ class Direction:
             ways = self._signs[key, finding.column] or ways
         wanted = 1 if self._symptom == Symptom.TOO_HIGH else -1
         if ways not in ({1}, {-1}):
-            return 1 if moves == wanted else 0.7
-        if finding.signal == Signal.FEWER_ROWS and key not in self._valued:
-            # What is missing from a lookup can as well slip past a filter as be dropped by a join.
-            return 1 if {moves * wanted} == ways else 0.55
-        return 1 if {moves * wanted} == ways else _AGAINST_THE_SYMPTOM.get(finding.signal, 0)
+            return Fit.LIKELY if moves == wanted else Fit.POSSIBLE
+        if {moves * wanted} == ways:
+            return Fit.LIKELY
+        # What is missing from a lookup can as well slip past a filter as be dropped by a join.
+        in_lookup = finding.signal == Signal.FEWER_ROWS and key not in self._valued
+        return Fit.POSSIBLE if in_lookup or finding.signal in _CAN_GO_EITHER_WAY else Fit.IMPOSSIBLE
 
     def _pass_up(self, path: LineagePath, key: str, crossings: list[Crossing]) -> None:
         signs = self._signs

@@ -6,9 +6,17 @@ from typing import NamedTuple
 
 from graph.core.experiments import Cause, CauseKind, Experiments
 from graph.core.results import Basis, Symptom
+from graph.state.findings import AnomalyCode, Finding, Grade, Signal
 
 # A cause that moves the number by less is not what anybody noticed.
 NOTICEABLE = 0.001
+_SIGNALS = {
+    CauseKind.EDIT: Signal.CODE,
+    CauseKind.REPEATED_KEYS: Signal.DUPLICATES,
+    CauseKind.OVERLAPPING_VERSIONS: Signal.DUPLICATES,
+    CauseKind.UNMATCHED_KEYS: Signal.ORPHANS,
+    CauseKind.NEW_LABEL: Signal.ODD_VALUES,
+}
 
 
 class Effect(NamedTuple):
@@ -72,6 +80,14 @@ class Effect(NamedTuple):
     @property
     def is_confident(self) -> bool:
         return self.is_new and self.is_proven
+
+    @property
+    def finding(self) -> Finding:
+        """By which it explains hints downstream. A mismatch or a source can be off in any way."""
+        signal = _SIGNALS.get(self.causes[0].kind, Signal.ODD_VOLUME)
+        return Finding(
+            AnomalyCode.REPLAYED, signal, Grade.FAILURE if self.is_proven else Grade.WARNING, own=True
+        )
 
 
 def effects_by_node(

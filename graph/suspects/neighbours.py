@@ -5,11 +5,9 @@ from datetime import datetime, timedelta
 
 import networkx as nx
 
-from graph.core.local_time import when
 from graph.core.periods import Period
-from graph.core.results import EvidenceKind
 from graph.lookup.paths import LineagePath
-from graph.state.findings import Finding, Signal
+from graph.state.findings import AnomalyCode, Finding, Grade, Signal
 from graph.state.health import Condition
 from graph.state.loads import Slot
 
@@ -52,20 +50,16 @@ def _blame(
 ) -> Iterator[tuple[str, Finding]]:
     """The table is at fault unless it ran at its usual time, before its input had arrived at all."""
     slot, theirs = pair
-    title, other = path.nodes[key].title, path.nodes[source].title
-    built, settled = when(slot.last_at), when(_settled(theirs))
     lags = sorted(each.ready_at - each.end for each, _ in earlier)
     ran_early = bool(lags) and slot.last_at - slot.end < lags[len(lags) // 10] - EARLY
     at_fault = ran_early or theirs.ready_at < slot.last_at
-    weight = 0.88 if earlier else 0.6
-    message = f"It was built {built}, before {other} had this period's data ({settled}), and not again since."
-    yield (
-        key,
-        Finding(EvidenceKind.LOAD, Signal.NOT_BUILT, weight, f"built before {other}", message, own=at_fault),
-    )
+    # With no earlier period, this may be their usual order.
+    grade, times = Grade.FAILURE if earlier else Grade.WARNING, (slot.last_at, _settled(theirs))
+    names = (path.nodes[source].title,)
+    yield key, Finding(AnomalyCode.BUILT_TOO_SOON, Signal.NOT_BUILT, grade, names, times, own=at_fault)
     if not at_fault:
-        message = f"It loaded {settled}, after {title} had been built without it ({built})."
-        yield source, Finding(EvidenceKind.LOAD, Signal.NOT_BUILT, weight, "missed the build", message)
+        names = (path.nodes[key].title,)
+        yield source, Finding(AnomalyCode.MISSED_THE_BUILD, Signal.NOT_BUILT, grade, names, times[::-1])
 
 
 def _ran_first(slot: Slot, source: Slot) -> bool:

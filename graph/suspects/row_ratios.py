@@ -8,12 +8,11 @@ from typing import NamedTuple
 import networkx as nx
 
 from graph.core.periods import Period
-from graph.core.results import EvidenceKind
-from graph.core.words import listed
 from graph.lookup.paths import LineagePath
 from graph.state.baselines import MIN_HISTORY, Deviation, accumulates, deviation_from
-from graph.state.findings import Finding, Signal
+from graph.state.findings import AnomalyCode, Finding, Grade, Signal
 from graph.state.health import Condition
+from graph.state.loads import grade_of_rows
 from graph.suspects.neighbours import nearest
 
 ODD_SIGMAS = 4.5
@@ -21,6 +20,8 @@ USUAL_SIGMAS = 3
 # Rows that vary more than this against an input's do not follow it.
 LOOSEST = 0.12
 MOST_INPUTS_COMBINED = 5
+# A sum of inputs must fit this much better for each one more, or chance would favour it.
+BETTER_FIT = 1.5
 Rows = dict[datetime, float]
 
 
@@ -52,24 +53,24 @@ def row_ratios_on(
         sizes = range(1, len(inputs) + 1) if len(inputs) <= MOST_INPUTS_COMBINED else (1, len(inputs))
         choices = [choice for size in sizes for choice in combinations(inputs, size)][-40:]
         measured = [each for choice in choices if (each := _row_ratio(own, choice, rows, period))]
-        # A sum of more inputs must fit 1.5 times better for each, or chance would favour it.
-        best = min(measured, key=lambda each: each.share.looseness * 1.5 ** len(each.inputs), default=None)
+        best = min(
+            measured, key=lambda each: each.share.looseness * BETTER_FIT ** len(each.inputs), default=None
+        )
         if best and best.share.looseness < LOOSEST:
             found[key] = best
     return found
 
 
 def row_ratio_finding(each: RowRatio, path: LineagePath) -> Finding:
-    share = each.share
-    word = "gained" if share.sigmas > 0 else "lost"
-    source = listed(path.nodes[key].title for key in each.inputs)
-    message = (
-        f"It made {each.own:,.0f} rows from the {each.theirs:,.0f} of {source}, where about "
-        f"{share.usual * each.theirs:,.0f} would be usual: rows were {word} on the way."
+    usual = each.share.usual * each.theirs
+    return Finding(
+        AnomalyCode.ROW_RATIO,
+        Signal.MORE_ROWS if each.share.sigmas > 0 else Signal.FEWER_ROWS,
+        grade_of_rows(each.share.sigmas, each.own, usual) or Grade.FAINT,
+        tuple(path.nodes[key].title for key in each.inputs),
+        value=each.own,
+        usual=usual,
     )
-    weight = min(0.85, 0.35 + 0.05 * abs(share.sigmas)) * min(1, 0.5 + 6 * abs((share.ratio or 0) - 1))
-    signal = Signal.MORE_ROWS if share.sigmas > 0 else Signal.FEWER_ROWS
-    return Finding(EvidenceKind.LOAD, signal, weight, f"rows {word} here", message, ratio=share.ratio)
 
 
 def _rows_per_period(rows: Iterable[tuple[datetime, float]], period: Period) -> Rows:

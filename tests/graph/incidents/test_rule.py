@@ -169,6 +169,18 @@ def test_a_failed_load_takes_in_the_skipped_ones_and_a_retry_recovers_it():
     assert detect() == []
 
 
+@pytest.mark.parametrize(("name", "column"), [("unique", "id"), ("not_null", "manager")])
+def test_a_failed_test_that_skips_two_models_is_one_incident(name, column):
+    built = {"app.stores": 1, "dim_stores": 2, "fct_orders": 4}
+    loads("2024-03-20", hours=built)
+    loads(count=1, hours={"app.stores": 1})
+    loads(count=1, hours={"dim_stores": 2, "fct_orders": 4}, status="skipped")
+    check("app.stores", name, column)
+    assert detect() == ["app.stores"]
+    assert Failure.objects.count() == 3
+    assert Notice.objects.get().as_summary().tile_count == 2
+
+
 def test_a_check_that_flaps_reopens_its_incident(clock):
     for hour, status in enumerate(["pass"] * 4 + ["fail", "pass", "fail"], 8):
         clock(f"2024-03-22T{hour + 1:02}:10")

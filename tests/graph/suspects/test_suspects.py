@@ -122,7 +122,7 @@ def test_fewer_refunds_make_net_revenue_too_high_and_not_too_low(shop):
 
 def test_rows_lost_between_two_hops_blame_the_later_one(shop):
     loads({"stg_orders": 0.9, "fct_orders": 0.9})
-    assert first() == "dwh.stg_orders"
+    assert lead() == "dwh.stg_orders"
 
 
 def test_rows_missing_at_the_source_are_an_application_incident(shop):
@@ -271,12 +271,16 @@ def daily(table, counts, status=lambda day: "success"):
 
 @pytest.mark.parametrize(
     ("counts", "symptom"),
-    [([1000] * 20 + [30000], "too-high"), ([1000] * 3 + [0], "empty")],
+    [([1000] * 20 + [30000], "too-high"), ([1000] * 3 + [100], "too-low")],
     ids=["fan-out", "short history"],
 )
 def test_a_gross_change_in_rows_is_seen(shop, counts, symptom):
     daily("fct_orders", counts)
-    assert first(symptom) == "dwh.fct_orders"
+    [top] = suspects(symptom)
+    # Only at a source does a row count alone convict.
+    assert (top.node, top.confident) == ("dwh.fct_orders", False)
+    daily("app.orders", counts)
+    assert first(symptom) == "app.orders"
 
 
 def test_noise_that_happens_to_rise_is_no_running_total(shop):
@@ -322,3 +326,41 @@ def test_a_repeated_key_is_no_likely_cause_where_nothing_counts_it(db, model, ti
     ingest({"m.sql": sql, "tiles.csv": f"dashboard,tile,sql\nSales,Number,select {tile} as n from made"})
     check("orders", "unique", "id")
     assert any(each.confident for each in walk("Number", DAY, Symptom.TOO_HIGH).suspects) is likely
+
+
+@pytest.mark.parametrize(
+    ("at", "other_loads", "counts"),
+    [("04:20", [], True), ("06:00", [], False), ("06:00", ["04:50", "05:40"], True)],
+    ids=["at once", "hours later", "after a long run"],
+)
+def test_an_edit_ingested_just_after_the_build_counts_for_it(shop, at, other_loads, counts):
+    loads()
+    for time in other_loads:
+        ingest({"loads.csv": csv("dataset,period,loaded_at", [("unrelated", DAY, f"2024-03-22 {time}")])})
+    edit(shop, "stg_orders.sql", "amount,", "amount / 100 as amount,", at=f"2024-03-22T{at}")
+    assert [each.node for each in suspects()] == ["dwh.stg_orders"] * counts
+    assert [change.later for change in walk("net revenue", DAY).changes] == [False] * counts
+    assert walk("net revenue", DAY, as_of="2024-03-22T04:10").suspects == []
+    assert suspects(period="2024-03-20") == []
+
+
+def test_an_edit_is_confident_only_where_it_alone_explains_a_failure(shop):
+    check("fct_orders", "accepted_range", "net")
+    edit(shop, "stg_orders.sql", "amount,", "amount / 100 as amount,", at=f"{DAY}T10:00")
+    assert first() == "dwh.stg_orders"
+    edit(shop, "refunded.sql", "sum(amount)", "sum(amount + 0)", at=f"{DAY}T11:00")
+    assert [each.confident for each in suspects()] == [False, False]
+
+
+def test_a_test_that_was_failing_while_models_were_built_did_not_skip_them(shop):
+    check("dim_stores", "not_null", "manager", failing=("2024-03-20", DAY))
+    loads(replace={"fct_orders": [("2024-03-22 04:00", "skipped", "", "")]})
+    assert first("stale") == "dwh.fct_orders"
+
+
+def test_a_tile_shows_an_edit_made_between_midnight_and_the_morning_load(shop):
+    loads()
+    edit(shop, "stg_orders.sql", "amount,", "amount / 100 as amount,", at="2024-03-22T00:30")
+    states = {tile.title: (tile.status, tile.summary) for tile in dashboard("Sales", DAY).tiles}
+    assert states["Net revenue"] == ("warn", "stg_orders: SQL changed")
+    assert states["Order count"][0] == "ok"
