@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from itertools import cycle, islice
-from pathlib import Path
 from random import Random
 
 from msgspec import Struct
@@ -65,14 +64,6 @@ class Script:
     def plus(self, events: list[Event]) -> "Script":
         return replace(self, events=[*self.events, *events])
 
-    def replay(self, database: str) -> Reading:
-        """Leaves a DuckDB file that holds the warehouse as it was when the question was asked."""
-        warehouse = self.scene.warehouse
-        simulation = Simulation(warehouse, database)
-        with simulation.connection:
-            simulation.run(days_from(warehouse.first_day, self.last_day), self.events)
-            return simulation.read(self.scene.tile, self.period, self.events, self.asked_at)
-
 
 @dataclass(frozen=True)
 class Played:
@@ -108,13 +99,6 @@ class Stage:
             if (number + 1) * _BRANCH_DAYS // len(slots) > number * _BRANCH_DAYS // len(slots):
                 self._since += self._simulation.run([self._today], self.past)
                 self._today += timedelta(1)
-
-    def save(self, script: Script, database: Path) -> None:
-        """As `Script.replay`, for the case just played, without running the shared history again."""
-        with self._simulation.branch():
-            self._simulation.run(days_from(self._today, script.last_day), script.events)
-            self._simulation.read(script.scene.tile, script.period, script.events, script.asked_at)
-            self._simulation.save(script.scene.path, database)
 
     def _attempt(self, name: str, kind: str) -> Played | None:
         rng = Random(f"{name} {kind}")

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
-from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import duckdb
@@ -62,9 +60,9 @@ class Reading(NamedTuple):
 
 
 class Simulation:
-    def __init__(self, warehouse: Warehouse, database: str = ":memory:") -> None:
+    def __init__(self, warehouse: Warehouse) -> None:
         self.warehouse = warehouse
-        self.connection = duckdb.connect(database, config={"threads": 1})
+        self.connection = duckdb.connect(config={"threads": 1})
         self._views: dict[str, str] = {}
         self._first_values: dict[tuple[str, Check], float] = {}
         for node in warehouse.nodes.values():
@@ -110,21 +108,6 @@ class Simulation:
             ends_early = bool(trend) and max(trend) < days[-1]
         found = [float(value) for value in values if value is not None]
         return Reading(sum(found) if found else None, ends_early)
-
-    def save(self, nodes: Sequence[Node], database: Path) -> None:
-        """By way of Parquet, since one transaction cannot write to two databases."""
-        settings: dict = {"threads": 1, "default_block_size": 16384}
-        with TemporaryDirectory() as scratch, duckdb.connect(database, config=settings) as copy:
-            copy.begin()
-            for node in (node for node in self.warehouse.nodes.values() if node in nodes):
-                copy.execute(f"create schema if not exists {node.name.partition('.')[0]}")
-                if node.build is Build.VIEW:
-                    copy.execute(self._views[node.name])
-                else:
-                    file = f"'{scratch}/{node.name}.parquet'"
-                    self.connection.execute(f"copy {node.name} to {file} (compression uncompressed)")
-                    copy.execute(f"create table {node.name} as from read_parquet({file})")
-            copy.commit()
 
     def _create(self, node: Node) -> None:
         execute = self.connection.execute

@@ -44,6 +44,10 @@ def grouped(graph: StoredGraph, importance: Importance, failing: Sequence[Detect
     def reach(each: DetectedFailure) -> Reach:
         return Reach(graph, each.spec, columns(each))
 
+    @cache
+    def most_important(each: DetectedFailure) -> NodeSpec | None:
+        return importance.first_in(reach(each))
+
     def reaches(cause: DetectedFailure, effect: DetectedFailure) -> bool:
         lasts = cause.finding.signal in UNBUILT or effect.since <= cause.end + CARRIES_OVER
         if effect.end <= cause.since or not lasts:
@@ -53,12 +57,12 @@ def grouped(graph: StoredGraph, importance: Importance, failing: Sequence[Detect
         # A fault in one column explains nothing that reads only the others.
         reached = {visit.column for visit in reach(cause).path.visits.get(effect.key, ())}
         own = columns(effect)
-        return bool((reached & {*own, ROWS, ANY} if own else reached) and importance.first_in(reach(cause)))
+        return bool((reached & {*own, ROWS, ANY} if own else reached) and most_important(cause))
 
     def at_stake(members: list[DetectedFailure]) -> NodeSpec | None:
         # A test that stops the build is felt beyond its column.
         stops = any(each.finding.signal == Signal.SKIPPED for each in members)
-        return importance.first_in(Reach(graph, members[0].spec) if stops else reach(members[0]))
+        return importance.first_in(Reach(graph, members[0].spec)) if stops else most_important(members[0])
 
     flows = _flows_into(graph, {each.key for each in failing})
     causes = causes_of(failing, flows, reaches)

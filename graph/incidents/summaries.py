@@ -25,7 +25,7 @@ from graph.models.incident_summary import IncidentSummary, Lead
 from graph.project.specs import NodeSpec
 from graph.questions.walk import walk_along
 from graph.replay.amounts import share_in_words
-from graph.state.findings import Finding
+from graph.state.findings import AnomalyCode, Finding
 from graph.state.health import condition_of
 from graph.state.records import Records
 from graph.walk.moments import WalkContext, trace
@@ -91,7 +91,9 @@ def case_of(inquiry: Inquiry, suspect: Suspect | None = None) -> Case:
         since, at_fault = _beginning(traced, spec, suspect, change)
         lead = _lead(suspect, spec, change)
         if suspect.confident and traced.graph.node(spec.key):
-            origin, columns = spec, at_fault
+            # A test that stops the build is felt beyond its column.
+            stops = any(each.subject == AnomalyCode.LOAD_SKIPPED for each in suspect.evidence)
+            origin, columns = spec, [] if stops else at_fault
     reach = Reach(traced.graph, origin, columns)
     # Whoever walks from a tile has seen that it is affected.
     tiles = ([start] if start.metric else []) + [tile for tile in reach.tiles if tile.key != start.key]

@@ -13,6 +13,8 @@ from graph.lookup.paths import upstream
 from graph.lookup.stored_graph import StoredGraph, decode_spec
 from graph.project.specs import NodeSpec
 from graph.questions.next_steps import next_steps
+from graph.replay.kept import recall
+from graph.replay.withholding import without_messages
 from graph.state.findings import Grade
 from graph.suspects.ranking import rank
 from graph.walk.changes import changes_on
@@ -121,12 +123,15 @@ def _health(traced: WalkContext) -> tuple[Health, str]:
         for each in conditions.values()
         if each.findings and each.findings[0].grade >= Grade.WARNING
     ]
-    top = rank(traced, hops_of(traced, conditions), conditions, changes_on(traced), None).alarm
-    nodes = traced.path.nodes
+    kept = recall(traced)
+    replay = without_messages(kept.experiments) if kept else None
+    top = rank(
+        traced, hops_of(traced, conditions), conditions, changes_on(traced), None, experiments=replay
+    ).alarm
     failed = [key for key, each in conditions.items() if each.state.status == Health.FAILED]
     if top:
-        title = next(spec.title for spec in nodes.values() if spec.ref == top.node)
-        status = Health.FAILED if Health.FAILED in troubled else Health.WARN
+        title = next((spec.title for spec in traced.path.nodes.values() if spec.ref == top.node), top.node)
+        status = Health.FAILED if top.confident and Health.FAILED in troubled else Health.WARN
         return status, top.headline if top.node == traced.target.spec.ref else f"{title}: {top.headline}"
     if failed:
         return Health.WARN, f"{counted(len(failed), 'failed hop')}, which may not affect it"

@@ -107,6 +107,8 @@ def _headline(hint: Hint, path: LineagePath) -> str:
         return wording.headline(hint.finding)
     if path.nodes[hint.key].metric:
         what = "tile edited"
+    elif path.nodes[hint.key].seed:
+        what = "seed edited"
     elif hint.finding.signal == Signal.SCHEMA:
         what = "schema changed"
     else:

@@ -123,7 +123,8 @@ def _candidates(
     ]
     causes = causes_of([*hints, *measured], observed.flows, reaches)
 
-    own, explained = defaultdict(list), defaultdict(list)
+    own: dict[str, list[Hint]] = defaultdict(list)
+    explained: dict[str, list[Hint]] = defaultdict(list)
     for hint in sorted(
         hints, key=lambda each: (each not in blockers.values(), -_weight(each), each in causes)
     ):

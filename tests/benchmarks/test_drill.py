@@ -4,12 +4,11 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
-import duckdb
 import pytest
 
 from benchmarks.drill import cases, running
 from benchmarks.drill.baselines import first_failing_check, topmost_anomaly
-from benchmarks.drill.cases import HEALTHY, HEALTHY_DAYS, INCIDENTS, Case, Stage
+from benchmarks.drill.cases import HEALTHY, HEALTHY_DAYS, INCIDENTS, Case
 from benchmarks.drill.design import design
 from benchmarks.drill.domains import SETS
 from benchmarks.drill.events import Mishap, Run, Tamper
@@ -127,17 +126,6 @@ def test_the_first_baseline_takes_the_nearest_failing_check_that_is_not_chronic(
         [CheckRow(name, "c", status, str(on), "", 1, "", "", moment(on, 27)) for name, status, on in outcomes]
     )
     assert first_failing_check(night.warehouse, night.tile, [day], log) == [mart, night.raw]
-
-
-def test_replaying_a_case_leaves_a_database_that_shows_the_same_number(tmp_path, short_history):
-    stage = Stage(PLOT)
-    played = next(stage.play(incidents=1, healthy_days=0))
-    database = str(tmp_path / "warehouse.duckdb")
-    assert played.script.replay(database).value == pytest.approx(played.case.shown_value)
-    stage.save(played.script, tmp_path / "saved.duckdb")
-    count = f"select count(*) from {played.script.scene.tile.parents[0]}"
-    with duckdb.connect(database) as replayed, duckdb.connect(tmp_path / "saved.duckdb") as saved:
-        assert saved.sql(count).fetchall() == replayed.sql(count).fetchall() != [(0,)]
 
 
 def test_a_tile_and_its_metric_take_one_place_in_a_ranking():
