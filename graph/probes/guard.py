@@ -77,12 +77,16 @@ def only_reads(tree: exp.Expr) -> bool:
     return not tree.find(*_CLAUSES)
 
 
+def objection(tree: exp.Expr) -> str:
+    """Why a query that holds this would be refused, as in "reads a file"; else empty."""
+    return next(filter(None, map(_objection, tree.walk())), "")
+
+
 def _check(tree: exp.Expr) -> None:
     if not isinstance(tree, (exp.Select, exp.SetOperation)):
         raise Refused("is not a single SELECT")
-    for node in tree.walk():
-        if reason := _objection(node):
-            raise Refused(reason)
+    if reason := objection(tree):
+        raise Refused(reason)
 
 
 def _objection(node: exp.Expr) -> str:

@@ -23,8 +23,9 @@ class NoRelation(Exception):
 class Relations:
     """Every tree that it returns is the caller's own to change."""
 
-    def __init__(self, graph: StoredGraph) -> None:
-        self.graph = graph
+    def __init__(self, graph: StoredGraph, dialect: str = "") -> None:
+        """SQL of no known dialect is read in this one, so that `/` means what it does in the warehouse."""
+        self.graph, self._dialect = graph, dialect
         self._parsed: dict[str, tuple[Statement, list[exp.Expr] | None]] = {}
         self._spellings: dict[str, dict[str, exp.Identifier]] = {}
         self._tables: dict[str, exp.Table] = {}
@@ -60,15 +61,7 @@ class Relations:
             raise NoRelation(f"{spec.title} is not made by one SQL query.")
         if spec.key in self._inlining or self._inlined > MAX_INLINED:
             raise NoRelation(f"{spec.title} reads itself, or too many queries that are not stored.")
-        query = self.written(spec, statement)
-        if (
-            isinstance(query, exp.Select)
-            and len(query.expressions) == len(spec.columns)
-            and not query.is_star
-        ):
-            for output, column in zip(list(query.expressions), spec.columns, strict=True):
-                if not isinstance(output, (exp.Alias, exp.Column)):
-                    output.replace(exp.alias_(output, self._spelled(spec, column.name)))
+        query = self.named(spec, statement)
         self._inlined = self._inlined + 1 if self._inlining else 0
         self._inlining.append(spec.key)
         try:
@@ -76,6 +69,22 @@ class Relations:
                 self.point(table, read)
         finally:
             self._inlining.pop()
+        return query
+
+    def named(self, spec: NodeSpec, statement: str = "") -> exp.Query:
+        """That SELECT as it was written, with each output under the name that the node gives it."""
+        query = first = self.written(spec, statement)
+        while isinstance(first, (exp.SetOperation, exp.Subquery)):
+            first = first.this
+        if (
+            isinstance(first, exp.Select)
+            and len(first.expressions) == len(spec.columns)
+            and not first.is_star
+        ):
+            for output, column in zip(list(first.expressions), spec.columns, strict=True):
+                has_name = isinstance(output, (exp.Alias, exp.Column))
+                if not has_name or output.output_name.lower() != column.name:
+                    output.replace(exp.alias_(output.unalias(), self._spelled(spec, column.name)))
         return query
 
     def written(self, spec: NodeSpec, statement: str = "") -> exp.Query:
@@ -117,11 +126,7 @@ class Relations:
     def point(self, table: exp.Table, spec: NodeSpec) -> None:
         """Makes a table in a query read the node, under the name by which the query knows it."""
         alias = table.args.get("alias") or exp.TableAlias(this=table.this.copy())
-        if select := table.parent_select:
-            for column in select.find_all(exp.Column):
-                if column.db and column.table.lower() == table.name.lower():
-                    column.set("db", None)
-                    column.set("catalog", None)
+        shorten_qualifiers(table)
         if is_inlined(spec):
             kept = {key: table.args.get(key) for key in ("joins", "pivots", "sample")}
             table.replace(exp.Subquery(this=self.query(spec), alias=alias, **kept))
@@ -136,8 +141,9 @@ class Relations:
         """Lineage's own parser puts stand-ins where it cannot read, so its trees must never be run."""
         if id not in self._parsed:
             statement = self.graph.statements([id])[id]
+            dialect = statement.sql.dialect or self._dialect
             try:
-                trees = [each for each in sqlglot.parse(statement.sql.text, statement.sql.dialect) if each]
+                trees = [each for each in sqlglot.parse(statement.sql.text, dialect) if each]
             except (SqlglotError, RecursionError, ValueError):
                 self._parsed[id] = statement, None
             else:
@@ -172,6 +178,14 @@ def is_inlined(spec: NodeSpec) -> bool:
     """It is stored nowhere, so reading it means running its SQL."""
     ephemeral = spec.materialization is Materialization.EPHEMERAL
     return ephemeral or (spec.kind not in RELATIONS and bool(spec.statements))
+
+
+def shorten_qualifiers(table: exp.Table) -> None:
+    """Makes `shop.orders.amount` `orders.amount`, which still holds once the table has an alias."""
+    for column in table.parent_select.find_all(exp.Column) if table.parent_select else ():
+        if column.db and column.table.lower() == table.name.lower():
+            column.set("db", None)
+            column.set("catalog", None)
 
 
 def without_databases(query: exp.Expr) -> exp.Expr:

@@ -1,14 +1,47 @@
 """Diagnoses a number: runs the experiments, and ranks what they find with the walk's other evidence."""
 
-from graph.core.experiments import Experiments
-from graph.core.results import Symptom
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+
+from django.utils import timezone
+from msgspec import structs
+
+from graph.compose.number import Adds
+from graph.core.experiments import Cause, Experiments
+from graph.core.facts import Layer, LoadStatus
+from graph.core.names import RELATIONS
+from graph.core.results import Basis, Symptom
+from graph.core.words import counted
+from graph.lookup.graph_view import Target
 from graph.lookup.paths import upstream
+from graph.lookup.stored_graph import StoredGraph
 from graph.probes.asking import Asker
-from graph.replay.results import Diagnosis, Replayed
+from graph.probes.masking import Masking
+from graph.probes.relations import NoRelation
+from graph.replay.findings import Findings
+from graph.replay.hops import probes_of, unknown
+from graph.replay.recomputing import Recomputing
+from graph.replay.repeats import Repeats
+from graph.replay.replayer import Measured, Replayer
+from graph.replay.results import Diagnosis, NotReplayed, Part, Replayed
+from graph.replay.sources.departures import USUAL_SIGMAS
+from graph.replay.sources.judging import Judged, judge_sources
+from graph.replay.undoing import Undoing
+from graph.replay.uses import uses_in
+from graph.replay.versions import Versions
+from graph.replay.worlds import World
+from graph.state.health import Condition
+from graph.state.records import records_for
 from graph.suspects.ranking import rank
-from graph.walk.changes import changes_on
+from graph.walk.changes import PathChange, changes_on
 from graph.walk.hops import conditions_on, hops_of
-from graph.walk.moments import trace
+from graph.walk.moments import WalkContext, trace
+from graph.walk.probed_hazards import mark_settled
+
+_ALL_HISTORY = datetime(1900, 1, 1, tzinfo=UTC)
+_NIGHTLY_BUILD = timedelta(hours=6)
+# A figure that someone expects is a round one.
+_AS_EXPECTED = 0.1
 
 
 def diagnose(
@@ -20,15 +53,193 @@ def diagnose(
     expected: float | None = None,
 ) -> Replayed:
     """Raises as `walk` does for a bad reference or period. What the warehouse refuses is "unknown"."""
-    traced = trace(ref, period, as_of, upstream)
-    conditions, experiments = conditions_on(traced), Experiments(usual=expected)
+    traced, asked_before = trace(ref, period, as_of, upstream), len(asker.asked)
+    conditions = conditions_on(traced)
     hops = hops_of(traced, conditions, symptom)
-    ranking = rank(traced, hops, conditions, changes_on(traced), symptom, experiments=experiments)
-    diagnosis = Diagnosis(
-        node=traced.target.spec.ref,
-        period=traced.period,
-        symptom=symptom,
-        verdict=ranking.verdict,
-        suspects=ranking.suspects,
+    mark_settled(hops.values(), traced.period)
+    present = _as_it_is_now(traced)
+    edits = changes_on(present._replace(pinned=True), since=_ALL_HISTORY)
+    result = Diagnosis(node=traced.target.spec.ref, period=traced.period, symptom=symptom, verdict="")
+    findings, failure = Findings(), ""
+    try:
+        replayer = replayer_for(present, asker)
+        judged = _experiment(replayer, findings, result, edits, conditions, traced.as_of)
+        _add_usual(result, replayer, findings, judged, expected)
+        result.probes = probes_of(hops, replayer, findings, judged)
+    except NoRelation as why:
+        findings, failure = Findings(), f"The number could not be replayed. {why}"
+        findings.not_replayed.append(NotReplayed(result.node, str(why).rstrip("."), traced.target.spec.title))
+        result.probes = [
+            unknown(hop, "The number could not be replayed.")
+            for hop in hops.values()
+            if hop.kind in RELATIONS
+        ]
+        for probe in result.probes:
+            probe.errors = [str(why)]
+
+    experiments = Experiments(
+        result.value,
+        result.usual,
+        tuple(findings.causes),
+        frozenset(findings.matching),
+        frozenset(findings.harmless),
+        frozenset(findings.usual_sources),
     )
-    return Replayed(diagnosis, experiments)
+    cited = {cause.change for cause in findings.causes}
+    changes = {
+        each.change.id: each for each in (*(e for e in edits if e.change.id in cited), *changes_on(traced))
+    }
+    ranking = rank(traced, hops, conditions, list(changes.values()), symptom, experiments=experiments)
+    result.suspects, result.cleared, result.not_replayed = (
+        ranking.suspects,
+        findings.cleared,
+        findings.not_replayed,
+    )
+    result.verdict = f"{failure} {ranking.verdict}" if failure else ranking.verdict
+    result.caveats = [*traced.caveats, *findings.caveats]
+    if asker.remaining <= 0:
+        result.caveats.append(
+            f"The budget of {counted(asker.limits.queries, 'query')} is spent, so some experiments were not run."
+        )
+    result.queries = len(asker.asked) - asked_before
+    _add_origin(result, findings, traced)
+    return Replayed(result, experiments)
+
+
+def replayer_for(traced: WalkContext, asker: Asker, masking: Masking | None = None) -> Replayer:
+    masking = masking or Masking(traced.graph)
+    loads = {
+        key: [each.loaded_at for each in records.loads if each.status == LoadStatus.SUCCESS]
+        for key, records in traced.records.items()
+    }
+    unrecorded = min(traced.period.end + _NIGHTLY_BUILD, timezone.now())
+    built_at = {key: max(loads.get(key) or [unrecorded]) for key in traced.path.nodes}
+    versions = Versions(traced.graph, masking, asker.dialect)
+    spec = traced.target.spec
+    target = (
+        Target(traced.graph.node(spec.tile) or spec, traced.target.column) if spec.tile else traced.target
+    )
+    return Replayer(versions, target, traced.path, traced.period, built_at, masking, asker)
+
+
+def _as_it_is_now(traced: WalkContext) -> WalkContext:
+    """The warehouse holds what today's SQL made of the period, unless a table proves to be older."""
+    graph = StoredGraph(build=traced.graph.build)
+    if traced.pinned or traced.as_of is None:
+        return traced
+    spec, column = graph.node(traced.target.spec.key), traced.target.column
+    if not spec or (column and not spec.may_have(column)):
+        return traced
+    path = upstream(graph, Target(spec, column))
+    return traced._replace(
+        graph=graph,
+        target=Target(spec, column),
+        path=path,
+        records=records_for(graph, path.nodes, traced.period),
+    )
+
+
+def _experiment(
+    replayer: Replayer,
+    findings: Findings,
+    result: Diagnosis,
+    edits: list[PathChange],
+    conditions: Mapping[str, Condition],
+    built_for_period: datetime | None,
+) -> Judged:
+    """Each stage works in the world that the last one put right, so that no fault is counted twice."""
+    (stored,) = replayer.compare([World()], "read the number")
+    if stored.error:
+        stored = replayer.figure(World(), "read the number")
+    if stored.error:
+        raise NoRelation(stored.error)
+    _add_value(result, replayer, stored, findings)
+    replayer.remember(World(), stored)
+    uses = uses_in(replayer)
+    repeats = Repeats(replayer, uses, conditions)
+    repairs = [each.repair for each in repeats.found]
+    recomputed = Recomputing(replayer, findings, edits, repairs, built_for_period, repeats.by_node).run()
+    clean = Undoing(replayer, findings, edits, recomputed.world, recomputed.unfelt).run()
+    clean = repeats.measure(findings, recomputed.world, clean, recomputed.unfelt)
+    judged = judge_sources(replayer, findings, clean, stored, uses_in(replayer))
+    blamed = {cause.key for cause in findings.causes}
+    for source in judged.sources:
+        why = replayer.pipeline.stopped[source.key]
+        if not why and source.key not in findings.usual_sources | blamed:
+            why = (
+                f"its figures could not be read: {source.error.rstrip('.')}"
+                if source.error
+                else "too few days to compare"
+                if source.date or source.parent
+                else "a source with no dates to compare"
+            )
+        if why:
+            findings.skip(source.spec, why)
+    return judged
+
+
+def _add_value(result: Diagnosis, replayer: Replayer, stored: Measured, findings: Findings) -> None:
+    window, number = replayer.window, replayer.reading.number
+    result.value, result.value_query, result.window = stored.value, stored.sql, window.covers
+    result.measure = number.measure.sql(replayer.asker.dialect)
+    days = [*window.history, *window.days]
+    result.periods, result.earlier = [day.isoformat() for day in days], len(window.history)
+    result.trend = [stored.by_day.get(day) for day in days] if stored.by_day else []
+    result.parts = [
+        Part(each.sql(replayer.asker.dialect), value, None)
+        for each, value in zip(number.parts, stored.parts, strict=False)
+    ]
+    if not window.covers:
+        findings.caveats.append("The tile shows no date, so its number covers all time.")
+    if number.is_of_rows and replayer.adds is Adds.NOT:
+        findings.caveats.append(
+            "The tile lists figures that do not add up. Where it has several for the period, this is their mean."
+        )
+    if replayer.period.end > timezone.now():
+        findings.caveats.append("The period is not over, so its sources' last day is not judged.")
+
+
+def _add_usual(
+    result: Diagnosis, replayer: Replayer, findings: Findings, judged: Judged, expected: float | None
+) -> None:
+    days = judged.days
+    if usual := days.usual():
+        result.usual = usual.usual - findings.in_history
+        result.usual_range = (
+            result.usual - USUAL_SIGMAS * usual.noise,
+            result.usual + USUAL_SIGMAS * usual.noise,
+        )
+    for place, part in enumerate(result.parts):
+        part.usual = days.usual_part(place, days.daily.parts[place] if days.daily.parts else None)
+    if expected is not None:
+        result.usual, result.usual_range, result.expected = expected, None, True
+        gap = (
+            (result.value or 0) - expected - sum(each.effect or 0 for each in findings.causes if each.is_new)
+        )
+        findings.causes = [_as_expected(each, gap) for each in findings.causes]
+
+
+def _as_expected(cause: Cause, gap: float) -> Cause:
+    """An old edit is the cause after all, where undoing it gives the figure that the user expects."""
+    if cause.is_new or cause.basis != Basis.REPLAYED or not cause.effect:
+        return cause
+    is_the_gap = abs(cause.effect - gap) <= _AS_EXPECTED * abs(gap)
+    return structs.replace(cause, is_new=True, is_proven=True) if is_the_gap else cause
+
+
+def _add_origin(result: Diagnosis, findings: Findings, traced: WalkContext) -> None:
+    new = [each for each in result.suspects if not each.long_standing and each.effect is not None]
+    if result.usual is not None and (result.value is not None or new):
+        result.unexplained = (result.value or 0) - result.usual - sum(each.effect or 0 for each in new)
+    first = result.suspects[0] if result.suspects else None
+    if not first or not first.basis or first.long_standing or not _fits(first.effect, result.symptom):
+        return
+    spec = next((each for each in traced.path.nodes.values() if each.ref == first.node), None)
+    result.origin, result.at_source = first.node, bool(spec and spec.layer == Layer.SOURCE)
+    result.segment = findings.segments.get(spec.key) if spec else None
+
+
+def _fits(effect: float | None, symptom: Symptom | None) -> bool:
+    if effect is None or symptom not in (Symptom.TOO_HIGH, Symptom.TOO_LOW):
+        return True
+    return (effect > 0) == (symptom == Symptom.TOO_HIGH)

@@ -1,0 +1,87 @@
+"""What the experiments have found so far."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from graph.core.experiments import Cause, CauseKind
+from graph.core.results import Basis
+from graph.project.specs import NodeSpec
+from graph.replay.results import Cleared, ClearedKind, NotReplayed, Segment
+
+
+@dataclass
+class Findings:
+    causes: list[Cause] = field(default_factory=list)
+    cleared: list[Cleared] = field(default_factory=list)
+    not_replayed: list[NotReplayed] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    matching: set[str] = field(default_factory=set)
+    harmless: set[str] = field(default_factory=set)
+    usual_sources: set[str] = field(default_factory=set)
+    segments: dict[str, Segment] = field(default_factory=dict)
+    """By the key of the node whose cause they carry."""
+    in_history: float = 0
+    """The effects of new causes that replay applies to earlier days too, so that history hides them."""
+
+    def cause(
+        self,
+        spec: NodeSpec,
+        kind: CauseKind,
+        headline: str,
+        message: str,
+        effect: float | None,
+        *,
+        is_new: bool,
+        is_proven: bool,
+        queries: list[str],
+        basis: Basis | None = Basis.REPLAYED,
+        since: datetime | None = None,
+        change: str = "",
+        later: bool = False,
+    ) -> None:
+        self.causes.append(
+            Cause(
+                key=spec.key,
+                node=spec.ref,
+                title=spec.title,
+                kind=kind,
+                effect=effect,
+                basis=basis,
+                is_new=is_new,
+                is_proven=is_proven,
+                headline=headline,
+                message=message,
+                queries=tuple(dict.fromkeys(filter(None, queries))),
+                change=change,
+                later=later,
+                since=since,
+            )
+        )
+
+    def clear(
+        self, spec: NodeSpec, kind: ClearedKind, why: str, queries: list[str], change: str = ""
+    ) -> None:
+        self.cleared.append(
+            Cleared(spec.ref, why, spec.title, kind, change, list(dict.fromkeys(filter(None, queries))))
+        )
+
+    def skip(self, spec: NodeSpec, why: str, change: str = "") -> None:
+        self.not_replayed.append(NotReplayed(spec.ref, why, spec.title, change))
+
+
+def amount(number: float | None) -> str:
+    """
+    >>> amount(35031.4), amount(0.03127), amount(None)
+    ('35,031', '0.03127', 'nothing')
+    """
+    if number is None:
+        return "nothing"
+    return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if abs(share) >= 0.095 or not share else f"{share:.1%}"
+
+
+def spelled(label: str | None) -> str:
+    return "null" if label is None else f"'{label}'"

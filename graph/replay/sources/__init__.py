@@ -1,0 +1,1 @@
+"""Tables that cannot be recomputed have only their own history to be held against."""

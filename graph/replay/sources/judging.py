@@ -1,0 +1,152 @@
+"""Judges each source by what its departures do to this number."""
+
+from typing import NamedTuple
+
+from graph.core.experiments import CauseKind
+from graph.core.results import Basis
+from graph.replay.findings import Findings
+from graph.replay.forecast import ENOUGH_DAYS, Expected
+from graph.replay.replayer import Measured, Replayer
+from graph.replay.results import ClearedKind
+from graph.replay.sources.departures import USUAL_SIGMAS, Departure, Departures
+from graph.replay.sources.dimensions import find_changed_input, undo_new_versions
+from graph.replay.sources.estimates import Estimate, estimates
+from graph.replay.sources.labels import repair_new_labels
+from graph.replay.sources.profiles import Profiler, Source
+from graph.replay.sources.unmatched import measure_unmatched
+from graph.replay.sources.usual import Days, days_of
+from graph.replay.uses import Uses, uses_in
+from graph.replay.windows import midnight
+from graph.replay.worlds import World
+
+_MOST_SOURCES = 5
+_MOST_DEPARTURES = 4
+_LONGEST_NEW_DAYS = 14
+
+
+class Judged(NamedTuple):
+    days: Days
+    sources: list[Source]
+    departures: dict[str, Departure]
+    """By source: the one that moved the number."""
+
+
+def judge_sources(
+    replayer: Replayer, findings: Findings, clean: World, stored: Measured, uses: Uses
+) -> Judged:
+    """`clean` has the replayed causes undone, so that none of them is found again here."""
+    uses = uses_in(replayer, clean) if clean.moment else uses
+    profiler = Profiler(replayer, clean, uses, findings.matching)
+    sources, days = profiler.run(), days_of(replayer, clean, stored)
+    measured = [each for each in sources if each.rows]
+    repaired = clean
+    for source in measured:
+        repaired = repair_new_labels(days, source, uses, findings, repaired)
+    if repaired != clean:
+        days = days_of(replayer, repaired, stored)
+    measure_unmatched(days, measured, profiler, findings, repaired)
+    undo_new_versions(replayer, findings, repaired)
+    find_changed_input(replayer, findings, repaired, stored, sources)
+
+    tests = {
+        each.key: Departures(
+            each, measured, profiler, days.over, {name for key, name in uses.counted if key == each.key}
+        )
+        for each in measured
+        if days.over
+    }
+    found = {key: list(each) for key, each in tests.items()}
+    explained = {
+        each.key
+        for each in findings.causes
+        if each.is_new and each.kind in (CauseKind.NEW_LABEL, CauseKind.UNMATCHED_KEYS)
+    }
+    suspicious = sorted(
+        (each for each in measured if found.get(each.key)), key=lambda each: not found[each.key][0].is_proven
+    )
+    judged, gap = Judged(days, sources, {}), _Gap(days, findings)
+    for source in suspicious[:_MOST_SOURCES]:
+        departures = [each for each in found[source.key] if source.key not in explained or each.is_empty][
+            :_MOST_DEPARTURES
+        ]
+        for departure, estimate in zip(
+            departures, estimates(days, source, departures) if departures else (), strict=True
+        ):
+            if gap.takes(source, departure, estimate):
+                _report(replayer, findings, source, departure, estimate)
+                judged.departures[source.key] = departure
+                break
+    blamed = {each.key for each in findings.causes} | {each.key for each in suspicious[_MOST_SOURCES:]}
+    for source in measured:
+        if source.key not in blamed and source.key in tests and tests[source.key].volume.days >= ENOUGH_DAYS:
+            findings.usual_sources.add(source.key)
+            why = (
+                "Its figures are usual."
+                if not found[source.key]
+                else "What is unusual in it does not move this number out of its usual range."
+            )
+            findings.clear(source.spec, ClearedKind.SOURCE, why, source.queries)
+    return judged
+
+
+class _Gap:
+    """How much of the number's distance from the usual is still to be explained."""
+
+    def __init__(self, days: Days, findings: Findings) -> None:
+        self._usual, self._findings = days.usual(), findings
+        estimated = sum(
+            each.effect or 0
+            for each in findings.causes
+            if each.is_new and each.kind == CauseKind.UNMATCHED_KEYS
+        )
+        self._value = None if days.value is None and not self._usual else (days.value or 0) - estimated
+
+    def takes(self, source: Source, departure: Departure, estimate: Estimate) -> bool:
+        effect = estimate.effect
+        if not effect:
+            return departure.is_proven or estimate.is_null
+        if abs(effect.usual) <= max(
+            2 * effect.noise, 0.001 * abs(self._usual.usual if self._usual else 0), 1e-9
+        ):
+            return False
+        if (
+            not departure.is_proven
+            and departure.affected is None
+            and not departure.keeps_rows
+            and self._usual
+            and self._value is not None
+        ):
+            # Volume alone counts only as far as the number itself is out of its range.
+            left = Expected(
+                0, max(self._usual.noise, effect.noise) if len(departure.days) > 1 else effect.noise
+            ).sigmas(self._value - self._usual.usual)
+            if abs(left) < USUAL_SIGMAS or left * effect.usual < 0:
+                return False
+        self._value = None if self._value is None else self._value - effect.usual
+        return True
+
+
+def _report(
+    replayer: Replayer, findings: Findings, source: Source, departure: Departure, estimate: Estimate
+) -> None:
+    since = departure.since or departure.days[0]
+    if departure.is_empty:
+        # That its parents' keys find no match in it is the same fault.
+        findings.causes = [
+            each
+            for each in findings.causes
+            if (each.key, each.kind) != (source.key, CauseKind.UNMATCHED_KEYS)
+        ]
+    reason = replayer.pipeline.stopped.get(source.key)
+    # What feeds a table that cannot be recomputed was not seen, so the fault may have begun there.
+    behind = f" It was not recomputed ({reason}), so the fault may have begun before it." if reason else ""
+    findings.cause(
+        source.spec, CauseKind.SOURCE, departure.headline, departure.message + behind,
+        estimate.effect.usual if estimate.effect else None,
+        is_new=(replayer.window.days[0] - since).days <= _LONGEST_NEW_DAYS,
+        is_proven=departure.is_proven and not reason and (bool(estimate.effect) or estimate.is_null),
+        basis=Basis.ESTIMATED if estimate.effect or estimate.is_null else None,
+        queries=[*source.queries[:1], estimate.sql], since=midnight(since),
+    )  # fmt: skip
+    if departure.segment:
+        findings.segments[source.key] = departure.segment

@@ -1,0 +1,170 @@
+"""A label that is new at a source, such as 'ENDED' for 'done', and that a filter or a join does not know."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, timedelta
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from graph.compose.columns import subject
+from graph.core.experiments import CauseKind
+from graph.core.results import Basis
+from graph.core.words import listed
+from graph.replay.findings import Findings, amount, spelled
+from graph.replay.forecast import ENOUGH_DAYS, Forecast
+from graph.replay.replacing import with_column
+from graph.replay.results import Segment
+from graph.replay.sources.departures import ODD_SIGMAS, USUAL_SIGMAS
+from graph.replay.sources.profiles import HOUR, MOST_LABELS, Of, Source, Tally
+from graph.replay.sources.usual import Days
+from graph.replay.uses import Uses
+from graph.replay.windows import midnight
+from graph.replay.worlds import World
+
+_NEW_FOR = timedelta(days=10)
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+
+
+class Meaning(NamedTuple):
+    label: str
+    """The known label that the new one stands for."""
+    is_sure: bool
+
+
+def repair_new_labels(days: Days, source: Source, uses: Uses, findings: Findings, clean: World) -> World:
+    """Returns the world with those put right that were a cause."""
+    replayer, spec = days.replayer, source.spec
+    for column, mix in source.mixes.items():
+        is_key = any(
+            column == each.column
+            for match in source.matches
+            for each in match.own
+            if any(match.unmatched.values())
+        )
+        readers = uses.labels.get((source.key, column), set())
+        if (
+            column == HOUR
+            or not (readers or is_key)
+            or not (new := _new_labels(source, mix, replayer.window.days))
+        ):
+            continue
+        is_many = max(source.totals[Of.DISTINCT, column].values()) > MOST_LABELS
+        meanings = dict(
+            _meanings(source, mix, new, replayer.window.days, guesses=bool(readers) and not is_many)
+        )
+        if not meanings:
+            continue
+        template = exp.case()
+        for label, meaning in meanings.items():
+            template = template.when(
+                exp.cast(subject(), "varchar").eq(exp.Literal.string(label)),
+                exp.Literal.string(meaning.label),
+            )
+        repair = with_column(replayer, source.key, column, template.else_(subject()))
+        having = clean.recomputing(replayer.pipeline.after(source.key))
+        repaired = replace(having, repairs=(*having.repairs, repair))
+        now, without = replayer.compare(
+            [having, repaired],
+            f"give the new labels of {spec.title} their old names",
+            source.key,
+            by_day=False,
+        )
+        is_sure = all(each.is_sure for each in meanings.values())
+        if (
+            now.error
+            or replayer.same(now.value, without.value)
+            or not (is_sure or _is_nearer(days, without.value))
+        ):
+            continue
+        first = next(iter(meanings))
+        rows = sum(
+            mix[label].rows[day] for label in meanings for day in replayer.window.days if day in source.rows
+        )
+        renamed = listed(f"{spelled(label)} as {spelled(each.label)}" for label, each in meanings.items())
+        titles = listed(sorted(map(replayer.pipeline.title, readers))) or "a join"
+        message = (
+            f"{rows:,.0f} rows have a value of {column} that is new, and that {titles} does not know. "
+            f"Read {renamed}, and the number is {amount(without.value)}, not {amount(now.value)}."
+        )
+        findings.cause(
+            spec, CauseKind.NEW_LABEL, f"a new value in {column}", message, replayer.effect(now.value, without.value),
+            is_new=True, is_proven=is_sure, basis=Basis.REPLAYED if is_sure else Basis.ESTIMATED, queries=[now.sql],
+            since=midnight(min(new[label] for label in meanings)),
+        )  # fmt: skip
+        findings.segments[source.key] = Segment(
+            spec.ref, column, first, f"{column} = {spelled(first)} is new."
+        )
+        clean = repaired
+    return clean
+
+
+def _new_labels(source: Source, mix: dict[str | None, Tally], window: list[date]) -> dict[str, date]:
+    """Each with its first day."""
+    settled = next(iter(source.rows)) + timedelta(days=ENOUGH_DAYS)
+    firsts = {
+        label: next((day for day, rows in each.rows.items() if rows), None) for label, each in mix.items()
+    }
+    return {
+        label: first
+        for label, first in firsts.items()
+        if label is not None and first and first >= max(settled, window[0] - _NEW_FOR)
+        if any(mix[label].rows.get(day) for day in window)
+    }
+
+
+def _meanings(
+    source: Source, mix: dict[str | None, Tally], new: dict[str, date], window: list[date], guesses: bool
+) -> Iterator[tuple[str, Meaning]]:
+    known = [label for label in mix if label is not None and label not in new]
+    for label, first in new.items():
+        if same := [each for each in known if _plain(each) == _plain(label)]:
+            yield label, Meaning(same[0], True)
+            continue
+        day = max((each for each in window if each in source.rows), key=lambda each: mix[label].rows[each])
+        share = mix[label].rows[day] / source.rows[day]
+        # A renamed label takes its share from one that was there. A new store takes a little from each.
+        losses = {each: _loss(source, mix[each], day, first) for each in known}
+        loser = max(known, key=lambda each: losses[each][0], default=None)
+        lost, sigmas = losses[loser] if loser else (0, 0)
+        rest = source.rows[day] - mix[label].rows[day]
+        expected = Forecast(source.rows, first).at(day)
+        is_extra = bool(expected and abs(rest - expected.usual) < abs(source.rows[day] - expected.usual))
+        if loser and sigmas >= ODD_SIGMAS and abs(lost - share) <= 0.25 * share and not is_extra:
+            is_gone = not mix[loser].rows[day]
+            is_clear = bool(expected and expected.sigmas(rest, expected.usual**0.5) <= -ODD_SIGMAS)
+            yield label, Meaning(loser, is_gone or is_clear)
+        elif guesses and (
+            close := get_close_matches(label, [e for e in known if _digits(e) == _digits(label)], 1, 0.75)
+        ):
+            yield label, Meaning(close[0], False)
+        elif guesses and loser and lost >= share / 2:
+            yield label, Meaning(loser, False)
+
+
+def _loss(source: Source, tally: Tally, day: date, first: date) -> tuple[float, float]:
+    """How much of its usual share of the rows a label lacks, and by how many sigmas."""
+    shares = {each: tally.rows[each] / rows for each, rows in source.rows.items() if rows and each < first}
+    if not (expected := Forecast(shares, first).at(first)):
+        return 0, 0
+    rows = source.rows[day]
+    chance = max((max(expected.usual * (1 - expected.usual), 0) / rows) ** 0.5, 0.5 / rows)
+    return expected.usual - tally.rows[day] / rows, -expected.sigmas(tally.rows[day] / rows, chance)
+
+
+def _is_nearer(days: Days, repaired: float | None) -> bool:
+    """Whether the repair leaves the number usual, or nearer to it."""
+    usual = days.usual()
+    if not usual or repaired is None:
+        return False
+    return abs(usual.sigmas(repaired)) < max(USUAL_SIGMAS / 2, abs(usual.sigmas(days.value or 0)))
+
+
+def _plain(label: str) -> str:
+    return _NOT_A_LETTER.sub("", label.casefold()) or label
+
+
+def _digits(label: str) -> str:
+    return "".join(filter(str.isdigit, label))

@@ -1,0 +1,191 @@
+"""Keys that find no match in the table that they are joined to."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+from functools import partial
+
+from sqlglot import exp
+
+from graph.compose.rewrites import KeepingUnmatched
+from graph.compose.steps import Composition, Step
+from graph.core.experiments import CauseKind
+from graph.core.results import Basis
+from graph.core.words import listed
+from graph.replay.batches import Question, ask_all
+from graph.replay.findings import Findings, percent, spelled
+from graph.replay.pipeline import Side
+from graph.replay.sources.departures import SURE_SIGMAS, Departure, on_days, share_rise
+from graph.replay.sources.estimates import estimates
+from graph.replay.sources.profiles import Match, Profiler, Source
+from graph.replay.sources.usual import Days
+from graph.replay.windows import midnight
+from graph.replay.worlds import World
+
+_EXAMPLES = 20
+_PLACEHOLDER = re.compile(
+    r"|-\d+|0+|9{3,}|unknown|none|null|n/?a|undefined|missing|guest|[0-]{20,}", re.IGNORECASE
+)
+_LONG_STANDING_FROM = 0.002
+
+
+def measure_unmatched(
+    days: Days, sources: list[Source], profiler: Profiler, findings: Findings, clean: World
+) -> None:
+    window = days.replayer.window.days
+    by_key = {each.key: each for each in sources}
+    standing = []
+    for source in sources:
+        for match in source.matches:
+            other = by_key.get(match.theirs[0].node)
+            is_lookup = not other or not (other.date or other.parent)
+            if rise := share_rise(match.unmatched, source.rows, window, window[0]):
+                _Unmatched(days, source, match, profiler, findings, clean).report(is_lookup, *rise)
+            elif is_lookup and (share := _share(source, match, window)) >= _LONG_STANDING_FROM:
+                standing.append((share, source, match))
+    for _, source, match in sorted(standing, key=lambda each: -each[0])[:2]:
+        unmatched_days = [day for day in window if match.unmatched.get(day)]
+        _Unmatched(days, source, match, profiler, findings, clean).report(True, unmatched_days, 0, 0, None)
+
+
+def _share(source: Source, match: Match, days: list[date]) -> float:
+    return sum(match.unmatched.get(day, 0) for day in days) / (
+        sum(source.rows.get(day, 0) for day in days) or 1
+    )
+
+
+class _Unmatched:
+    def __init__(
+        self, days: Days, source: Source, match: Match, profiler: Profiler, findings: Findings, clean: World
+    ) -> None:
+        self._days, self._source, self._match, self._profiler = days, source, match, profiler
+        self._findings, self._clean, self._replayer = findings, clean, days.replayer
+        self._other = self._replayer.versions.spec(match.theirs[0].node)
+
+    def report(
+        self, is_lookup: bool, on: list[date], sigmas: float, usual: float, since: date | None
+    ) -> None:
+        """With no `since`, every day has them."""
+        source, other = self._source, self._other
+        if any(
+            each.key in (source.key, other.key) and each.kind == CauseKind.NEW_LABEL
+            for each in self._findings.causes
+        ):
+            return
+        effect, basis, sql = self._effect(on, usual, is_new=bool(since))
+        if effect is not None and abs(effect) <= 1e-9 * abs(self._days.value or 0):
+            return
+        unknown, known = self._examples(on) if since else ([], [])
+        is_garbled = bool(unknown) and _are_garbled(unknown, known)
+        columns = listed(each.column for each in self._match.own)
+        message = (
+            f"{on_days(on, self._replayer.window.days)}{percent(_share(source, self._match, on))} of the rows of {source.spec.title} have a "
+            f"{columns} that {other.title} lacks"
+            + (f", such as {spelled(unknown[0])}" if unknown else "")
+            + (f", where {percent(usual)} is usual." if since else ". Earlier days have this too.")
+            + f" {self._replayer.pipeline.title(self._match.joined_in)} joins them."
+        )
+        blamed = source.spec if is_garbled else other
+        # With no sight of the keys, either table may be at fault.
+        is_proven = (
+            sigmas >= SURE_SIGMAS
+            and _share(source, self._match, on) >= 3 * usual
+            and bool(unknown or not is_lookup)
+        )
+        self._findings.cause(
+            blamed, CauseKind.UNMATCHED_KEYS,
+            f"unknown values in {columns}" if is_garbled else f"lacks rows that {source.spec.title} refers to" if is_lookup else "rows are missing",
+            message, effect, is_new=bool(since), is_proven=is_proven, basis=basis, queries=[sql],
+            since=midnight(since) if since else None,
+        )  # fmt: skip
+
+    def _effect(self, on: list[date], usual: float, is_new: bool) -> tuple[float | None, Basis | None, str]:
+        """Exact where the other table only lets rows through. Else the rows are taken to be like the others."""
+        replayer, match, other = self._replayer, self._match, self._other
+        path = replayer.path
+        only_joined = other.key in path.nodes and set(path.columns(other.key)) <= {
+            each.column for each in match.theirs
+        }
+        if match.is_inner and not usual and not path.makes_value(other.key):
+            having = self._clean.recomputing(replayer.pipeline.after(match.joined_in) | {match.joined_in})
+            kept = replace(having, rewrites=(*having.rewrites, KeepingUnmatched(match.joined_in, other.key)))
+            purpose = f"keep the rows with no match in {other.title}"
+            now, without = replayer.compare([having, kept], purpose, other.key, by_day=False)
+            if not now.error and (only_joined or not replayer.same(now.value, without.value)):
+                return replayer.effect(now.value, without.value), Basis.REPLAYED, now.sql
+        departure = Departure(
+            "",
+            "",
+            on,
+            False,
+            keeps_rows=True,
+            affected=self._profiler.lacks_match(match),
+            affected_rows=match.unmatched,
+        )
+        (estimate,) = estimates(self._days, self._source, [departure], of_history=is_new)
+        return (
+            (estimate.effect.usual, Basis.ESTIMATED, estimate.sql)
+            if estimate.effect
+            else (None, None, estimate.sql)
+        )
+
+    def _examples(self, on: list[date]) -> tuple[list[str], list[str]]:
+        """The commonest keys with no match, and some with one."""
+        own, theirs = self._match.own[0], self._match.theirs[0]
+        hides = self._replayer.masking.hides
+        if (
+            len(self._match.own) > 1
+            or hides(self._source.spec, own.column)
+            or hides(self._other, theirs.column)
+        ):
+            return [], []
+        questions = [
+            Question(own.node, partial(self._commonest, on[0], lacking), 1, _EXAMPLES)
+            for lacking in (True, False)
+        ]
+        answers = ask_all(
+            self._replayer, self._clean, questions, f"look at the keys that {self._other.title} lacks"
+        )
+        unknown, known = (
+            [str(row[0]) for row in sorted(each.rows, key=lambda row: -float(row[1] or 0))]
+            for each in answers
+        )
+        return unknown, known
+
+    def _commonest(self, first: date, lacking: bool, side: Side, composition: Composition) -> exp.Select:
+        rows, day = self._profiler.rows_of(self._source, side, composition)
+        key, lacks = (
+            exp.cast(self._profiler.value(self._match.own[0], "t"), "varchar"),
+            self._profiler.lacks_match(self._match),
+        )
+        is_recent = self._profiler.is_from(self._source, day, first)
+        rows = (
+            rows.where(lacks, is_recent)
+            if lacking
+            else rows.where(exp.not_(lacks), exp.not_(key.is_(exp.null())))
+        )
+        counted = (
+            rows.select(exp.alias_(key, "label"), "count(*) as held").group_by(key).order_by("2 desc", "1")
+        )
+        return exp.select("label", "held").from_(composition.add("keys", Step(counted.limit(_EXAMPLES))))
+
+
+def _are_garbled(unknown: list[str], known: list[str]) -> bool:
+    """Whether the keys are placeholders, or are written as no matched key is. If not, the other table lacks them."""
+    if _PLACEHOLDER.fullmatch(unknown[0].strip()):
+        return True
+    kinds = {kind for each in known for kind in _kinds(each)}
+    lengths = [len(each) for each in known] or [0]
+    is_fixed = max(lengths) == min(lengths) >= 8
+    odd = [
+        each for each in unknown if not set(_kinds(each)) <= kinds or (is_fixed and len(each) != lengths[0])
+    ]
+    return bool(known) and len(odd) > len(unknown) / 2
+
+
+def _kinds(key: str) -> Iterator[str]:
+    if key != key.strip() or (len(key) > 1 and key.isdigit() and key[0] == "0"):
+        yield "padded"
+    for letter in key.strip():
+        yield "0" if letter.isdigit() else "A" if letter.isupper() else "a" if letter.islower() else letter

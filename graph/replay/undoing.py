@@ -1,0 +1,241 @@
+"""Undoes the edits on the path, as `git bisect` would, and finds those that moved the number."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from graph.core.experiments import CauseKind
+from graph.core.local_time import when
+from graph.core.names import Kind
+from graph.core.results import ChangeKind
+from graph.core.words import counted
+from graph.lookup.ordering import build_order
+from graph.replay.findings import Findings, amount
+from graph.replay.replayer import Measured, Replayer
+from graph.replay.results import ClearedKind
+from graph.replay.search import Jump, agree, jumps
+from graph.replay.versions import Model, version_of
+from graph.replay.worlds import World
+from graph.walk.changes import PathChange
+
+NEW_FOR = timedelta(days=3)
+"""An edit this long before the period is new: one of Friday evening shows on Monday."""
+_MOST_TRIED_ALONE = 4
+_MOST_LISTED = 100
+_MOMENT = timedelta(microseconds=1)
+
+
+class Undoing:
+    def __init__(
+        self,
+        replayer: Replayer,
+        findings: Findings,
+        edits: Sequence[PathChange],
+        base: World,
+        unfelt: Mapping[str | datetime, float],
+    ) -> None:
+        self._replayer, self._pipeline, self._findings = replayer, replayer.pipeline, findings
+        self._base, self._unfelt = base, unfelt
+        self._at: dict[datetime, list[PathChange]] = defaultdict(list)
+        order = {key: place for place, key in enumerate(build_order(self._pipeline.flows))}
+        for each in sorted(edits, key=lambda each: (each.change.at, order.get(each.key, 0))):
+            if self._can_undo(each):
+                self._at[each.change.at].append(each)
+        self._moments = list(self._at)
+        self._new_from = replayer.period.start - NEW_FOR
+
+    def run(self) -> World:
+        """Returns the world without the new edits that had an effect."""
+        count = len(self._moments)
+        # A new edit can bring back an old fault, so the two stretches must not cancel each other.
+        first_new = sum(moment < self._new_from for moment in self._moments)
+        found = [
+            *reversed(jumps(self._replayer, self._before, first_new, count)),
+            *reversed(jumps(self._replayer, self._before, 0, first_new)),
+        ]
+        clean, changed_later = self._base, set[str]()
+        for jump in (each for each in found if not each.failed):
+            if (guilty := self._blame(jump, changed_later)) and self._moments[jump.place] >= self._new_from:
+                clean = self._world(self._moments[jump.place] - _MOMENT)
+            changed_later |= guilty
+        self._clear_the_rest({each.place: each for each in found}, first_new)
+        return clean
+
+    def _can_undo(self, edit: PathChange) -> bool:
+        change, key = edit.change, edit.key
+        if change.kind == ChangeKind.SCHEMA or edit.is_undated:
+            return False
+        built_with = self._base.moment_of(key)
+        if built_with and change.at > built_with:
+            self._clear(edit, "The period's rows were built before it.", [])
+            return False
+        if key not in self._pipeline.flows or key in self._pipeline.stopped:
+            return self._skip(edit, "an edit to a table that is not replayed")
+        before, after = (self._replayer.versions.model(key, at) for at in (change.at - _MOMENT, change.at))
+        if not isinstance(before, Model) or not isinstance(after, Model):
+            return self._skip(edit, "an edit whose SQL before or after cannot be run")
+        return before.query != after.query or self._skip(edit, "an edit that a full refresh does not run")
+
+    def _world(self, moment: datetime) -> World:
+        versions, keys = self._replayer.versions, list(self._pipeline.flows)
+        then = versions.graph(moment).nodes(keys)
+        changed = {key for key, spec in then.items() if version_of(spec) != version_of(versions.spec(key))}
+        return replace(self._base, moment=moment).recomputing(changed | self._pipeline.after(*changed))
+
+    def _before(self, place: int) -> Measured:
+        """The number with the edits from that one on undone."""
+        if place == len(self._moments):
+            return self._replayer.figure(self._base, "read the number")
+        count = sum(len(self._at[each]) for each in self._moments[place:])
+        return self._replayer.figure(
+            self._world(self._moments[place] - _MOMENT), f"undo {counted(count, 'edit')}"
+        )
+
+    def _without(self, edits: Sequence[PathChange], world: World) -> World:
+        keys = {each.key for each in edits}
+        undone = world.with_sql_of(keys, edits[0].change.at - _MOMENT) if edits else world
+        return undone.recomputing(keys | self._pipeline.after(*keys))
+
+    def _blame(self, jump: Jump, changed_later: set[str]) -> set[str]:
+        """Which of the edits that came together moved the number."""
+        moment = self._moments[jump.place]
+        together, then = self._at[moment], self._world(moment)
+        alone: dict[str, Measured] = {}
+        candidates = self._candidates(together, then)
+        for edit in candidates:
+            purpose = f"undo the edit to {self._pipeline.title(edit.key)}"
+            is_only = len(together) == 1
+            alone[edit.key] = (
+                jump.before if is_only else self._replayer.figure(self._without([edit], then), purpose)
+            )
+        stuck = [edit for edit in candidates if alone[edit.key].error]
+        guilty = [
+            e for e in candidates if e not in stuck and not agree(self._replayer, alone[e.key], jump.after)
+        ]
+        whole = [edit for edit in guilty if agree(self._replayer, alone[edit.key], jump.before)]
+        total = self._replayer.effect(jump.after.value, jump.before.value)
+        parts = sum(self._replayer.effect(jump.after.value, alone[edit.key].value) or 0 for edit in guilty)
+        adds_up = total is not None and abs(total - parts) <= 0.25 * abs(total)
+        for edit in whole or guilty:
+            # Where either of two edits undoes it all, neither is the cause alone.
+            is_proven = len(whole) == 1 if whole else adds_up
+            self._report(edit, then, changed_later, is_proven)
+        blamed = whole or guilty
+        if stuck and not whole and not adds_up:
+            # Such edits can only be undone together, as a rename and its readers can.
+            logic = [each for each in stuck if each.change.kind == ChangeKind.LOGIC] or stuck
+            self._report_together(logic, stuck, jump, None if total is None else total - parts)
+            blamed = [*blamed, *stuck]
+        for edit in (each for each in together if each not in blamed):
+            self._clear(edit, "Undone, it gives the same number.", [alone.get(edit.key, jump.after).sql])
+        return {each.key for each in blamed}
+
+    def _candidates(self, together: list[PathChange], then: World) -> list[PathChange]:
+        """A macro's edit can change a hundred models at once."""
+        if len(together) <= _MOST_TRIED_ALONE:
+            return together
+
+        def with_first_undone(count: int) -> Measured:
+            edits = together[len(together) - count :]
+            return self._replayer.figure(self._without(edits, then), f"undo {counted(count, 'edit')}")
+
+        return [
+            together[-1 - each.place] for each in jumps(self._replayer, with_first_undone, 0, len(together))
+        ]
+
+    def _report(self, edit: PathChange, then: World, changed_later: set[str], is_proven: bool) -> None:
+        """Its effect is measured with all else as it is now, where its node's SQL allows."""
+        purpose = f"measure the edit to {self._pipeline.title(edit.key)}"
+        for world in [then] if edit.key in changed_later else [self._base, then]:
+            undone = self._without([edit], world)
+            having, without = self._replayer.compare(
+                [world.recomputing(undone.recomputed), undone], purpose, edit.key, by_day=False
+            )
+            if not having.error:
+                break
+        else:
+            self._report_together([edit], [edit], self._jump_at(edit), None)
+            return
+        effect = self._replayer.effect(having.value, without.value)
+        if effect is not None and (unfelt := self._unfelt.get(edit.change.at)):
+            effect += unfelt
+        stands = (
+            (without.value or 0) + effect if effect is not None and having.value is not None else having.value
+        )
+        if self._replayer.same(stands, without.value):
+            self._clear(edit, "It has no effect on the rows that are stored.", [having.sql])
+            return
+        message = f"With the edit of {when(edit.change.at)} undone, the number is {amount(without.value)}, not {amount(stands)}."
+        self._cause(edit, message, effect, is_proven, [having.sql])
+
+    def _jump_at(self, edit: PathChange) -> Jump:
+        place = self._moments.index(edit.change.at)
+        return Jump(place, self._before(place), self._before(place + 1))
+
+    def _report_together(
+        self, logic: list[PathChange], edits: list[PathChange], jump: Jump, effect: float | None
+    ) -> None:
+        others = f" and the {counted(len(edits) - 1, 'other')} made with it" if len(edits) > 1 else ""
+        message = (
+            f"With the edit of {when(edits[0].change.at)}{others} undone, the number is "
+            f"{amount(jump.before.value)}, not {amount(jump.after.value)}."
+        )
+        effect = self._replayer.effect(jump.after.value, jump.before.value) if effect is None else effect
+        self._cause(logic[0], message, effect, len(logic) == 1, [jump.after.sql, jump.before.sql])
+        for edit in (each for each in edits if each is not logic[0]):
+            self._skip(
+                edit, f"an edit that can only be undone with that to {self._pipeline.title(logic[0].key)}"
+            )
+
+    def _cause(
+        self, edit: PathChange, message: str, effect: float | None, is_proven: bool, queries: list[str]
+    ) -> None:
+        spec, at = self._replayer.versions.spec(edit.key), edit.change.at
+        later = at >= self._replayer.period.end + timedelta(days=1) or edit.change.later
+        noun = "seed" if spec.seed else spec.kind.value if spec.kind in (Kind.TILE, Kind.METRIC) else "SQL"
+        headline = f"{noun} {'changed' if noun == 'SQL' else 'edited'}{' later' if later else ''}"
+        # Bringing back earlier logic is more often the repair than the fault.
+        is_proven &= not edit.is_revert
+        self._findings.cause(
+            spec, CauseKind.EDIT, headline, message, effect, is_new=at >= self._new_from, is_proven=is_proven,
+            queries=queries, since=at, change=edit.change.id, later=later,
+        )  # fmt: skip
+
+    def _clear_the_rest(self, found: dict[int, Jump], first_new: int) -> None:
+        """Between two jumps the number is one and the same, or cannot be had."""
+        known = self._before(len(self._moments))
+        for place in reversed(range(len(self._moments))):
+            jump = found.get(place)
+            failed = jump.failed if jump else bool(known.error)
+            for edit in self._at[self._moments[place]] if failed or not jump else ():
+                if failed:
+                    cause = (jump.before.error or jump.after.error) if jump else known.error
+                    self._skip(edit, f"an edit whose earlier SQL fails: {cause.rstrip('.')}")
+                else:
+                    start = max((each + 1 for each in found if each < place), default=0)
+                    start = max(start, first_new) if place >= first_new else start
+                    why = (
+                        "It was undone again."
+                        if edit.undone_at and edit.change.kind == ChangeKind.LOGIC
+                        else "Undone, it gives the same number."
+                    )
+                    self._clear(edit, why, [self._before(start).sql])
+            known = jump.before if jump else known
+
+    def _clear(self, edit: PathChange, why: str, queries: list[str]) -> None:
+        self._findings.harmless.add(edit.change.id)
+        if sum(each.kind == ClearedKind.EDIT for each in self._findings.cleared) < _MOST_LISTED:
+            why = f"The edit of {when(edit.change.at)} has no effect. {why}"
+            self._findings.clear(
+                self._replayer.versions.spec(edit.key), ClearedKind.EDIT, why, queries, edit.change.id
+            )
+
+    def _skip(self, edit: PathChange, why: str) -> bool:
+        change = edit.change
+        is_recent = change.at >= self._replayer.period.start - timedelta(days=14)
+        if change.kind == ChangeKind.LOGIC and is_recent:
+            self._findings.skip(self._replayer.versions.spec(edit.key), why, change.id)
+        elif is_recent and change.kind in (ChangeKind.FORMATTING, ChangeKind.OTHER_COLUMN):
+            self._clear(edit, change.summary, [])
+        return False
