@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 from graph.state.baselines import MAD_TO_SIGMA
@@ -39,6 +39,8 @@ class _Fit(NamedTuple):
     slope: float
     noise: float
     noise_by_weekend: dict[bool, float]
+    misfit: float
+    """The mean error but for the worst few. Unlike the noise, it shows one weekday in seven that is off."""
 
 
 class Forecast:
@@ -56,7 +58,7 @@ class Forecast:
             history = self._points[:-1] if len(self._points) > 2 * ENOUGH_DAYS else history
         self.days = len(history)
         fits = [(fit, cost) for group, cost in _SEASONS if (fit := _fit(history, group))]
-        self._fit = min(fits, key=lambda pair: pair[0].noise * pair[1])[0] if fits else None
+        self._fit = min(fits, key=lambda pair: pair[0].misfit * pair[1])[0] if fits else None
         self._usual_points: list[tuple[date, float]] = []
         self.unusual: set[date] = set()
         run = 0
@@ -78,7 +80,7 @@ class Forecast:
         usual = _level(before, day, fit.slope) * factor
         noise = max(fit.noise, fit.noise_by_weekend.get(day.weekday() >= 5, 0)) * abs(factor)
         if self.days < ENOUGH_DAYS:
-            noise = max(noise, abs(usual) / self.days / 2)
+            noise = max(noise, abs(usual) / self.days / 3)
         return Expected(usual, noise)
 
     def since(self, day: date) -> date:
@@ -119,7 +121,8 @@ def _fit(history: Sequence[tuple[date, float]], group: Callable[[date], int]) ->
         for is_weekend in (True, False)
     }
     by_weekend = {half: _spread(each) for half, each in halves.items() if len(each) >= 6}
-    return _Fit(group, factors, slope, _spread([each for _, each in errors]), by_weekend)
+    sizes = sorted(each for _, each in errors)
+    return _Fit(group, factors, slope, _spread(sizes), by_weekend, fmean(sizes[: len(sizes) - len(sizes) // 20]))
 
 
 def _level(points: Sequence[tuple[date, float]], day: date, slope: float) -> float:

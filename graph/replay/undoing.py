@@ -81,6 +81,7 @@ class Undoing:
         versions, keys = self._replayer.versions, list(self._pipeline.flows)
         then = versions.graph(moment).nodes(keys)
         changed = {key for key, spec in then.items() if version_of(spec) != version_of(versions.spec(key))}
+        changed |= {each.key for at in self._moments if at > moment for each in self._at[at]}
         return replace(self._base, moment=moment).recomputing(changed | self._pipeline.after(*changed))
 
     def _before(self, place: int) -> Measured:

@@ -122,7 +122,12 @@ class Departures:
                 continue
             rows, totals = _added(mix, list(shifts))
             rest = _less(self._source.totals[Of.SUM, name], totals), _less(self._source.rows, rows)
-            if all(rest[1][day] for day in days) and not self._shift(*rest, ODD_SIGMAS):
+            _, value, usual, _ = next(iter(shifts.values()))
+            moved = self._shift(*rest, 0)
+            is_alone = moved and abs(moved[1] - moved[2]) * abs(usual) * 3 < abs(value - usual) * abs(moved[2])
+            # One huge row moves the mean of every segment that it is in.
+            largest = self._source.totals[Of.LARGEST, name][days[-1]]
+            if is_alone and abs(totals[days[-1]]) > 3 * min(largest, abs(totals[days[-1]]) * (value > usual)):
                 found.append((sum(rows[day] for day in days), column, shifts, days, rows))
         for _, column, shifts, days, rows in sorted(found, key=lambda each: each[0])[:1]:
             _, value, usual, since = next(iter(shifts.values()))

@@ -8,7 +8,7 @@ from graph.replay.findings import Findings
 from graph.replay.forecast import ENOUGH_DAYS, Expected
 from graph.replay.replayer import Measured, Replayer
 from graph.replay.results import ClearedKind
-from graph.replay.sources.departures import USUAL_SIGMAS, Departure, Departures
+from graph.replay.sources.departures import SURE_SIGMAS, USUAL_SIGMAS, Departure, Departures
 from graph.replay.sources.dimensions import find_changed_input, undo_new_versions
 from graph.replay.sources.estimates import Estimate, estimates
 from graph.replay.sources.labels import repair_new_labels
@@ -109,18 +109,15 @@ class _Gap:
             2 * effect.noise, 0.001 * abs(self._usual.usual if self._usual else 0), 1e-9
         ):
             return False
-        if (
-            not departure.is_proven
-            and departure.affected is None
-            and not departure.keeps_rows
-            and self._usual
-            and self._value is not None
-        ):
-            # Volume alone counts only as far as the number itself is out of its range.
-            left = Expected(
-                0, max(self._usual.noise, effect.noise) if len(departure.days) > 1 else effect.noise
-            ).sigmas(self._value - self._usual.usual)
-            if abs(left) < USUAL_SIGMAS or left * effect.usual < 0:
+        if not departure.is_proven and self._usual and self._value is not None:
+            left, noise = self._value - self._usual.usual, self._usual.noise
+            is_structural = departure.keeps_rows or len(departure.controls) > 0
+            # The number itself must be out of its range, unless a steadier figure shows the effect.
+            if abs(effect.usual) < (0 if is_structural and abs(effect.usual) > SURE_SIGMAS * effect.noise else noise):
+                return False
+            if not is_structural and departure.affected is None and abs(left) < USUAL_SIGMAS * noise:
+                return False
+            if abs(left - effect.usual) > max(abs(left), USUAL_SIGMAS * noise):
                 return False
         self._value = None if self._value is None else self._value - effect.usual
         return True

@@ -108,7 +108,7 @@ class _Unmatched:
             each.column for each in match.theirs
         }
         if match.is_inner and not usual and not path.makes_value(other.key):
-            having = self._clean.recomputing(replayer.pipeline.after(match.joined_in) | {match.joined_in})
+            having = self._clean.recomputing(replayer.pipeline.after(other.key))
             kept = replace(having, rewrites=(*having.rewrites, KeepingUnmatched(match.joined_in, other.key)))
             purpose = f"keep the rows with no match in {other.title}"
             now, without = replayer.compare([having, kept], purpose, other.key, by_day=False)

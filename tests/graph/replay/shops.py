@@ -21,7 +21,7 @@ create table shop.raw_shops (shop_id text, region text);
 ROWS = """
 insert into shop.raw_orders
 select d * 1000 + i, date '2024-01-31' + d::int, 'shop' || (i % 5), 'c' || i,
-  case when (i + d) % 10 = 0 then 'void' else 'done' end,
+  case when (i * 7 + d * 3) % 13 = 5 then 'void' else 'done' end,
   case when d % 7 in (3, 4) then 2200 else 800 end + (d * 7919 + i * i * 31) % 200
 from generate_series(0, 49) a(d), generate_series(0, 219) b(i)
 where i < case when d % 7 in (3, 4) then 60 else 196 end + (d * d * 37) % 9;
