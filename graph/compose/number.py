@@ -76,8 +76,10 @@ class Number:
     weekday: int = 0
     days: Days | None = None
     """Where a filter on the clock chose the rows. That filter is no longer among them."""
-    labels: list[exp.Expr] = field(default_factory=list)
-    """What else the tile splits its figure by."""
+    bucket: exp.Expr | None = None
+    """For such a tile: the first day of a row's week or month."""
+    labels: dict[str, exp.Expr] = field(default_factory=dict)
+    """What else the tile splits its figure by, under the output's name."""
     is_of_rows: bool = False
     """The tile lists several figures, and the measure combines them."""
 
@@ -149,13 +151,13 @@ class _Reader:
         number = Number(exp.Select(), measure if is_total(measure) else self._combined(measure))
         number.is_of_rows = not is_total(measure)
         self._date(number, select, shown, selects)
-        number.labels = [
-            each.unalias().copy()
+        number.labels = {
+            each.output_name.lower(): self._without_aliases(select, each.unalias())
             for each in select.expressions
             if not each.is_star and not is_total(each) and not each.find(exp.Window) and each.find(exp.Column)
             if each.output_name.lower() != name and each.unalias() is not shown
             if is_grouped or not self._is_time(select, each.unalias())
-        ]
+        }
         for clause in _ROWS:
             number.rows.set(clause, select.copy().args.get(clause))
         if where := number.rows.args.get("where"):
@@ -182,6 +184,13 @@ class _Reader:
             number.date = qualified(_spelled(first, output.output_name.lower()), table)
             if isinstance(shown, exp.TimeToStr):
                 number.date = exp.StrToTime(this=number.date, format=shown.args["format"].copy())
+            number.bucket = None
+        number.labels = {
+            each.output_name.lower(): qualified(_spelled(first, each.output_name.lower()), table)
+            for each in first.expressions
+            if each.output_name and not each.is_star and not is_total(each) and not each.find(exp.Window)
+            if each is not output and each.output_name.lower() != name
+        }
         self._composition.steps[table.name].query = with_clock(query, self._asked.clock)
         return number
 
@@ -197,6 +206,11 @@ class _Reader:
                 cut = cut.this
             if unit_of(cut) in LENGTHS:
                 number.unit, number.weekday = unit_of(cut), first_weekday(cut, self._asked.dialect)
+                number.bucket = (
+                    cut
+                    if isinstance(cut, TRUNCATIONS)
+                    else exp.func("date_trunc", exp.Literal.string(number.unit), cut.this.copy())
+                )
             if unit_of(cut):
                 number.date = cut.this
         else:

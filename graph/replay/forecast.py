@@ -122,7 +122,9 @@ def _fit(history: Sequence[tuple[date, float]], group: Callable[[date], int]) ->
     }
     by_weekend = {half: _spread(each) for half, each in halves.items() if len(each) >= 6}
     sizes = sorted(each for _, each in errors)
-    return _Fit(group, factors, slope, _spread(sizes), by_weekend, fmean(sizes[: len(sizes) - len(sizes) // 20]))
+    return _Fit(
+        group, factors, slope, _spread(sizes), by_weekend, fmean(sizes[: len(sizes) - len(sizes) // 20])
+    )
 
 
 def _level(points: Sequence[tuple[date, float]], day: date, slope: float) -> float:

@@ -35,7 +35,7 @@ class Measure(NamedTuple):
         """The same measure in another version of the tile, though it was renamed or moved."""
         if self.name == _TOTAL or spec.column(self.name):
             return self
-        names = [each.name for each in spec.columns if each.logic == self.logic] or _measures(graph, spec)
+        names = [each.name for each in spec.columns if each.logic == self.logic] or measures_in(graph, spec)
         if not names:
             raise NoRelation("It showed no number then.")
         return self._replace(name=names[0])
@@ -48,7 +48,7 @@ def measure_of(graph: GraphView, target: Target, masking: Masking) -> Measure:
         if column and _is_amount(spec, column) and masking.hides(spec, column):
             raise NoRelation("Its number is made from tagged data.")
         return Measure(_TOTAL, column, bool(_RATES.search(column)), follows_period=True)
-    if not (names := [name] if name else _measures(graph, spec)):
+    if not (names := [name] if name else measures_in(graph, spec)):
         raise NoRelation("It shows no number.")
     if masking.hides(spec, names[0]):
         raise NoRelation("Its number is made from tagged data.")
@@ -81,7 +81,7 @@ def query_of_column(versions: Versions, spec: NodeSpec, measure: Measure) -> exp
     return exp.select(exp.alias_(total, _TOTAL)).from_(table)
 
 
-def _measures(graph: GraphView, spec: NodeSpec) -> list[str]:
+def measures_in(graph: GraphView, spec: NodeSpec) -> list[str]:
     totals = {edge.target_column for edge in _edges(graph, spec) if edge.role == Role.AGGREGATED}
     names = [each.name for each in spec.columns if family_of(spec, each.name) in (*NUMERIC, Family.UNKNOWN)]
     amounts = [name for name in names if _is_amount(spec, name)]

@@ -81,9 +81,8 @@ class Replayer:
         self._stored_unit: tuple[str, int] | None = None
         self._figures: dict[World, Measured] = {}
 
-        composition, reading = self.composed()
-        self.pipeline.stop_at_what_cannot_run(composition, figure_of(reading))
-        self.reading = self.read(composition := self.composition(), self.pipeline.side(composition, World()))
+        composition, self.reading = self.composed()
+        self.pipeline.stop_at_what_cannot_run(composition, figure_of(self.reading))
         self.window, self.adds = self.reading.window, self.reading.number.adds
 
     @property

@@ -124,7 +124,9 @@ class Departures:
             rest = _less(self._source.totals[Of.SUM, name], totals), _less(self._source.rows, rows)
             _, value, usual, _ = next(iter(shifts.values()))
             moved = self._shift(*rest, 0)
-            is_alone = moved and abs(moved[1] - moved[2]) * abs(usual) * 3 < abs(value - usual) * abs(moved[2])
+            is_alone = moved and abs(moved[1] - moved[2]) * abs(usual) * 3 < abs(value - usual) * abs(
+                moved[2]
+            )
             # One huge row moves the mean of every segment that it is in.
             largest = self._source.totals[Of.LARGEST, name][days[-1]]
             if is_alone and abs(totals[days[-1]]) > 3 * min(largest, abs(totals[days[-1]]) * (value > usual)):
@@ -275,6 +277,7 @@ class Departures:
                     own_sigmas = _count_sigmas(rows[day], own.at(day))
                     if (
                         expected
+                        and max(expected.usual * total, rows[day] / 3) >= SURELY_SOME / 2
                         and abs(sigmas) >= ODD_SIGMAS
                         and own_sigmas * sigmas > 0
                         and abs(own_sigmas) >= USUAL_SIGMAS

@@ -113,7 +113,9 @@ class _Gap:
             left, noise = self._value - self._usual.usual, self._usual.noise
             is_structural = departure.keeps_rows or len(departure.controls) > 0
             # The number itself must be out of its range, unless a steadier figure shows the effect.
-            if abs(effect.usual) < (0 if is_structural and abs(effect.usual) > SURE_SIGMAS * effect.noise else noise):
+            if abs(effect.usual) < (
+                0 if is_structural and abs(effect.usual) > SURE_SIGMAS * effect.noise else noise
+            ):
                 return False
             if not is_structural and departure.affected is None and abs(left) < USUAL_SIGMAS * noise:
                 return False

@@ -278,9 +278,10 @@ class Profiler:
                     distinct.get(day, 0) >= 0.9 * rows for day, rows in source.rows.items() if rows > 20
                 )
                 is_filter = (source.key, name) in self._uses.labels
+                is_code = not is_key and bool(name in source.on_path or IDENTIFIER.search(name))
                 if (
                     labels
-                    and (labels <= MOST_LABELS or not is_key)
+                    and (labels <= MOST_LABELS or is_code)
                     and (name == HOUR or self.is_shown(source, name))
                 ):
                     size = int(min(labels + 2, MOST_LABELS + 8)) * len(source.rows)

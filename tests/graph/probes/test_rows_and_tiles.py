@@ -1,7 +1,7 @@
 import pytest
 
 from graph.probes.rows import BadProbe, follow_key, sample
-from graph.probes.tiles import tile_values
+from graph.replay.tiles import tile_values
 from tests.graph.probes.warehouses import DAY
 from tests.stored import ingest
 
@@ -70,7 +70,7 @@ def test_a_key_is_followed_through_renames_to_where_it_is_lost(warehouse):
 def test_tiles_show_their_real_values_and_one_bad_tile_spoils_no_other(warehouse):
     tiles = {each.node.rpartition("/")[2]: each for each in tile_values("Sales", shop(warehouse), DAY).tiles}
     assert {title: tile.value for title, tile in tiles.items()} == {
-        "Revenue": 360, "By region": 360, "Mean": None, "Total": 756, "Monthly": 840,
+        "Revenue": 360, "By region": 360, "Mean": 10, "Total": 756, "Monthly": 840,
         "By buyer": 756, "Broken": None, "Harmful": None,
     }  # fmt: skip
     for title, daily in (("Revenue", 360), ("Total", 36)):

@@ -1,11 +1,11 @@
 """A tag on a whole table, and a tag on a column that is not there."""
 
 import pytest
-from graph.probes.bisect import bisect
+from graph.replay.diagnosis import diagnose
 
 from graph.probes.hazards.confirming import confirm
 from graph.probes.rows import BadProbe, follow_key, sample
-from graph.probes.tiles import tile_values
+from graph.replay.tiles import tile_values
 from graph.questions.detail import detail
 from graph.questions.walk import walk
 from graph.tags.stored import tags
@@ -51,7 +51,7 @@ def everything_shown(asker):
 def test_no_probe_fetches_a_value_of_a_tagged_table(duck, table, known):
     asker = shop(duck, f"{table}: {{tags: [nightly, PII]}}", known)
     shown = everything_shown(asker)
-    bisect("By name", DAY, None, asker)
+    diagnose("By name", DAY, None, asker)
     assert "secret" not in str([answer.rows for answer in asker._answers.values()])
     assert shown[2].masked == ["name", "seats"] and shown[2].rows
     assert [(tile.value, tile.series) for tile in shown[4].tiles] == [(4200, []), (None, [])]

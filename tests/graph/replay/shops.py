@@ -51,18 +51,20 @@ class Shop:
         for name in names or [name for name, (_, kind) in self._models.items() if kind != "ephemeral"]:
             query, materialized = self._models[name]
             kind = "view" if materialized == "view" else "table"
-            self.run(f"drop {kind} if exists shop.{name} cascade; create {kind} shop.{name} as {self._compiled(query)}")
+            self.run(
+                f"drop {kind} if exists shop.{name} cascade; create {kind} shop.{name} as {self.compiled(query)}"
+            )
 
-    def _compiled(self, query):
+    def compiled(self, query):
         def read(match):
             inner, kind = self._models.get(match[1], ("", ""))
-            return f"({self._compiled(inner)})" if kind == "ephemeral" else f"shop.{match[1]}"
+            return f"({self.compiled(inner)})" if kind == "ephemeral" else f"shop.{match[1]}"
 
         return re.sub(r"\[(\w+)\]", read, query)
 
     def ingest(self, tile=None, at=LONG_AGO):
         if tile:
-            row = ("D", "Tile", f'"{self._compiled(tile)}"', "shop", self.warehouse.dialect)
+            row = ("D", "Tile", f'"{self.compiled(tile)}"', "shop", self.warehouse.dialect)
             self.files["tiles.csv"] = csv("dashboard,tile,sql,schema,dialect", [row])
         ingest(self.files, at=at, dialect=self.warehouse.dialect)
 

@@ -119,7 +119,9 @@ def test_a_pick_among_ties_is_never_reported_as_a_difference(shop, pick):
 
 
 def test_a_pick_with_no_ties_is_replayed(shop):
-    chain(shop, "select id, day, cents from [stg] qualify row_number() over (partition by id order by day) = 1")
+    chain(
+        shop, "select id, day, cents from [stg] qualify row_number() over (partition by id order by day) = 1"
+    )
     shop.run(f"delete from shop.fct where {TODAY} and id % 10 = 1")
     shop.build("daily")
     assert sure(shop.probe()) == ["fct"]

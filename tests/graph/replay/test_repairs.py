@@ -23,7 +23,10 @@ def joined(shop, materialized="table", tile=BY_DAY):
     ("fault", "origin"),
     [
         ("insert into shop.raw_shops values ('shop1', 'north')", "raw_shops"),
-        (f"insert into shop.raw_orders select * from shop.raw_orders where {TODAY} and id % 100 = 7", "raw_orders"),
+        (
+            f"insert into shop.raw_orders select * from shop.raw_orders where {TODAY} and id % 100 = 7",
+            "raw_orders",
+        ),
     ],
 )
 def test_repeats_are_traced_to_the_first_table_that_has_them(either, fault, origin):
@@ -40,9 +43,13 @@ def test_a_repeat_is_not_blamed_for_the_days_that_were_built_before_it(either):
     right = joined(either, "incremental")
     either.run("insert into shop.raw_shops values ('shop1', 'north')")
     either.build("stg_shops", "shops")
-    either.run(f"delete from shop.fct where {TODAY}; insert into shop.fct {JOINED.replace('[shops]', 'shop.shops')} and {TODAY}")
+    either.run(
+        f"delete from shop.fct where {TODAY}; insert into shop.fct {JOINED.replace('[shops]', 'shop.shops')} and {TODAY}"
+    )
     found = either.probe(HIGH)
-    assert [(name(e), e.effect, e.confident) for e in found.suspects] == [("raw_shops", either.one(TOTAL) - right, True)]
+    assert [(name(e), e.effect, e.confident) for e in found.suspects] == [
+        ("raw_shops", either.one(TOTAL) - right, True)
+    ]
     assert either.probe(HIGH, "2024-03-18").suspects == either.probe(period="2024-03-18").suspects == []
 
 
@@ -58,7 +65,10 @@ def test_an_orders_several_payments_are_no_repeats(shop):
         "create table shop.payments as select id as order_id, cents - 100 * (id % 10 = 0)::int as paid from shop.raw_orders "
         "union all select id, 100 from shop.raw_orders where id % 10 = 0"
     )
-    shop.model("fct", "select o.day, p.paid as cents from shop.raw_orders o join shop.payments p on p.order_id = o.id")
+    shop.model(
+        "fct",
+        "select o.day, p.paid as cents from shop.raw_orders o join shop.payments p on p.order_id = o.id",
+    )
     shop.ingest(BY_DAY.format("fct"))
     assert shop.probe(HIGH).suspects == []
 
@@ -70,43 +80,65 @@ def versioned(shop, on):
         "timestamp '2024-01-01' as dbt_valid_from, null::timestamp as dbt_valid_to from shop.raw_shops;"
         "insert into shop.snap values ('shop0', 'old', 'x', '2023-01-01', '2023-01-01', '2024-01-01')"
     )
-    shop.model("fct", f"select o.day, s.region, o.cents from shop.raw_orders o join [snap] s on o.shop_id = s.shop_id and {on}")
+    shop.model(
+        "fct",
+        f"select o.day, s.region, o.cents from shop.raw_orders o join [snap] s on o.shop_id = s.shop_id and {on}",
+    )
     shop.ingest(BY_DAY.format("fct"))
     return shop.one(TOTAL)
 
 
 @pytest.mark.parametrize(
-    "on", ["s.dbt_valid_to is null", "o.day >= s.dbt_valid_from and o.day < coalesce(s.dbt_valid_to, '9999-01-01')"]
+    "on",
+    [
+        "s.dbt_valid_to is null",
+        "o.day >= s.dbt_valid_from and o.day < coalesce(s.dbt_valid_to, '9999-01-01')",
+    ],
 )
 def test_a_snapshot_is_blamed_only_where_its_versions_overlap(either, on):
     right = versioned(either, on)
     healthy = either.probe(HIGH)
-    assert (healthy.suspects, [(name(e), e.why) for e in healthy.not_replayed]) == ([], [("snap", "a snapshot")])
+    assert (healthy.suspects, [(name(e), e.why) for e in healthy.not_replayed]) == (
+        [],
+        [("snap", "a snapshot")],
+    )
     either.run("insert into shop.snap values ('shop2', 'east', 'y', '2024-03-19', '2024-03-19', null)")
     either.build()
     found = either.probe(HIGH)
-    assert (sure(found), first(found)[1], found.suspects[0].effect) == (["snap"], "versions overlap", either.one(TOTAL) - right)
+    assert (sure(found), first(found)[1], found.suspects[0].effect) == (
+        ["snap"],
+        "versions overlap",
+        either.one(TOTAL) - right,
+    )
 
 
 @pytest.mark.parametrize(
-    ("key", "origin"), [("'shop9'", "raw_shops"), ("'unknown'", "raw_orders"), ("upper(shop_id)", "raw_orders")]
+    ("key", "origin"),
+    [("'shop9'", "raw_shops"), ("'unknown'", "raw_orders"), ("upper(shop_id)", "raw_orders")],
 )
 def test_keys_that_newly_find_no_match_are_blamed_on_the_side_that_changed(either, key, origin):
     right = joined(either)
     either.run(f"update shop.raw_orders set shop_id = {key} where {TODAY} and id % 20 in (1, 2)")
     either.build()
     found = either.probe()
-    assert [(name(e), e.effect, e.confident) for e in found.suspects] == [(origin, either.one(TOTAL) - right, True)]
+    assert [(name(e), e.effect, e.confident) for e in found.suspects] == [
+        (origin, either.one(TOTAL) - right, True)
+    ]
 
 
 def test_rows_that_a_join_drops_every_day_are_no_incident(shop):
     shop.run("delete from shop.raw_shops where shop_id = 'shop4'")
     joined(shop)
     found = shop.probe()
-    assert [(name(each), each.long_standing, each.confident) for each in found.suspects] == [("raw_shops", True, False)]
+    assert [(name(each), each.long_standing, each.confident) for each in found.suspects] == [
+        ("raw_shops", True, False)
+    ]
 
 
-@pytest.mark.parametrize(("label", "rows", "is_sure"), [("Done ", "id % 100 = 1", True), ("ENDED", "id % 2 = 1", True), ("ENDED", "true", True)])
+@pytest.mark.parametrize(
+    ("label", "rows", "is_sure"),
+    [("Done ", "id % 100 = 1", True), ("ENDED", "id % 2 = 1", True), ("ENDED", "true", True)],
+)
 def test_a_new_label_is_read_as_the_one_that_it_replaced(either, label, rows, is_sure):
     right = joined(either)
     either.run(f"update shop.raw_orders set status = '{label}' where {TODAY} and status = 'done' and {rows}")
@@ -120,15 +152,21 @@ def test_a_new_label_is_read_as_the_one_that_it_replaced(either, label, rows, is
 def test_a_shop_that_opens_is_no_new_name_for_another(shop):
     shop.model("fct", "select day, shop_id, cents from shop.raw_orders")
     shop.ingest("select day, sum(cents) from fct where shop_id = 'shop1' group by 1")
-    shop.run(f"insert into shop.raw_orders select id + 500, day, 'shop5', customer_id, status, cents from shop.raw_orders where {TODAY} and id % 3 = 0")
+    shop.run(
+        f"insert into shop.raw_orders select id + 500, day, 'shop5', customer_id, status, cents from shop.raw_orders where {TODAY} and id % 3 = 0"
+    )
     shop.build()
     assert shop.probe().suspects == []
 
 
 def test_no_value_of_a_tagged_column_is_read(shop):
-    shop.files["lineage.yaml"] = "nodes:\n  shop.raw_orders:\n    columns:\n      status: {tags: [pii]}\n      shop_id: {tags: [pii]}\n"
+    shop.files["lineage.yaml"] = (
+        "nodes:\n  shop.raw_orders:\n    columns:\n      status: {tags: [pii]}\n      shop_id: {tags: [pii]}\n"
+    )
     joined(shop)
-    shop.run(f"update shop.raw_orders set status = 'SECRET' where {TODAY} and id % 2 = 0; update shop.raw_orders set shop_id = 'HIDDEN' where {TODAY} and id % 3 = 0")
+    shop.run(
+        f"update shop.raw_orders set status = 'SECRET' where {TODAY} and id % 2 = 0; update shop.raw_orders set shop_id = 'HIDDEN' where {TODAY} and id % 3 = 0"
+    )
     shop.build()
     asker = shop.warehouse.asker()
     found = shop.probe(asker=asker)
@@ -138,13 +176,20 @@ def test_no_value_of_a_tagged_column_is_read(shop):
 
 
 def test_a_child_table_with_no_date_takes_its_parents(either):
-    either.run(f"create table shop.raw_items as select id, id as order_id, 'sku' || (id % 3) as sku from shop.raw_orders where day < '{DAY}'")
+    either.run(
+        f"create table shop.raw_items as select id, id as order_id, 'sku' || (id % 3) as sku from shop.raw_orders where day < '{DAY}'"
+    )
     either.model("products", "select 'sku' || i as sku, 5 + i as price from generate_series(0, 2) t(i)")
     either.model("stg_items", "select id, order_id, sku from shop.raw_items")
     either.model("stg_orders", "select id as order_id, day from shop.raw_orders")
-    either.model("items", "select i.id, o.day, p.price from [stg_items] i left join [stg_orders] o on i.order_id = o.order_id left join [products] p on i.sku = p.sku")
+    either.model(
+        "items",
+        "select i.id, o.day, p.price from [stg_items] i left join [stg_orders] o on i.order_id = o.order_id left join [products] p on i.sku = p.sku",
+    )
     either.ingest("select day, sum(price) from items group by 1")
     found = either.probe(EMPTY)
     right = either.one(f"select sum(5 + id % 3) from shop.raw_orders where {TODAY}")
-    assert [(name(e), e.confident, e.effect) for e in found.suspects] == [("raw_items", True, pytest.approx(-right, rel=0.02))]
+    assert [(name(e), e.confident, e.effect) for e in found.suspects] == [
+        ("raw_items", True, pytest.approx(-right, rel=0.02))
+    ]
     assert either.probe(period="2024-03-19").suspects == []

@@ -16,7 +16,9 @@ MONTH_TO_DATE = "select sum(cents) from {} where day >= date_trunc('month', curr
 
 
 def build(shop, tile=BY_DAY):
-    shop.model("fct", "select id, day, shop_id, customer_id, cents from shop.raw_orders where status = 'done'")
+    shop.model(
+        "fct", "select id, day, shop_id, customer_id, cents from shop.raw_orders where status = 'done'"
+    )
     shop.ingest(tile.format("fct"))
 
 
@@ -45,7 +47,9 @@ def test_a_fault_at_a_source_is_named_and_sized(shop, fault, tile, symptom, head
     shop.run(fault)
     shop.build()
     found = shop.probe(symptom)
-    assert [(name(e), e.headline, e.confident, e.basis) for e in found.suspects] == [("raw_orders", headline, is_sure, Basis.ESTIMATED)]
+    assert [(name(e), e.headline, e.confident, e.basis) for e in found.suspects] == [
+        ("raw_orders", headline, is_sure, Basis.ESTIMATED)
+    ]
     assert found.suspects[0].effect == pytest.approx((found.value or 0) - healthy.value, rel=0.3)
 
 
@@ -54,7 +58,11 @@ def test_a_sources_figures_are_the_warehouses(either):
     probe = either.probe().probes[-1]
     figures = {(each.statistic, each.column): each.value for each in probe.figures}
     rows, cents = either.run(f"select count(*), sum(cents) from shop.raw_orders where {TODAY}")[0]
-    assert (probe.standing, figures[Statistic.ROWS, ""], figures[Statistic.SUM, "cents"]) == (Standing.USUAL, rows, cents)
+    assert (probe.standing, figures[Statistic.ROWS, ""], figures[Statistic.SUM, "cents"]) == (
+        Standing.USUAL,
+        rows,
+        cents,
+    )
     assert [each.value for each in probe.mixes[0].shares] == ["done", "void"]
 
 
@@ -66,7 +74,9 @@ def test_weekends_are_usual_in_counts_and_in_means(shop):
 
 def test_a_real_swing_is_never_a_confident_cause(shop):
     build(shop)
-    shop.run(f"insert into shop.raw_orders select id + 500, day, shop_id, customer_id || 'x', status, cents + 1 from shop.raw_orders where {TODAY}")
+    shop.run(
+        f"insert into shop.raw_orders select id + 500, day, shop_id, customer_id || 'x', status, cents + 1 from shop.raw_orders where {TODAY}"
+    )
     shop.build()
     found = shop.probe(HIGH)
     assert (first(found), sure(found)) == (("raw_orders", "more rows"), [])
@@ -91,7 +101,10 @@ def test_a_ratios_numerator_and_denominator_are_given_apart(shop):
 
 def test_the_days_behind_a_monthly_table_are_compared(either):
     either.run(f"{DELETE} and shop_id = 'shop1'")
-    either.model("monthly", "select date_trunc('month', day) as month, sum(cents) as total from shop.raw_orders group by 1")
+    either.model(
+        "monthly",
+        "select date_trunc('month', day) as month, sum(cents) as total from shop.raw_orders group by 1",
+    )
     either.ingest("select month, total from monthly")
     found = either.probe()
     assert (sure(found), found.window.label) == (["raw_orders"], "2024-03-01..2024-03-31")
@@ -107,7 +120,9 @@ def test_the_days_behind_a_monthly_table_are_compared(either):
     ],
 )
 def test_a_source_of_no_known_types_is_dated_as_its_reader_parses_it(shop, stored, parsed):
-    shop.run(f"{UPDATE}cents = cents / 100 where {TODAY}; create table shop.feed as select {stored} as placed, cents from shop.raw_orders")
+    shop.run(
+        f"{UPDATE}cents = cents / 100 where {TODAY}; create table shop.feed as select {stored} as placed, cents from shop.raw_orders"
+    )
     shop.model("clean", f"select {parsed} as placed_at, cents from shop.feed", "view")
     shop.ingest("select placed_at, sum(cents) from clean group by 1")
     assert first(shop.probe()) == ("feed", "cents is lower")
@@ -123,17 +138,25 @@ def test_a_table_that_cannot_be_recomputed_is_only_a_lead(shop):
 
 def test_a_changed_price_list_shows_in_the_days_that_an_incremental_keeps(shop):
     shop.run("create table shop.prices as select shop_id, 5 as price from shop.raw_shops")
-    shop.model("fct", "select o.id, o.day, p.price as cents from shop.raw_orders o join shop.prices p using (shop_id)", "incremental")
+    shop.model(
+        "fct",
+        "select o.id, o.day, p.price as cents from shop.raw_orders o join shop.prices p using (shop_id)",
+        "incremental",
+    )
     shop.ingest(BY_DAY.format("fct"))
     right = shop.probe().value
-    shop.run(f"update shop.prices set price = 50 where shop_id = 'shop0'; update shop.fct set cents = 50 where {TODAY} and id % 5 = 0")
+    shop.run(
+        f"update shop.prices set price = 50 where shop_id = 'shop0'; update shop.fct set cents = 50 where {TODAY} and id % 5 = 0"
+    )
     found = shop.probe(HIGH)
     assert (first(found), sure(found)) == (("prices", "its values changed"), [])
     assert found.suspects[0].effect == pytest.approx(found.value - right, rel=0.05)
 
 
 def test_few_earlier_days_show_a_gross_fault_and_never_that_all_is_well(shop):
-    shop.run(f"{UPDATE}cents = cents / 100 where {TODAY}; delete from shop.raw_orders where day < '2024-03-18'")
+    shop.run(
+        f"{UPDATE}cents = cents / 100 where {TODAY}; delete from shop.raw_orders where day < '2024-03-18'"
+    )
     build(shop)
     assert first(shop.probe())[0] == "raw_orders"
     healthy = shop.probe(period="2024-03-19")
@@ -142,7 +165,9 @@ def test_few_earlier_days_show_a_gross_fault_and_never_that_all_is_well(shop):
 
 def test_a_forecast_follows_growth_and_weekdays():
     days = [date(2024, 1, 1) + timedelta(days=n) for n in range(57)]
-    series = {day: (100 + 3 * n) * (0.4 if day.weekday() == 0 else 1) + n * n % 5 for n, day in enumerate(days)}
+    series = {
+        day: (100 + 3 * n) * (0.4 if day.weekday() == 0 else 1) + n * n % 5 for n, day in enumerate(days)
+    }
     expected = Forecast(series, days[-1]).at(days[-1])
     assert expected.usual == pytest.approx(series[days[-1]], rel=0.03)
     assert expected.noise < 0.05 * expected.usual

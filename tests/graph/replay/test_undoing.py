@@ -78,7 +78,9 @@ def test_two_edits_that_cancel_are_no_cause(shop):
 
 def test_an_edit_to_the_tile_after_the_period_is_the_cause(shop):
     start(shop)
-    shop.ingest("select day, sum(cents) as renamed from fct where id % 4 > 0 group by 1", at="2024-03-25T09:00")
+    shop.ingest(
+        "select day, sum(cents) as renamed from fct where id % 4 > 0 group by 1", at="2024-03-25T09:00"
+    )
     found = shop.probe()
     assert (sure(found), found.suspects[0].later) == (["Tile"], True)
 
@@ -102,7 +104,9 @@ def test_an_edit_to_a_seed_is_undone(either):
             "drop table if exists shop.regions; create table shop.regions as select * from "
             f"(values ('shop0', 'East'), ('shop1', '{region}'), ('shop2', 'West')) t(shop_id, region)"
         )
-        either.model("fct", "select day, region, cents from shop.raw_orders left join [regions] r using (shop_id)")
+        either.model(
+            "fct", "select day, region, cents from shop.raw_orders left join [regions] r using (shop_id)"
+        )
         either.ingest("select day, sum(cents) from fct where region = 'East' group by 1", at)
     found = either.probe()
     lost = either.one(f"select sum(cents) from shop.raw_orders where {TODAY} and shop_id = 'shop1'")
@@ -114,9 +118,13 @@ def test_an_incremental_keeps_the_days_that_it_built_before_an_edit(shop):
     shop.model("stg", STG + " and shop_id <> 'shop3'", "view")
     shop.run(f"delete from shop.fct where {TODAY} and id not in (select id from shop.stg)")
     shop.ingest(at=THAT_MORNING)
-    lost = shop.one(f"select sum(cents) from shop.raw_orders where {TODAY} and shop_id = 'shop3' and status = 'done'")
+    lost = shop.one(
+        f"select sum(cents) from shop.raw_orders where {TODAY} and shop_id = 'shop3' and status = 'done'"
+    )
     for period in (DAY, f"2024-03-17..{DAY}"):
-        assert [(name(each), each.effect, each.confident) for each in shop.probe(period=period).suspects] == [("stg", -lost, True)]
+        assert [(name(each), each.effect, each.confident) for each in shop.probe(period=period).suspects] == [
+            ("stg", -lost, True)
+        ]
     before = shop.probe(period="2024-03-18")
     assert before.suspects == shop.probe(HIGH, "2024-03-18").suspects == []
     assert "has not rebuilt this period" in before.caveats[-1]
@@ -135,7 +143,9 @@ def test_an_edit_that_was_put_right_is_still_the_cause_for_the_day_that_it_built
 
 def test_a_fan_out_that_an_edit_made_is_one_cause(shop):
     start(shop)
-    shop.files["models/schema.yml"] = "version: 2\nmodels: [{name: fct, columns: [{name: id, tests: [unique]}]}]"
+    shop.files["models/schema.yml"] = (
+        "version: 2\nmodels: [{name: fct, columns: [{name: id, tests: [unique]}]}]"
+    )
     shop.model("stg", STG.replace("raw_orders", "raw_orders, (values (1), (2)) t(n)"), "view")
     shop.build("fct")
     shop.ingest(at=THAT_MORNING)
