@@ -52,7 +52,7 @@ faults:
       - night: 1
         edits:
           - [repo/models/marts/fct_baskets.sql, "unique_key='basket_id'", "unique_key='household_id'"]
-      - night: 2
+      - night: 3
   column-dropped:
     kind: model fails to build
     origin: [raw.products, stg_products]
