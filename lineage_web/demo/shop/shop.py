@@ -15,7 +15,7 @@ _SIGNUPS_A_DAY = 60
 _WEEKDAY_TRADE = (0.97, 0.96, 0.98, 1.0, 1.0, 1.04, 1.06)
 _HOURLY_TRADE = (1, 1, 1, 1, 1, 1, 2, 4, 6, 7, 8, 8, 9, 9, 8, 8, 8, 8, 9, 10, 10, 8, 5)
 """Up to 23:00, so that every order is settled on the day it was placed."""
-_LATE_REFUNDS = 6
+_LATE_REFUNDS = 12
 _WARM_UP_DAYS = 7
 """Trade begins this long before the first day, which then has its parcels and refunds like any other."""
 
@@ -168,7 +168,7 @@ class _Shop:
         shipped_at = ordered_at + timedelta(hours=self.random.randint(4, 40))
         carrier = self.random.choice(("post", "courier", "locker"))
         self._insert("shipments", "shipment_id", shipped_at, order_id=order_id, carrier=carrier)
-        if order_id % 12 == 0:
+        if order_id % 4 == 0:
             refunded_at = ordered_at + timedelta(days=self.random.randint(3, 4))
             reason = self.random.choice(("damaged", "unwanted", "late"))
             details = {"refund_cents": paid_cents, "reason": reason, "refunded_at": refunded_at}

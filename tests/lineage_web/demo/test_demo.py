@@ -3,18 +3,25 @@ import shutil
 from collections import Counter
 from contextlib import closing
 from datetime import UTC, date, timedelta
+from pathlib import Path
 from statistics import median
+from urllib.parse import quote
 
 import duckdb
 import pytest
 
 from graph.core.facts import CheckStatus, Placement, Statement
+from graph.core.results import Symptom
+from graph.probes.connections import asker_for
+from graph.replay.diagnosis import diagnose
+from ingest.pipeline.ingesting import Request, ingest_files
 from ingest.readers import lineage_yaml, plain
 from ingest.readers.shared.reading import Options
 from lineage_web.demo.shop import DAYS, INCIDENTS, WAREHOUSE_FILE, build_demo, state
 from lineage_web.demo.shop.datasets import DATASETS, MODELS, SOURCES
 from lineage_web.demo.shop.incidents import CONNECTOR_GAP, DUPLICATE_KEY, LATE_ROWS, TILE_FILTER
 from lineage_web.demo.shop.warehouse import DBT_MODELS, PROJECT, Warehouse
+from tests.stored import InlineRunner
 from tests.support import folder_set
 
 LAST_DAY = date(2024, 3, 21)
@@ -45,7 +52,7 @@ def tile_sql(readings):
     return {statement.sql.target: statement.sql.text for statement in facts(readings, Statement)}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     return Demo(tmp_path_factory.mktemp("demo") / "it's [new], here")
 
@@ -107,7 +114,7 @@ def test_refunds_match_production_except_where_rows_came_late(demo):
     shown = dict(demo.run(tile_sql(demo.last)[LATE_ROWS.tile]))
     ratios = {day: shown[day] / paid for day, paid in truth if shown[day] != paid}
     assert set(ratios) == {LATE_ROWS.day(LAST_DAY)}
-    assert ratios[LATE_ROWS.day(LAST_DAY)] < 0.75
+    assert ratios[LATE_ROWS.day(LAST_DAY)] < 0.8
 
 
 @pytest.mark.parametrize("incident", INCIDENTS, ids=lambda each: each.origin)
@@ -165,6 +172,39 @@ def test_a_days_figures_are_those_of_the_warehouse_as_it_stood_that_day(demo, tm
 
     assert rows_then == [load.rows for load in of_the_day(demo.loads)]
     assert values_then == [check.value for check in of_the_day(demo.checks)]
+
+
+@pytest.mark.django_db
+def test_replay_sizes_each_cause_as_production_does_and_clears_the_days_edit(demo, true_revenue):
+    for step in demo.steps:
+        request = Request(source="demo shop", at=step.at)
+        assert not ingest_files(list(folder_set(step.path)), [], request, InlineRunner()).problems
+    url = f"duckdb:///{quote(str(demo.folder / WAREHOUSE_FILE))}"
+    truths = {
+        DUPLICATE_KEY: true_revenue,
+        TILE_FILTER: dict(
+            demo.run("select created_at::date, count(*) from shop.orders where status = 'paid' group by 1")
+        ),
+        LATE_ROWS: dict(
+            demo.run("select refunded_at::date, sum(refund_cents) * 0.01 from shop.refunds group by 1")
+        ),
+    }
+
+    def replayed(incident, day):
+        return diagnose(incident.tile, str(day), Symptom(incident.symptom), asker_for(url)).diagnosis
+
+    for incident, truth in truths.items():
+        day = incident.day(LAST_DAY)
+        answer = replayed(incident, day)
+        first = answer.suspects[0]
+        assert (first.node, first.confident) == (incident.origin, True)
+        assert first.effect == pytest.approx(answer.value - float(truth[day]))
+        assert Path(incident.harmless_edit.file).stem in {
+            each.title for each in answer.cleared if each.change
+        }
+    for incident in (DUPLICATE_KEY, LATE_ROWS):
+        day_before = replayed(incident, incident.day(LAST_DAY) - timedelta(days=1))
+        assert not any(each.confident for each in day_before.suspects)
 
 
 def test_building_again_gives_the_same_figures(demo):
