@@ -66,7 +66,7 @@ CONNECTOR_GAP = Incident(
         ("Click orders-cdc under Suspects.", "The connector counts changes that it never delivered."),
         (
             "Click Replay the number.",
-            "It estimates the revenue that was lost on the way in, and clears the day's edit to fct_orders.",
+            "It clears the day's edit, and fct_orders matches its inputs: the orders were lost before it.",
         ),
         ("Click orders under Hops, then Blast radius.", "This is all that depends on the production table."),
         (
