@@ -33,7 +33,9 @@ export function PathChanges({ walk: { changes, diagnosis }, stepping }: { walk: 
             <span className="faint small">
               <Moment at={change.at} short />
             </span>
-            <span className="headline clip">{cleared.has(change.id) && <span className="tag">no effect</span>} {change.summary}</span>
+            <span className="headline clip">
+              {cleared.has(change.id) && <span className="tag">no effect</span>} {change.summary}
+            </span>
           </button>
         </li>
       )}
