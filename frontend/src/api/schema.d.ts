@@ -1675,6 +1675,8 @@ export interface components {
             path: string;
             /** @default null */
             replay: components["schemas"]["Replay"] | null;
+            /** @default  */
+            replay_elsewhere: string;
         };
         /** Incidents */
         Incidents: {
