@@ -306,6 +306,8 @@ class Replay(Struct):
     edited: list[str]
     """The titles of hops that have been edited since. With any of these or of `loaded`, it is out of date."""
     loaded: list[str]
+    failed: bool = False
+    """It could not compute the number, so it cleared nothing."""
 
 
 class Walk(Trace):

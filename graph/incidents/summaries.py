@@ -147,6 +147,7 @@ def replay_in_words(replay: Replay) -> str:
         if titles
     ]
     stamp = when(replay.at) + (f" by {replay.user}" if replay.user else "")
+    stamp += ", but the number could not be computed" if replay.failed else ""
     return f"{stamp}. Out of date: since then, {', and '.join(since)}." if since else stamp
 
 

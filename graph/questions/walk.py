@@ -1,19 +1,23 @@
 """Upstream, in an incident: where did this number come from, and which hop broke it?"""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from graph import models
 from graph.core import results
 from graph.core.chunks import chunks
+from graph.core.experiments import Cause
 from graph.core.results import Suspect, Symptom
 from graph.lookup.paths import upstream
 from graph.lookup.references import column_ref, find
+from graph.lookup.renames import INSTANT
 from graph.questions.links import page_path
 from graph.replay.kept import recall
 from graph.replay.results import Diagnosis
 from graph.replay.withholding import diagnosis_without_figures, without_messages
 from graph.suspects.ranking import Ranking, rank
-from graph.walk.changes import changes_on
+from graph.walk.changes import PathChange, changes_on
 from graph.walk.comparison import compare
 from graph.walk.hops import conditions_on, hops_of, links_of
 from graph.walk.moments import WalkContext, trace
@@ -47,8 +51,8 @@ def walk_along(
     conditions = conditions_on(traced)
     hops = hops_of(traced, conditions, symptom)
     mark_settled(hops.values(), traced.period)
-    changes = changes_on(traced)
     kept = recall(traced)
+    changes = _with_cited(changes_on(traced), kept.experiments.causes if kept else (), traced)
     experiments = None if not kept else kept.experiments if figures else without_messages(kept.experiments)
     shared = frozenset(other.nodes if other else ())
     ranking = rank(traced, hops, conditions, changes, symptom, shared, experiments=experiments)
@@ -76,6 +80,24 @@ def walk_along(
         diagnosis=diagnosis,
         figures_withheld=bool(kept) and not figures,
     )
+
+
+def _with_cited(changes: list[PathChange], causes: Iterable[Cause], traced: WalkContext) -> list[PathChange]:
+    """Adds the edits that a replay blames, where they are older or later than those that a walk lists."""
+    listed = {each.change.id for each in changes}
+    cited = {
+        each.change: each.since for each in causes if each.change and each.since and each.change not in listed
+    }
+    if not cited:
+        return changes
+    moment = traced.graph.moment
+    then = traced._replace(graph=traced.graph.at(max(moment, *cited.values())), pinned=True)
+    more = [
+        each._replace(change=replace(each.change, later=each.change.at > moment))
+        for each in changes_on(then, since=min(cited.values()) - INSTANT)
+        if each.change.id in cited
+    ]
+    return sorted([*changes, *more], key=lambda each: (each.change.at, each.key), reverse=True)
 
 
 def _ranked_again(diagnosis: Diagnosis, ranking: Ranking, symptom: Symptom | None) -> Diagnosis:

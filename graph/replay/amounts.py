@@ -32,6 +32,11 @@ def amount(value: float, sign: str = "") -> str:
     return f"{value:{sign}.3g}" if abs(value) < 1 else f"{round(value, 2):{sign},g}"
 
 
+def rough_amount(value: float, sign: str = "") -> str:
+    """For a usual figure or an effect, whose hundredths would claim too much."""
+    return amount(round(value) if abs(value) >= 100 else value, sign)
+
+
 def share_in_words(share: float) -> str:
     """
     >>> share_in_words(0.372), share_in_words(-0.006), share_in_words(99)
@@ -44,7 +49,7 @@ def against_usual(diagnosis: Diagnosis) -> str:
     value = "no value" if diagnosis.value is None else amount(diagnosis.value)
     if diagnosis.usual is None:
         return value
-    usual = amount(diagnosis.usual)
+    usual = (amount if diagnosis.expected else rough_amount)(diagnosis.usual)
     return (
         f"{value}, where {usual} was expected"
         if diagnosis.expected

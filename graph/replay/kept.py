@@ -182,7 +182,7 @@ def _described(row: KeptReplay, graph: StoredGraph, edited: set[str], loaded: se
         named = {spec.title for spec in specs.values() if spec.tile not in keys}
         return sorted(named | (keys - specs.keys()))
 
-    return Replay(row.id, row.at, row.user, row.warehouse, titles(edited), titles(loaded))
+    return Replay(row.id, row.at, row.user, row.warehouse, titles(edited), titles(loaded), row.failed)
 
 
 def _without_sql(replayed: Replayed) -> Replayed:

@@ -16,7 +16,7 @@ from graph.incidents.results import Happening, IncidentStatus
 from graph.incidents.summaries import owner_in_words, replay_in_words, size_in_words
 from graph.models.incident_summary import IncidentSummary
 from graph.models.incidents import Incident, Notice
-from graph.replay.amounts import against_usual, amount
+from graph.replay.amounts import against_usual, rough_amount
 from graph.replay.kept import diagnosis_of
 
 LONGEST_LINE = 500
@@ -180,9 +180,9 @@ def _replay(summary: IncidentSummary, figures: bool) -> list[str]:
     lines = [f"Replayed: {replay_in_words(summary.replay)}", summary.replay_elsewhere]
     if figures and (diagnosis := diagnosis_of(summary.replay.id)) and diagnosis.value is not None:
         effects = [
-            f"{each.node} {amount(each.effect, '+')}"
+            f"{each.node} {rough_amount(each.effect, '+')}"
             for each in diagnosis.suspects
             if each.effect is not None and not each.long_standing
         ]
-        lines.append(f"Figures: {'; '.join([against_usual(diagnosis), *effects])}")
+        lines.append(f"Figures for {diagnosis.node}: {'; '.join([against_usual(diagnosis), *effects])}")
     return lines

@@ -20,8 +20,8 @@ from graph.probes.connections import asker_for, chosen
 from graph.probes.drivers import BadWarehouse, Cancelled
 from graph.probes.hazards.confirming import confirm
 from graph.probes.rows import BadProbe, follow_key, sample
-from graph.replay.tiles import tile_values
 from graph.questions.links import follow_link
+from graph.replay.tiles import tile_values
 from lineage_web.jobs.replays import replay_and_keep
 from lineage_web.jobs.runner import Fields, JobRunner
 from lineage_web.jobs.threads import Repeater

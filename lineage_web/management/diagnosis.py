@@ -4,7 +4,7 @@ from collections import Counter
 
 from graph.core.results import Suspect
 from graph.core.words import listed
-from graph.replay.amounts import against_usual, amount, share_in_words
+from graph.replay.amounts import against_usual, amount, rough_amount, share_in_words
 from graph.replay.results import ClearedKind, Diagnosis, Standing
 from lineage_web.management.terminal import say, say_list, show_suspects
 
@@ -54,11 +54,19 @@ def _rows(diagnosis: Diagnosis) -> list[tuple[str, str, str]]:
         low, high = diagnosis.usual_range or (1, 0)
         within = low <= (diagnosis.usual or 0) + diagnosis.unexplained <= high
         rows.append(
-            ("unexplained", amount(diagnosis.unexplained, "+"), "within the usual range" if within else "")
+            (
+                "unexplained",
+                rough_amount(diagnosis.unexplained, "+"),
+                "within the usual range" if within else "",
+            )
         )
     rows += [_cause(each) for each in measured if each.long_standing]
     rows += [
-        (part.label, amount(part.value), "" if part.usual is None else f"about {amount(part.usual)} is usual")
+        (
+            part.label,
+            amount(part.value),
+            "" if part.usual is None else f"about {rough_amount(part.usual)} is usual",
+        )
         for part in diagnosis.parts
         if part.value is not None
     ]
@@ -75,4 +83,4 @@ def _rows(diagnosis: Diagnosis) -> list[tuple[str, str, str]]:
 def _cause(suspect: Suspect) -> tuple[str, str, str]:
     share = None if suspect.share is None else share_in_words(suspect.share)
     notes = filter(None, [share, suspect.basis, "long-standing" if suspect.long_standing else ""])
-    return suspect.node, amount(suspect.effect or 0, "+"), f"{suspect.headline} ({', '.join(notes)})"
+    return suspect.node, rough_amount(suspect.effect or 0, "+"), f"{suspect.headline} ({', '.join(notes)})"

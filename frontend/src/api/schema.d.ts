@@ -2348,6 +2348,8 @@ export interface components {
             warehouse: string;
             edited: string[];
             loaded: string[];
+            /** @default false */
+            failed: boolean;
         };
         /** ReplayQueries */
         ReplayQueries: {

@@ -56,7 +56,13 @@ export function Facts({
           label="Replayed"
           title={[replay.user && `By ${replay.user}.`, sinceReplay(replay)].join(" ").trim()}
         >
-          {sinceReplay(replay) ? <Status status="warn">out of date</Status> : <ReplayStamp replay={replay} />}
+          {replay.failed ? (
+            <Status status="unknown">no figure</Status>
+          ) : sinceReplay(replay) ? (
+            <Status status="warn">out of date</Status>
+          ) : (
+            <ReplayStamp replay={replay} />
+          )}
         </Item>
       )}
       {tile_count > (suspect || !onSuspect ? 0 : 1) && (

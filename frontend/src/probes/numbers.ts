@@ -30,9 +30,12 @@ export function change(value: number | null, usual: number | null): string {
   return `${points > 0 ? "+" : points < 0 ? "−" : "±"}${Math.abs(points)}%`;
 }
 
+/** For a usual figure or an effect, whose hundredths would claim too much. */
+export const roughAmount = (value: number) => amount(Math.abs(value) >= 100 ? Math.round(value) : value);
+
 const sign = (value: number) => (value > 0 ? "+" : value < 0 ? "−" : "");
 
-export const signedAmount = (value: number) => sign(value) + amount(Math.abs(value));
+export const signedAmount = (value: number) => sign(value) + roughAmount(Math.abs(value));
 
 /** Rounded as the server's sentences are, so that the two never differ. */
 export function signedShare(share: number): string {

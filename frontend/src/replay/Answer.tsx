@@ -2,7 +2,7 @@ import "./answer.css";
 import type { Walk } from "../api/types";
 import { useRoute } from "../app/navigation";
 import { useConnection } from "../probes/connection";
-import { amount } from "../probes/numbers";
+import { amount, roughAmount } from "../probes/numbers";
 import type { Diagnosis } from "../probes/types";
 import type { Stepping } from "../trace/useStepping";
 import { Sparkline } from "../ui/Sparkline";
@@ -49,7 +49,12 @@ export function Answer({ walk, stepping, stale }: { walk: Walk; stepping: Steppi
       <header>
         <Headline walk={walk} diagnosis={diagnosis} />
         {ready && (
-          <Controls replaying={replaying} again urgent={Boolean(since || otherFigure)} stale={stale} />
+          <Controls
+            replaying={replaying}
+            again
+            urgent={Boolean(since || otherFigure || replay.failed)}
+            stale={stale}
+          />
         )}
       </header>
       {replaying.running && <Progress replaying={replaying} />}
@@ -66,6 +71,9 @@ export function Answer({ walk, stepping, stale }: { walk: Walk; stepping: Steppi
       )}
       {otherFigure && !replaying.running && !replaying.failure && (
         <p className="muted">This was not compared with {expected}. Replay again to do so.</p>
+      )}
+      {replay.failed && !replaying.failure && (
+        <Failed>{`The number could not be computed: ${diagnosis.not_replayed[0]?.why ?? "no query was answered"}.`}</Failed>
       )}
       <Breakdown walk={walk} diagnosis={diagnosis} stepping={stepping} />
       {diagnosis.caveats
@@ -91,11 +99,7 @@ function Headline({ walk, diagnosis }: { walk: Walk; diagnosis: Diagnosis }) {
   const { value, usual, expected, window, measure } = diagnosis;
   const trend = diagnosis.trend.filter((point) => point !== null);
   const name = [walk.hops[0]?.title, walk.column].filter(Boolean).join(".");
-  const covers = window
-    ? describePeriod(window.label)
-    : value === null
-      ? describePeriod(walk.period.label)
-      : "all time";
+  const covers = window || walk.replay?.failed ? describePeriod((window ?? walk.period).label) : "all time";
   return (
     <div className="answer-headline">
       <h2 title={measure}>
@@ -107,12 +111,12 @@ function Headline({ walk, diagnosis }: { walk: Walk; diagnosis: Diagnosis }) {
         <>
           <QueriesButton walk={walk} only={({ gives_value }) => gives_value}>
             <strong className="answer-value" title="Show its query">
-              {value === null ? "no value" : amount(value)}
+              {value === null ? (walk.replay?.failed ? "unknown" : "no value") : amount(value)}
             </strong>
           </QueriesButton>
           {usual !== null && (
             <span className="muted">
-              {expected ? `${amount(usual)} was expected` : `about ${amount(usual)} is usual`}
+              {expected ? `${amount(usual)} was expected` : `about ${roughAmount(usual)} is usual`}
             </span>
           )}
           {trend.length > 1 && (

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Suspect, Walk } from "../api/types";
-import { amount, change, signedAmount, signedShare } from "../probes/numbers";
+import { amount, change, roughAmount, signedAmount, signedShare } from "../probes/numbers";
 import { hasRows, SampleButton } from "../probes/Sample";
 import type { Diagnosis } from "../probes/types";
 import { NodeButton } from "../trace/NodeButton";
@@ -21,7 +21,7 @@ interface Props {
 export function Breakdown({ walk, diagnosis, stepping }: Props) {
   const { value, usual, usual_range: range, parts } = diagnosis;
   const found = walk.suspects.filter(
-    ({ basis, evidence }) => basis || evidence.some(({ kind }) => kind === "probe"),
+    ({ basis, confident, evidence }) => basis || confident || evidence.some(({ kind }) => kind === "probe"),
   );
   const [fresh, old] = [
     found.filter((each) => !each.long_standing),
@@ -48,16 +48,20 @@ export function Breakdown({ walk, diagnosis, stepping }: Props) {
   const rows = usual !== null || found.length > 0 || parts.length > 0;
   return (
     <>
-      {fresh.length === 0 && <p className="answer-verdict">{walk.verdict}</p>}
+      {fresh.length === 0 && !walk.replay?.failed && <p className="answer-verdict">{walk.verdict}</p>}
       {rows && (
         <ol className="breakdown" aria-label="Breakdown">
           {usual !== null && (
             <Row
               kind="usual"
               name={diagnosis.expected ? "expected" : "usual"}
-              remark={range && !diagnosis.expected && `between ${amount(range[0])} and ${amount(range[1])}`}
+              remark={
+                range &&
+                !diagnosis.expected &&
+                `between ${roughAmount(range[0])} and ${roughAmount(range[1])}`
+              }
               bar={first}
-              figure={amount(usual)}
+              figure={(diagnosis.expected ? amount : roughAmount)(usual)}
             />
           )}
           {fresh.map((suspect, index) => cause(suspect, bars[index]))}
@@ -76,7 +80,7 @@ export function Breakdown({ walk, diagnosis, stepping }: Props) {
               kind="part"
               name={index === 0 ? "numerator" : "denominator"}
               remark={<span className="mono">{part.label}</span>}
-              aside={part.usual !== null && `about ${amount(part.usual)} is usual`}
+              aside={part.usual !== null && `about ${roughAmount(part.usual)} is usual`}
               figure={part.value === null ? "–" : amount(part.value)}
               share={change(part.value, part.usual)}
             />
@@ -113,9 +117,11 @@ function Cause({ suspect, bar, walk, diagnosis, stepping }: Props & { suspect: S
           rows
         </SampleButton>
       )}
-      <QueriesButton walk={walk} only={({ causes }) => causes.includes(node)} label={`SQL for ${title}`}>
-        SQL
-      </QueriesButton>
+      {(basis || detail) && (
+        <QueriesButton walk={walk} only={({ causes }) => causes.includes(node)} label={`SQL for ${title}`}>
+          SQL
+        </QueriesButton>
+      )}
     </Row>
   );
 }

@@ -1,6 +1,6 @@
 import type { Evidence, Health, Walk } from "../api/types";
 import { Fact } from "../inspector/Fact";
-import { amount, change, percent } from "../probes/numbers";
+import { amount, change, percent, roughAmount } from "../probes/numbers";
 import { Unanswered } from "../probes/Queries";
 import { SampleButton } from "../probes/Sample";
 import type { Figure, HopProbe, Mix } from "../probes/types";
@@ -9,10 +9,11 @@ import { Status } from "../ui/Status";
 import { FigureTrend } from "./HopFigure";
 import { QueriesButton } from "./QueriesButton";
 import { sinceReplay } from "./ReplayStamp";
-import { describeFigure, STANDINGS } from "./readings";
+import { describeFigure, STANDINGS, type Standing, standingOf } from "./readings";
 
-const SHAPES: Record<HopProbe["standing"], Health> = {
+const SHAPES: Record<Standing, Health> = {
   origin: "failed",
+  possible: "warn",
   inherits: "warn",
   usual: "ok",
   unknown: "unknown",
@@ -30,7 +31,8 @@ export function Figures({ walk, stepping, sought }: { walk: Walk; stepping: Step
   const { replay, diagnosis } = walk;
   const probe = diagnosis?.probes.find((each) => each.node === node);
   if (!replay || !diagnosis || !probe) return null;
-  const { standing, summary, segment, figures, mixes } = probe;
+  const standing = standingOf(probe, walk);
+  const { summary, segment, figures, mixes } = probe;
   const unsaid = [...new Set(probe.errors)].filter((error) => !summary.includes(error));
   const outdated = sinceReplay(replay);
   return (
@@ -98,7 +100,7 @@ function FigureTable({ probe }: { probe: HopProbe }) {
               <td>{written(value)}</td>
               {dated && (
                 <>
-                  <td className="muted">{written(usual)}</td>
+                  <td className="muted">{usual === null || isShare ? written(usual) : roughAmount(usual)}</td>
                   <td>{repeats ? describeFigure(figure, probe) : !isShare && change(value, usual)}</td>
                   <td>
                     <FigureTrend figure={figure} />

@@ -16,11 +16,11 @@ export function FigureTrend({ figure: { series, statistic, usual } }: { figure: 
 }
 
 /** A hop's line in the list. */
-export function HopFigure({ reading: { probe, figure } }: { reading: Reading }) {
+export function HopFigure({ reading: { probe, standing, figure } }: { reading: Reading }) {
   const own = leadFigure(probe);
   return (
-    <span className="hop-figure" data-standing={probe.standing} title={probe.summary}>
-      <span>{STANDINGS[probe.standing]}</span>
+    <span className="hop-figure" data-standing={standing} title={probe.summary}>
+      <span>{STANDINGS[standing]}</span>
       {figure && <span className="clip">{figure}</span>}
       {own && <FigureTrend figure={own} />}
     </span>
@@ -28,10 +28,10 @@ export function HopFigure({ reading: { probe, figure } }: { reading: Reading }) 
 }
 
 /** It sits on a card's lower edge, or in a low card's second line, so that no card changes its size. */
-export function CardFigure({ reading: { probe, figure } }: { reading: Reading }) {
+export function CardFigure({ reading: { standing, figure } }: { reading: Reading }) {
   return (
-    <span className="card-figure clip" data-standing={probe.standing}>
-      {[STANDINGS[probe.standing], probe.standing === "origin" && figure].filter(Boolean).join(" · ")}
+    <span className="card-figure clip" data-standing={standing}>
+      {[STANDINGS[standing], standing === "origin" && figure].filter(Boolean).join(" · ")}
     </span>
   );
 }

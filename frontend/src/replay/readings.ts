@@ -5,8 +5,11 @@ import { briefAmount, change, percent, signedAmount, signedShare } from "../prob
 import type { Figure, HopProbe } from "../probes/types";
 import { sinceReplay } from "./ReplayStamp";
 
-export const STANDINGS: Record<HopProbe["standing"], string> = {
+export type Standing = HopProbe["standing"] | "possible";
+
+export const STANDINGS: Record<Standing, string> = {
   origin: "a cause",
+  possible: "possible cause",
   inherits: "inherits",
   usual: "cleared",
   unknown: "unknown",
@@ -14,17 +17,29 @@ export const STANDINGS: Record<HopProbe["standing"], string> = {
 
 export interface Reading {
   probe: HopProbe;
+  standing: Standing;
   /** Its effect on the number, else a source's own figure. */
   figure: string;
 }
 
-/** A replay that is out of date marks no hop, since a mark has no room to say so. */
-export function readingsOn({ replay, diagnosis, suspects }: Walk): Map<string, Reading> {
-  if (!replay || !diagnosis || sinceReplay(replay)) return new Map();
+/** Only a likely suspect is called a cause outright. */
+export function standingOf({ node, standing }: HopProbe, { suspects }: Walk): Standing {
+  const likely = suspects.some((suspect) => suspect.node === node && suspect.confident);
+  return standing === "origin" && !likely ? "possible" : standing;
+}
+
+/** A replay that failed or is out of date marks no hop, since a mark has no room to say so. */
+export function readingsOn(walk: Walk): Map<string, Reading> {
+  const { replay, diagnosis, suspects } = walk;
+  if (!replay || !diagnosis || replay.failed || sinceReplay(replay)) return new Map();
   function reading(probe: HopProbe): Reading {
     const suspect = suspects.find(({ node, long_standing }) => node === probe.node && !long_standing);
     const own = leadFigure(probe);
-    return { probe, figure: (suspect && sizeOf(suspect)) || (own ? describeFigure(own, probe) : "") };
+    return {
+      probe,
+      standing: standingOf(probe, walk),
+      figure: (suspect && sizeOf(suspect)) || (own ? describeFigure(own, probe) : ""),
+    };
   }
   return new Map(diagnosis.probes.map((probe) => [probe.node, reading(probe)]));
 }

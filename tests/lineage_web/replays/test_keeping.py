@@ -129,3 +129,20 @@ def test_an_incident_about_another_number_says_which_tile_was_replayed(shop):
     incident = queries.detail(id)
     assert incident.summary.suspect is None
     assert "Replay found: Revenue: the likely cause is stores" in incident.chat
+
+
+def test_an_old_edit_that_it_blames_comes_with_its_diff(shop):
+    halved = MODELS.replace("o.amount,", "o.amount / 2 as amount,")
+    deploy(halved, at="2024-02-01")
+    shop.run("drop table shop.sales;" + halved)
+    assert walk(**ASKED).changes == []
+    replay()
+    walked = walk(**ASKED)
+    [old], [change] = [each for each in walked.suspects if each.long_standing], walked.changes
+    assert change.id in [each.subject for each in old.evidence] and "/ 2" in change.diff
+
+
+def test_a_first_run_that_cannot_compute_the_number_says_so(shop):
+    shop.run("drop table shop.sales")
+    replay()
+    assert "by on-call, but the number could not be computed" in queries.briefing(address="", **ASKED).chat

@@ -1,5 +1,6 @@
 """A figure and two values are planted in the warehouse, and sought in all that others can see."""
 
+import gzip
 import re
 
 import pytest
@@ -19,6 +20,11 @@ from tests.lineage_web.replays.shop import ASKED, replay
 PLANTED = re.compile(r"(?<![\w.])(?:98,?765|197,?88[01]|99,?115|7777)(?!\w)|zanzibar")
 
 
+def text_of(response):
+    body = response.content
+    return (gzip.decompress(body) if body.startswith(b"\x1f\x8b") else body).decode(errors="replace")
+
+
 def test_no_route_shows_a_figure_without_the_probe_right(shop, prober):
     before = actions.open_from_walk("Revenue", "on-call", DAY)[0]
     replay()
@@ -31,7 +37,7 @@ def test_no_route_shows_a_figure_without_the_probe_right(shop, prober):
     ids = {before.id, after.id, *KeptReplay.objects.values_list("id", flat=True)}
     urls = {f"/api/{re.sub('<.*?>', str(id), route)}" for route in API_ROUTES for id in ids}
     questions = [ASKED, {**ASKED, "ref": "Sales"}, {**ASKED, "figures": "true", "symptom": "too-low"}]
-    seen = {(url, n): admin.get(url, asked).text for url in urls for n, asked in enumerate(questions)}
+    seen = {(url, n): text_of(admin.get(url, asked)) for url in urls for n, asked in enumerate(questions)}
     seen["stored"] = str([list(model.objects.values()) for model in (Incident, Notice, Entry)])
     assert {where: found for where, text in seen.items() if (found := PLANTED.findall(text))} == {}
 
