@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 
 import django
@@ -68,7 +69,7 @@ def deep(chance: random.Random) -> dict[str, str]:
     names = ["src0", *(f"m0_{depth}" for depth in range(HOPS - 2)), "top"]
     return {
         name: f"select id, day, shop, cents from {read} where cents > {chance.randint(0, 9)}"
-        for read, name in zip(names, names[1:], strict=False)
+        for read, name in pairwise(names)
     }
 
 
@@ -87,7 +88,7 @@ def count_queries(folder: Path, shape: Callable[[random.Random], dict[str, str]]
         "another unit": ("src0", f"update src0 set cents = cents / 100 where day = '{DAY}'", ""),
     }
     for number, (title, (origin, damage, edit)) in enumerate(faults.items()):
-        name, path = f"{schema}{number}", folder / f"{schema}{number}.duckdb"
+        name, path = f"{schema}{number}", folder / f"warehouse_{schema}{number}.duckdb"
         models = healthy | {"m0_6": f"select * from ({healthy['m0_6']}) t where id >= 0"}
         models |= {origin: edit.format(healthy[origin])} if edit else {}
         with duckdb.connect(path) as warehouse:
@@ -115,7 +116,7 @@ def count_queries(folder: Path, shape: Callable[[random.Random], dict[str, str]]
         print(
             f"{schema:<5} {len(found.probes)} hops, {title:<13} {asker.sent:>3} queries, "
             f"{time.monotonic() - began:4.0f} s, {'found' if is_right else 'MISSED'}, "
-            f"{len(found.not_replayed)} not replayed",
+            f"not replayed: {[each.why for each in found.not_replayed]}",
             flush=True,
         )
 

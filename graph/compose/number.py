@@ -324,10 +324,9 @@ def _with_latest_as_today(test: exp.Expr) -> exp.Expr:
 
     def today(node: exp.Expr) -> exp.Expr:
         inner = node.this if isinstance(node, exp.Subquery) else None
-        if isinstance(inner, exp.Select) and len(inner.expressions) == 1 and not inner.args.get("group"):
-            if isinstance(inner.expressions[0].unalias(), exp.Max):
-                return exp.CurrentDate()
-        return node
+        if not isinstance(inner, exp.Select) or len(inner.expressions) != 1 or inner.args.get("group"):
+            return node
+        return exp.CurrentDate() if isinstance(inner.expressions[0].unalias(), exp.Max) else node
 
     return test.transform(today)
 

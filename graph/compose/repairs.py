@@ -24,13 +24,17 @@ class WithoutRepeats:
     order: tuple[exp.Column, ...] = ()
     """Chooses the row to keep."""
     descending: bool = False
+    nulls_are_equal: bool = False
+    """If not, rows with a null in the key all stay."""
 
     def of(self, table: exp.Table, dialect: str) -> exp.Select:
         if not self.key:
             return exp.select("*").from_(table).distinct()
         key = [each.copy() for each in self.key]
         order = [exp.Ordered(this=each.copy(), desc=self.descending) for each in self.order or self.key]
-        unkeyed = exp.or_(*(each.is_(exp.null()) for each in self.key))
+        unkeyed = (
+            exp.false() if self.nulls_are_equal else exp.or_(*(each.is_(exp.null()) for each in self.key))
+        )
         rows = exp.select("*").from_(table)
         if dialect != "postgres":
             number = exp.Window(this=exp.RowNumber(), partition_by=key, order=exp.Order(expressions=order))

@@ -51,7 +51,7 @@ class TiesBroken:
             ]
             is_of_groups = bool(select.args.get("group") or select.args.get("distinct"))
             for holder in _ordered_picks(select):
-                if not is_of_groups or holder is select and _is_distinct_on(select):
+                if not is_of_groups or (holder is select and _is_distinct_on(select)):
                     self._order(holder, by)
             if select.args.get("limit") and is_of_groups and not select.is_star:
                 self._order(select, [exp.Literal.number(n + 1) for n in range(len(select.expressions))])

@@ -18,22 +18,25 @@ from graph.core.sql_types import ROWS, Role
 from graph.core.words import counted, listed
 from graph.lookup.ordering import build_order
 from graph.probes.relations import is_inlined
-from graph.probes.timing import within
+from graph.probes.timing import holds_days, within
 from graph.project.specs import NodeSpec
 from graph.replay.batches import Question, ask_all
 from graph.replay.findings import Findings, amount
 from graph.replay.novelty import novelty_of
 from graph.replay.pipeline import Side
-from graph.replay.replacing import with_column
+from graph.replay.replacing import column_names, with_column
 from graph.replay.replayer import Measured, Replayer
 from graph.replay.search import jumps
 from graph.replay.uses import Uses
 from graph.replay.windows import DAY, days_period, first_day, last_day, midnight
 from graph.replay.worlds import World
+from graph.sql import ARRIVAL
 from graph.state.check_kinds import uniqueness_checks
 from graph.state.health import Condition
 
 _MOST_MEASURED = 6
+_MOST_LISTED = 4
+_OF_THE_LOADER = re.compile(r"^_|^dbt_|(?:^|_)(?:file|filename|run_id|job_id)(?:_|$)")
 _VALIDITY = re.compile(r"((?:dbt_|_)?(?:valid|effective)_)(?:from|start)(.*)")
 _REGROUPS = (Role.GROUP, Role.DISTINCT, Role.ORDER)
 
@@ -51,7 +54,9 @@ class Reason(IntEnum):
 class Key(NamedTuple):
     node: str
     columns: tuple[str, ...]
-    """Empty for the whole row."""
+    """Empty for all of them."""
+    is_row: bool = False
+    """The columns are the row's content, in which a null is a value like any other."""
 
 
 class Count(NamedTuple):
@@ -75,6 +80,7 @@ class Repeats:
         self._replayer, self._pipeline, self._versions = replayer, replayer.pipeline, replayer.versions
         self._uses, self._conditions = uses, conditions
         self._counts: dict[Key, Count] = {}
+        self._listed = 0
         reasons = self._keys()
         self._count(list(reasons))
         found = [self._repeat(key, reason) for key, reason in reasons.items() if self._is_broken(key, reason)]
@@ -140,7 +146,7 @@ class Repeats:
         if is_new and novelty.usual_share and effect is not None and without.value:
             effect, is_exact = effect - novelty.usual_share * abs(without.value), False
         is_sure = is_new or self._is_meant_to_be_unique(repeat)
-        if not is_sure and repeat.reason in (Reason.NAMED, Reason.JOINED) and key in replayer.dates:
+        if not is_sure and repeat.reason != Reason.DECLARED and repeat.key.columns and key in replayer.dates:
             # Every day has them, so the column is no key.
             return clean
         findings.cause(
@@ -148,9 +154,9 @@ class Repeats:
             CauseKind.OVERLAPPING_VERSIONS if repeat.is_overlap else CauseKind.REPEATED_KEYS,
             "versions overlap"
             if repeat.is_overlap
-            else "repeated keys"
-            if repeat.key.columns
-            else "repeated rows",
+            else "repeated rows"
+            if repeat.key.is_row
+            else "repeated keys",
             f"{_described(repeat)} Without that the number is {amount(without.value)}, not {amount(having.value)}."
             + (f" It began on {day(midnight(novelty.since))}." if is_new and novelty.since else "")
             + ("" if is_sure else " Earlier days have this too."),
@@ -190,7 +196,7 @@ class Repeats:
             if is_inlined(spec) or _validity(spec):
                 continue
             if key in self._pipeline.stopped:
-                found[Key(key, ())] = Reason.WHOLE_ROW
+                found |= dict.fromkeys(self._whole_rows(spec), Reason.WHOLE_ROW)
                 found |= {Key(key, (name,)): Reason.NAMED for name in _own_ids(spec)}
             condition = self._conditions.get(key)
             checked = (
@@ -207,6 +213,32 @@ class Repeats:
                     found.setdefault(key, Reason.JOINED)
         return found
 
+    def _whole_rows(self, spec: NodeSpec) -> list[Key]:
+        """A row that is delivered again has another load time, and one that is retried another id too."""
+        names = [each.name for each in spec.columns]
+        path = self._replayer.path
+        if not spec.complete:
+            is_wanted = (
+                spec.key in path.nodes and path.makes_value(spec.key) and spec.key in self._replayer.dates
+            )
+            names = (
+                column_names(self._replayer, spec.key) if is_wanted and self._listed < _MOST_LISTED else []
+            )
+            self._listed += is_wanted
+        date = self._replayer.dates.get(spec.key)
+        content = [
+            each
+            for each in names
+            if (date and each == date.name) or not (ARRIVAL.search(each) or _OF_THE_LOADER.search(each))
+        ]
+        unnumbered = [each for each in content if each not in _own_ids(spec)]
+        has_time = bool(date and not holds_days(date))
+        keys = [
+            content if content != names else [],
+            *([unnumbered] if has_time and 3 <= len(unnumbered) < len(content) else []),
+        ]
+        return [Key(spec.key, tuple(each), is_row=True) for each in keys]
+
     def _count(self, keys: list[Key]) -> None:
         keys = [each for each in dict.fromkeys(keys) if each not in self._counts]
         questions = [
@@ -221,7 +253,7 @@ class Repeats:
     def _counting(self, key: Key, side: Side) -> exp.Select:
         columns = [self._versions.column(key.node, name) for name in key.columns]
         rows = exp.select(*columns or "*").from_(side.table(key.node))
-        rows.where(*(exp.not_(each.is_(exp.null())) for each in columns), copy=False)
+        rows.where(*(exp.not_(each.is_(exp.null())) for each in columns if not key.is_row), copy=False)
         date, covers = self._replayer.dates.get(key.node), self._replayer.window.covers
         if date and covers:
             around = days_period(first_day(covers) - DAY, last_day(covers) + 2 * DAY)
@@ -241,7 +273,7 @@ class Repeats:
             Key(other.nearest[0].node, tuple(each.column for each in other.nearest))
             for use in self._uses.joins
             for own, other in ((use.earlier, use.joined), (use.joined, use.earlier))
-            if key == (own.nearest[0].node, tuple(each.column for each in own.nearest))
+            if key == Key(own.nearest[0].node, tuple(each.column for each in own.nearest))
         ]
         is_looked_up = any(2 * c.repeats > c.rows for each in others if (c := self._counts.get(each)))
         gives_value = key.node in self._replayer.path.nodes and self._replayer.path.makes_value(key.node)
@@ -266,13 +298,14 @@ class Repeats:
         repair = WithoutRepeats(
             key.node,
             tuple(column(key.node, name) for name in key.columns),
-            tuple(column(key.node, name) for name in others if key.columns),
+            tuple(column(key.node, name) for name in others if not key.is_row),
+            nulls_are_equal=key.is_row,
         )
         return Repeat(key, reason, self._counts[key], repair)
 
     def _copied_from(self, key: Key) -> Key | None:
         edges = self._versions.graph(None).edges_into([key.node]).get(key.node, [])
-        if not key.columns or key.node in self._pipeline.stopped or any(e.role in _REGROUPS for e in edges):
+        if key.is_row or key.node in self._pipeline.stopped or any(e.role in _REGROUPS for e in edges):
             return None
         made = [
             {(e.source, e.source_column) for e in edges if e.target_column == name} for name in key.columns
@@ -327,7 +360,7 @@ def _described(repeat: Repeat) -> str:
     count, columns = repeat.count, listed(repeat.key.columns)
     if repeat.is_overlap:
         return f"{count.repeats:,} of its {count.rows:,} versions still hold when the next for their {columns} begins."
-    repeated = f"a value of {columns}" if columns else "another row exactly"
+    repeated = "another row" if repeat.key.is_row else f"a value of {columns}"
     return f"{count.repeats:,} of {counted(count.rows, 'row')} {'repeats' if count.repeats == 1 else 'repeat'} {repeated}."
 
 

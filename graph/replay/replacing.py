@@ -1,4 +1,4 @@
-"""A repair that computes one of a table's columns otherwise."""
+"""A table's real columns, and a repair that computes one of them otherwise."""
 
 from sqlglot import exp
 
@@ -9,13 +9,16 @@ _HAVE_STAR_REPLACE = ("duckdb", "snowflake", "bigquery")
 
 
 def with_column(replayer: Replayer, key: str, name: str, template: exp.Expr) -> WithColumn:
-    versions, spec = replayer.versions, replayer.versions.spec(key)
-    names: list[str] = []
-    if replayer.asker.dialect not in _HAVE_STAR_REPLACE:
-        names = [each.name for each in spec.columns]
-        if not spec.complete:
-            none = exp.select("*").from_(versions.stored(key)).where("1 = 0")
-            names = replayer.asker.ask(none, spec.ref, f"list the columns of {spec.title}").columns or names
-    return WithColumn(
-        key, versions.column(key, name), template, tuple(versions.column(key, e) for e in names)
-    )
+    column = replayer.versions.column
+    names = [] if replayer.asker.dialect in _HAVE_STAR_REPLACE else column_names(replayer, key)
+    return WithColumn(key, column(key, name), template, tuple(column(key, each) for each in names))
+
+
+def column_names(replayer: Replayer, key: str) -> list[str]:
+    """The warehouse is asked where the graph may know only some. No row is read."""
+    spec = replayer.versions.spec(key)
+    known = [each.name for each in spec.columns]
+    if spec.complete:
+        return known
+    none = exp.select("*").from_(replayer.versions.stored(key)).where("1 = 0")
+    return replayer.asker.ask(none, spec.ref, f"list the columns of {spec.title}").columns or known

@@ -171,6 +171,21 @@ class Departures:
                 column, gone, rows, days, headline, f"there are no rows, where about {usual:,.0f} are usual"
             )
             departure.is_proven = usual >= SURELY_SOME and abs(rest_sigmas) < 3
+            if column == HOUR:
+                # Shops open late and close early on holidays, but do not close for hours in between.
+                held = [int(label or 0) for label, each in self._source.mixes[HOUR].items() if each.rows[day]]
+                lost = sorted(int(label or 0) for label in gone)
+                is_one_gap = lost[-1] - lost[0] == len(lost) - 1 and not set(held) & set(
+                    range(lost[0], lost[-1])
+                )
+                busy = sum(
+                    each.rows[day]
+                    for label, each in self._source.mixes[HOUR].items()
+                    if int(label or 0) > lost[-1]
+                )
+                departure.is_proven &= (
+                    is_one_gap and min(held) < lost[0] and 0.15 < busy / self._source.rows[day] < 0.85
+                )
             # Where the rest grew by as much, the rows were given another label or another time.
             departure.keeps_rows = abs(self.volume_sigmas(day)) < 1 and rest_sigmas > ODD_SIGMAS
             departure.affected = None if departure.keeps_rows else departure.affected

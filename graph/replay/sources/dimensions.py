@@ -101,7 +101,7 @@ def find_changed_input(
         f"It has no dates, but {pipeline.title(keeping[-1])} keeps the days that it built until {day(midnight(recent[-1]))}, and with "
         f"today's inputs those would be {percent(abs(1 / ratio - 1))} {'higher' if ratio < 1 else 'lower'}. So an input has changed since."
     )
-    findings.in_history += effect
+    findings.in_history += effect if clean.recomputed or clean.repairs else 0
     for place, cause in enumerate(findings.causes):
         if (
             cause.kind == CauseKind.UNMATCHED_KEYS

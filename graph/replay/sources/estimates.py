@@ -6,6 +6,7 @@ source's row count, its other rows' part of the number, or else only the past.
 
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -13,9 +14,12 @@ from sqlglot import exp
 from graph.compose.number import Adds
 from graph.compose.repairs import WithoutRows
 from graph.replay.forecast import Expected, Forecast
+from graph.replay.replayer import Measured
 from graph.replay.sources.departures import Departure
 from graph.replay.sources.profiles import Series, Source
 from graph.replay.sources.usual import Days
+
+_UNLIKE = 0.3
 
 
 class Estimate(NamedTuple):
@@ -24,6 +28,10 @@ class Estimate(NamedTuple):
     sql: str = ""
     is_null: bool = False
     """A ratio has no value on the departure's days, and usually has one."""
+    is_controlled: bool = False
+    """It rests on another figure of the same days, and not on the past alone."""
+    is_left_out: bool = False
+    """The affected rows add nothing to the number."""
 
 
 def estimates(
@@ -33,46 +41,54 @@ def estimates(
     replayer, world = days.replayer, days.world
     if not days.daily.by_day:
         return [Estimate(None) for _ in departures]
+    world = world.recomputing(replayer.pipeline.after(source.key))
     conditions = [exp.true(), *(each.affected for each in departures if each.affected)]
     worlds = [replace(world, repairs=(*world.repairs, WithoutRows(source.key, each))) for each in conditions]
-    emptied, *without = replayer.compare(
-        worlds, f"estimate what {source.spec.title} does to the number", source.key
-    )
-    if emptied.error:
-        return [Estimate(None, emptied.sql) for _ in departures]
+    purpose = f"estimate what {source.spec.title} does to the number"
+    whole, emptied, *without = replayer.compare([world, *worlds], purpose, source.key)
+    if whole.error:
+        return [Estimate(None, whole.sql) for _ in departures]
     adds = replayer.adds is not Adds.NOT
     others = days.series(emptied.by_day) if adds else {}
-    own = {day: value - others.get(day, 0) for day, value in days.series(days.daily.by_day).items()}
-    found = []
+
+    def own_part(measured: Measured) -> Series:
+        return {day: value - others.get(day, 0) for day, value in days.series(measured.by_day).items()}
+
+    own, found = own_part(whole), []
     for departure in departures:
-        controls = [dict.fromkeys([*own, *departure.days], 1.0), *(departure.controls if adds else ())]
-        if departure.keeps_rows and adds:
-            controls.append(source.rows)
+        expect = partial(_expected, own, days=departure.days, first=replayer.window.days[0])
+        past = expect(dict.fromkeys([*own, *departure.days], 1.0), steady=False)
+        controls = [*departure.controls, *([source.rows] if departure.keeps_rows else [])] if adds else []
+        tried = [past, *map(expect, controls)]
+        is_left_out = False
         if departure.affected:
-            rest = {
-                day: value - others.get(day, 0) for day, value in days.series(without.pop(0).by_day).items()
-            }
-            controls.append(
+            rest = own_part(without.pop(0))
+            is_left_out = all(replayer.same(own.get(day), rest.get(day)) for day in departure.days)
+            scaled = (
                 _scaled(rest, source.rows, departure.affected_rows) if departure.keeps_rows and adds else rest
             )
-        if departure.usual_factor:
-            expected = {
-                day: Expected(own[day] * departure.usual_factor, 0) for day in departure.days if day in own
-            }
-        elif not of_history:
-            expected = {day: Expected(controls[-1][day], 0) for day in departure.days if day in controls[-1]}
-        else:
-            tried = [
-                _expected(own, each, departure.days, replayer.window.days[0], each is not controls[0])
-                for each in controls
-            ]
-            expected = min(
-                filter(None, tried), key=lambda each: sum(e.noise for e in each.values()), default={}
+            by_rest = (
+                expect(scaled)
+                if of_history
+                else {day: Expected(scaled[day], 0) for day in departure.days if day in scaled}
             )
-        whole = {day: each._replace(usual=each.usual + others.get(day, 0)) for day, each in expected.items()}
-        found.append(
-            Estimate(days.effect(whole), emptied.sql, any(day not in own for day in expected) and not adds)
+            if not of_history or not any(
+                departure.affected_rows.get(day) for day in replayer.window.history[:-7]
+            ):
+                # History cannot say how like the others such rows are.
+                by_rest = {
+                    day: each._replace(noise=each.noise + _UNLIKE * abs(scaled[day] - rest[day]))
+                    for day, each in by_rest.items()
+                }
+            tried = [*tried, by_rest] if of_history else [by_rest]
+        expected = min(filter(None, tried), key=lambda each: sum(e.noise for e in each.values()), default={})
+        if factor := departure.usual_factor:
+            expected = {day: Expected(own[day] * factor, 0) for day in departure.days if day in own}
+        effect = days.effect(
+            {day: each._replace(usual=each.usual + others.get(day, 0)) for day, each in expected.items()}
         )
+        is_null = not adds and any(day not in own for day in expected)
+        found.append(Estimate(effect, whole.sql, is_null, expected is not past, is_left_out))
     return found
 
 
@@ -86,7 +102,7 @@ def _scaled(rest: Series, rows: Series, affected: Series) -> Series:
 
 
 def _expected(
-    own: Series, control: Series, days: list[date], first: date, steady: bool
+    own: Series, control: Series, days: list[date], first: date, steady: bool = True
 ) -> dict[date, Expected]:
     if not all(control.get(day) for day in days):
         return {}

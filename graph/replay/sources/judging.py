@@ -22,6 +22,7 @@ from graph.replay.worlds import World
 _MOST_SOURCES = 5
 _MOST_DEPARTURES = 4
 _LONGEST_NEW_DAYS = 14
+_NOTICED = 0.03
 
 
 class Judged(NamedTuple):
@@ -56,23 +57,20 @@ def judge_sources(
         if days.over
     }
     found = {key: list(each) for key, each in tests.items()}
-    explained = {
-        each.key
-        for each in findings.causes
-        if each.is_new and each.kind in (CauseKind.NEW_LABEL, CauseKind.UNMATCHED_KEYS)
-    }
+    for cause in (each for each in findings.causes if each.is_new and each.key in found):
+        if cause.kind == CauseKind.UNMATCHED_KEYS:
+            found[cause.key] = [each for each in found[cause.key] if each.is_empty]
+        elif cause.kind == CauseKind.NEW_LABEL:
+            renamed = (None, findings.segments[cause.key].column)
+            found[cause.key] = [each for each in found[cause.key] if each.figure != renamed]
     suspicious = sorted(
         (each for each in measured if found.get(each.key)), key=lambda each: not found[each.key][0].is_proven
     )
     judged, gap = Judged(days, sources, {}), _Gap(days, findings)
     for source in suspicious[:_MOST_SOURCES]:
-        departures = [each for each in found[source.key] if source.key not in explained or each.is_empty][
-            :_MOST_DEPARTURES
-        ]
-        for departure, estimate in zip(
-            departures, estimates(days, source, departures) if departures else (), strict=True
-        ):
-            if gap.takes(source, departure, estimate):
+        departures = found[source.key][:_MOST_DEPARTURES]
+        for departure, estimate in zip(departures, estimates(days, source, departures), strict=True):
+            if gap.takes(departure, estimate):
                 _report(replayer, findings, source, departure, estimate)
                 judged.departures[source.key] = departure
                 break
@@ -83,7 +81,7 @@ def judge_sources(
             why = (
                 "Its figures are usual."
                 if not found[source.key]
-                else "What is unusual in it does not move this number out of its usual range."
+                else f"What is unusual in it ({found[source.key][0].headline}) leaves this number in its usual range."
             )
             findings.clear(source.spec, ClearedKind.SOURCE, why, source.queries)
     return judged
@@ -93,35 +91,33 @@ class _Gap:
     """How much of the number's distance from the usual is still to be explained."""
 
     def __init__(self, days: Days, findings: Findings) -> None:
-        self._usual, self._findings = days.usual(), findings
+        self._usual = days.usual()
         estimated = sum(
             each.effect or 0
             for each in findings.causes
             if each.is_new and each.kind == CauseKind.UNMATCHED_KEYS
         )
-        self._value = None if days.value is None and not self._usual else (days.value or 0) - estimated
+        self._value = (days.value or 0) - estimated
 
-    def takes(self, source: Source, departure: Departure, estimate: Estimate) -> bool:
+    def takes(self, departure: Departure, estimate: Estimate) -> bool:
+        """Whether the departure moves the number out of its usual range. If so, less is left to explain."""
         effect = estimate.effect
         if not effect:
             return departure.is_proven or estimate.is_null
-        if abs(effect.usual) <= max(
-            2 * effect.noise, 0.001 * abs(self._usual.usual if self._usual else 0), 1e-9
-        ):
+        usual = self._usual or Expected(0, 0)
+        least, left = USUAL_SIGMAS * usual.noise, self._value - usual.usual
+        is_shown = departure.is_proven or abs(effect.usual) > SURE_SIGMAS * effect.noise
+        if is_shown and estimate.is_controlled:
+            # Given the rest of the day's rows, the number's range is narrower than the past alone makes it.
+            least = min(least, _NOTICED * abs(usual.usual))
+        if abs(effect.usual) <= max(least, 2 * effect.noise, 0.001 * abs(usual.usual), 1e-9):
             return False
-        if not departure.is_proven and self._usual and self._value is not None:
-            left, noise = self._value - self._usual.usual, self._usual.noise
-            is_structural = departure.keeps_rows or len(departure.controls) > 0
-            # The number itself must be out of its range, unless a steadier figure shows the effect.
-            if abs(effect.usual) < (
-                0 if is_structural and abs(effect.usual) > SURE_SIGMAS * effect.noise else noise
-            ):
+        if self._usual and not departure.is_proven and not departure.usual_factor:
+            if abs(left - effect.usual) > max(abs(left), USUAL_SIGMAS * usual.noise):
                 return False
-            if not is_structural and departure.affected is None and abs(left) < USUAL_SIGMAS * noise:
+            if not estimate.is_controlled and abs(left) < least:
                 return False
-            if abs(left - effect.usual) > max(abs(left), USUAL_SIGMAS * noise):
-                return False
-        self._value = None if self._value is None else self._value - effect.usual
+        self._value -= effect.usual
         return True
 
 
@@ -147,5 +143,7 @@ def _report(
         basis=Basis.ESTIMATED if estimate.effect or estimate.is_null else None,
         queries=[*source.queries[:1], estimate.sql], since=midnight(since),
     )  # fmt: skip
+    if departure.usual_factor and estimate.effect:
+        findings.in_history += estimate.effect.usual
     if departure.segment:
         findings.segments[source.key] = departure.segment

@@ -25,6 +25,11 @@ from graph.replay.windows import midnight
 from graph.replay.worlds import World
 
 _NEW_FOR = timedelta(days=10)
+# Only the latest rows are still under way, so such a status looks new every day.
+_UNDER_WAY = re.compile(
+    r"pend|plac|process|progress|open|^new$|creat|draft|await|wait|hold|queue|ship|transit|dispatch|submit|author"
+    r"|schedul|active|start|init|review|unpaid|request|confirm|accept|approv|prepar|pack|pick|running|booked"
+)
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -135,7 +140,9 @@ def _meanings(
         if loser and sigmas >= ODD_SIGMAS and abs(lost - share) <= 0.25 * share and not is_extra:
             is_gone = not mix[loser].rows[day]
             is_clear = bool(expected and expected.sigmas(rest, expected.usual**0.5) <= -ODD_SIGMAS)
-            yield label, Meaning(loser, is_gone or is_clear)
+            began = mix[label].rows[first] / source.rows[first]
+            is_abrupt = began >= share / 2 and not _UNDER_WAY.search(label.lower())
+            yield label, Meaning(loser, (is_gone or is_clear) and is_abrupt)
         elif guesses and (
             close := get_close_matches(label, [e for e in known if _digits(e) == _digits(label)], 1, 0.75)
         ):

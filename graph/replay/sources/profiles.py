@@ -1,6 +1,5 @@
 """Each source's figures, day by day: rows, nulls, sums, labels, and keys with no match."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
@@ -300,15 +299,16 @@ class Profiler:
             self._replayer, self._world, [each for *_, each in chosen], "count the sources' labels"
         )
         for (source, name, _), answer in zip(chosen, answers, strict=True):
-            mix: dict[str | None, Tally] = defaultdict(
-                lambda: Tally(dict.fromkeys(source.rows, 0), dict.fromkeys(source.rows, 0))
-            )  # noqa: B023
+            mix: dict[str | None, Tally] = {}
             for at, label, rows, total in answer.rows:
                 if (day := as_day(at)) and day in source.rows:
-                    tally = mix[None if label is None else str(label)]
+                    label = None if label is None else str(label)
+                    if label not in mix:
+                        mix[label] = Tally(dict.fromkeys(source.rows, 0), dict.fromkeys(source.rows, 0))
+                    tally = mix[label]
                     tally.rows[day], tally.total[day] = float(rows or 0), float(total or 0)
             if mix:
-                source.mixes[name] = dict(mix)
+                source.mixes[name] = mix
                 source.queries.append(answer.sql)
 
     def _mixing(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from functools import partial
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -12,11 +13,12 @@ from graph.compose.rewrites import KeepingUnmatched
 from graph.compose.steps import Composition, Step
 from graph.core.experiments import CauseKind
 from graph.core.results import Basis
+from graph.core.sql_types import Role
 from graph.core.words import listed
 from graph.replay.batches import Question, ask_all
 from graph.replay.findings import Findings, percent, spelled
 from graph.replay.pipeline import Side
-from graph.replay.sources.departures import SURE_SIGMAS, Departure, on_days, share_rise
+from graph.replay.sources.departures import SURE_SIGMAS, USUAL_SIGMAS, Departure, on_days, share_rise
 from graph.replay.sources.estimates import estimates
 from graph.replay.sources.profiles import Match, Profiler, Source
 from graph.replay.sources.usual import Days
@@ -28,6 +30,16 @@ _PLACEHOLDER = re.compile(
     r"|-\d+|0+|9{3,}|unknown|none|null|n/?a|undefined|missing|guest|[0-]{20,}", re.IGNORECASE
 )
 _LONG_STANDING_FROM = 0.002
+# A join that always drops this share of the rows is meant as a filter.
+_MEANT_FROM = 0.5
+
+
+class _Effect(NamedTuple):
+    size: float | None
+    basis: Basis | None
+    sql: str
+    is_lost: bool
+    """The rows with no match are shown to be missing from the number."""
 
 
 def measure_unmatched(
@@ -42,7 +54,7 @@ def measure_unmatched(
             is_lookup = not other or not (other.date or other.parent)
             if rise := share_rise(match.unmatched, source.rows, window, window[0]):
                 _Unmatched(days, source, match, profiler, findings, clean).report(is_lookup, *rise)
-            elif is_lookup and (share := _share(source, match, window)) >= _LONG_STANDING_FROM:
+            elif is_lookup and _LONG_STANDING_FROM <= (share := _share(source, match, window)) < _MEANT_FROM:
                 standing.append((share, source, match))
     for _, source, match in sorted(standing, key=lambda each: -each[0])[:2]:
         unmatched_days = [day for day in window if match.unmatched.get(day)]
@@ -73,7 +85,7 @@ class _Unmatched:
             for each in self._findings.causes
         ):
             return
-        effect, basis, sql = self._effect(on, usual, is_new=bool(since))
+        effect, basis, sql, is_lost = self._effect(on, usual, is_new=bool(since))
         if effect is not None and abs(effect) <= 1e-9 * abs(self._days.value or 0):
             return
         unknown, known = self._examples(on) if since else ([], [])
@@ -89,7 +101,8 @@ class _Unmatched:
         blamed = source.spec if is_garbled else other
         # With no sight of the keys, either table may be at fault.
         is_proven = (
-            sigmas >= SURE_SIGMAS
+            is_lost
+            and sigmas >= SURE_SIGMAS
             and _share(source, self._match, on) >= 3 * usual
             and bool(unknown or not is_lookup)
         )
@@ -100,20 +113,22 @@ class _Unmatched:
             since=midnight(since) if since else None,
         )  # fmt: skip
 
-    def _effect(self, on: list[date], usual: float, is_new: bool) -> tuple[float | None, Basis | None, str]:
+    def _effect(self, on: list[date], usual: float, is_new: bool) -> _Effect:
         """Exact where the other table only lets rows through. Else the rows are taken to be like the others."""
         replayer, match, other = self._replayer, self._match, self._other
         path = replayer.path
         only_joined = other.key in path.nodes and set(path.columns(other.key)) <= {
             each.column for each in match.theirs
         }
+        if only_joined and not match.is_inner and not self._is_tested():
+            return _Effect(0, None, "", False)
         if match.is_inner and not usual and not path.makes_value(other.key):
             having = self._clean.recomputing(replayer.pipeline.after(other.key))
             kept = replace(having, rewrites=(*having.rewrites, KeepingUnmatched(match.joined_in, other.key)))
             purpose = f"keep the rows with no match in {other.title}"
             now, without = replayer.compare([having, kept], purpose, other.key, by_day=False)
             if not now.error and (only_joined or not replayer.same(now.value, without.value)):
-                return replayer.effect(now.value, without.value), Basis.REPLAYED, now.sql
+                return _Effect(replayer.effect(now.value, without.value), Basis.REPLAYED, now.sql, True)
         departure = Departure(
             "",
             "",
@@ -124,11 +139,26 @@ class _Unmatched:
             affected_rows=match.unmatched,
         )
         (estimate,) = estimates(self._days, self._source, [departure], of_history=is_new)
-        return (
-            (estimate.effect.usual, Basis.ESTIMATED, estimate.sql)
-            if estimate.effect
-            else (None, None, estimate.sql)
+        effect = estimate.effect
+        if not effect:
+            return _Effect(None if is_new else 0, None, estimate.sql, False)
+        # After an outer join the rows may count all the same, and then only a large effect is no chance.
+        usual = self._days.usual()
+        least = (
+            2 * effect.noise
+            if estimate.is_left_out
+            else USUAL_SIGMAS * max(effect.noise, usual.noise if usual else 0)
         )
+        size = effect.usual if abs(effect.usual) > least else 0
+        return _Effect(size, Basis.ESTIMATED, estimate.sql, estimate.is_left_out)
+
+    def _is_tested(self) -> bool:
+        """Whether anything but the join reads the other table's key, as `where s.id is not null` does."""
+        edges = (
+            each.edge for each in self._replayer.path.crossings if each.edge.target == self._match.joined_in
+        )
+        behind = self._replayer.pipeline.after(self._other.key) | {self._other.key}
+        return any(edge.source in behind and edge.role not in (Role.JOIN, Role.ROWS) for edge in edges)
 
     def _examples(self, on: list[date]) -> tuple[list[str], list[str]]:
         """The commonest keys with no match, and some with one."""

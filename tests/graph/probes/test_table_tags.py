@@ -1,13 +1,13 @@
 """A tag on a whole table, and a tag on a column that is not there."""
 
 import pytest
-from graph.replay.diagnosis import diagnose
 
 from graph.probes.hazards.confirming import confirm
 from graph.probes.rows import BadProbe, follow_key, sample
-from graph.replay.tiles import tile_values
 from graph.questions.detail import detail
 from graph.questions.walk import walk
+from graph.replay.diagnosis import diagnose
+from graph.replay.tiles import tile_values
 from graph.tags.stored import tags
 from tests.graph.probes.warehouses import DAY
 from tests.stored import ingest

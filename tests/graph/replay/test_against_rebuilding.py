@@ -86,7 +86,7 @@ def test_a_replay_equals_a_rebuild(either, seed):
         replayer = replayer_for(trace("tile:D/Tile", DAY, "2024-04-01", upstream), either.warehouse.asker())
         everything = World(replayer.everything, **world)
         (daily,), alone = replayer.compare([everything], ""), replayer.figure(everything, "")
-        assert (daily.error, alone.error, list(replayer.pipeline.stopped.values())[0]) == ("", "", "")
+        assert not any([daily.error, alone.error, *replayer.pipeline.stopped.values()])
         assert daily.value == pytest.approx(alone.value)
         assert (daily.value or 0) == pytest.approx(daily.by_day.get(date.fromisoformat(DAY)) or 0)
         return {

@@ -149,6 +149,24 @@ def test_a_new_label_is_read_as_the_one_that_it_replaced(either, label, rows, is
     assert (found.segment.column, found.segment.value) == ("status", label)
 
 
+def test_a_status_that_only_the_latest_rows_still_have_is_never_a_confident_cause(shop):
+    joined(shop)
+    shop.run(f"update shop.raw_orders set status = 'pending' where {TODAY} and id % 2 = 0")
+    shop.build()
+    assert sure(shop.probe()) == []
+
+
+@pytest.mark.parametrize("tile", [BY_DAY, "select day, avg(cents) from {} group by 1"])
+def test_rows_that_an_outer_join_keeps_without_a_match_are_no_cause(shop, tile):
+    shop.run(f"update shop.raw_orders set shop_id = 'shop9', cents = cents + 9 where {TODAY} and id % 9 = 0")
+    shop.model(
+        "fct",
+        "select o.day, s.region, o.cents from shop.raw_orders o left join shop.raw_shops s using (shop_id)",
+    )
+    shop.ingest(tile.format("fct"))
+    assert shop.probe(None).suspects == []
+
+
 def test_a_shop_that_opens_is_no_new_name_for_another(shop):
     shop.model("fct", "select day, shop_id, cents from shop.raw_orders")
     shop.ingest("select day, sum(cents) from fct where shop_id = 'shop1' group by 1")

@@ -7,7 +7,7 @@ import pytest
 from graph.core.results import Basis
 from graph.replay.forecast import Forecast
 from graph.replay.results import Standing, Statistic
-from tests.graph.replay.shops import BY_DAY, DAY, EMPTY, HIGH, LOW, TODAY, first, name, sure
+from tests.graph.replay.shops import BY_DAY, EMPTY, HIGH, LOW, TODAY, first, name, sure
 
 UPDATE, DELETE = "update shop.raw_orders set ", f"delete from shop.raw_orders where {TODAY}"
 PER_CUSTOMER = "select day, sum(cents) * 1.0 / count(distinct customer_id) from {} group by 1"
@@ -27,13 +27,13 @@ def build(shop, tile=BY_DAY):
     [
         (DELETE, BY_DAY, EMPTY, "no rows", True),
         (f"{DELETE} and shop_id = 'shop1'", BY_DAY, LOW, "a segment has no rows", True),
-        (f"{DELETE} and shop_id = 'shop1'", MONTH_TO_DATE, LOW, "a segment has no rows", True),
+        (f"{DELETE} and shop_id > 'shop1'", MONTH_TO_DATE, LOW, "a segment has no rows", True),
         (f"{DELETE} and id % 7 < 3", BY_DAY, LOW, "fewer rows", False),
         (f"{UPDATE}cents = cents / 100 where {TODAY}", BY_DAY, LOW, "cents is lower", True),
         (f"{UPDATE}cents = cents * 1.2 where {TODAY}", AVERAGE, HIGH, "cents is higher", False),
         (f"{UPDATE}cents = cents / 100 where {TODAY} and shop_id = 'shop0'", BY_DAY, LOW, "cents is lower in one segment", True),
-        (f"{UPDATE}cents = null where {TODAY} and id % 50 = 1", BY_DAY, LOW, "more nulls in cents", True),
-        (f"{UPDATE}cents = 0 where {TODAY} and id % 50 = 1", AVERAGE, LOW, "more zeros in cents", True),
+        (f"{UPDATE}cents = null where {TODAY} and id % 25 = 1", BY_DAY, LOW, "more nulls in cents", True),
+        (f"{UPDATE}cents = 0 where {TODAY} and id % 25 = 1", AVERAGE, LOW, "more zeros in cents", True),
         (f"{UPDATE}cents = cents * 100 where id = 49003", BY_DAY, HIGH, "outsized values in cents", False),
         (f"{UPDATE}customer_id = 'guest' where {TODAY} and id % 10 < 4", PER_CUSTOMER, HIGH, "one value of customer_id stands for many", True),
         (f"{UPDATE}cents = cents * (1 - (day - date '2024-03-03') * 0.012) where day > '2024-03-03'", BY_DAY, LOW, "cents has drifted down", False),
