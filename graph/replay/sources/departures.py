@@ -46,6 +46,8 @@ class Departure:
     segment: Segment | None = None
     since: date | None = None
     is_empty: bool = False
+    is_certain: bool = False
+    """The rows are surely missing, however loosely their part of the number can be estimated."""
     usual_factor: float | None = None
     """For a slow drift, which no forecast shows: the level before it, against the window's."""
 
@@ -59,6 +61,15 @@ class Departures:
         self._days = [day for day in days if day in source.rows]
         self._first = days[0]
         self.volume = Forecast(source.rows, self._first)
+        # A basket's id has rows on one day. A segment is a label that keeps coming back.
+        self._segments = {
+            column: {
+                label: each
+                for label, each in mix.items()
+                if 2 * sum(map(bool, each.rows.values())) > len(each.rows)
+            }
+            for column, mix in source.mixes.items()
+        }
 
     def __iter__(self) -> Iterator[Departure]:
         """The most telling first."""
@@ -85,7 +96,13 @@ class Departures:
             is_sure = usual[days[-1]] >= SURELY_SOME and not has_gaps and self.volume.days >= ENOUGH_DAYS
             message = f"{self._on(days)}It has no rows, where about {usual[days[-1]]:,.0f} are usual."
             yield Departure(
-                "no rows", message, days, is_sure, controls=self._usual_others(days), is_empty=True
+                "no rows",
+                message,
+                days,
+                is_sure,
+                controls=self._usual_others(days),
+                is_empty=True,
+                is_certain=True,
             )
 
     def _blanks(self) -> Iterator[Departure]:
@@ -112,7 +129,7 @@ class Departures:
         if not self._source.amounts:
             return
         name, found = self._source.amounts[0], []
-        for column, mix in self._source.mixes.items():
+        for column, mix in self._segments.items():
             shifts = {
                 label: shift
                 for label, each in mix.items()
@@ -148,20 +165,20 @@ class Departures:
 
     def _missing_segments(self) -> Iterator[Departure]:
         found = []
-        for column, mix in self._source.mixes.items():
+        for column, mix in self._segments.items():
             for day in (day for day in self._days if self._source.rows[day]):
                 gone = [
                     label
                     for label, each in mix.items()
                     if not each.rows[day] and self._is_regular(each.rows, day, column)
                 ]
-                rows, _ = _added(mix, gone)
+                rows, _ = _added(mix, gone) if gone else ({}, {})
                 expected = Forecast(rows, self._first).at(day) if gone else None
                 if expected and expected.usual >= SURELY_SOME / 2:
-                    found.append((expected.usual, column, gone, rows, day))
+                    found.append((expected, column, gone, rows, day))
         if found:
-            usual, column, gone, rows, day = max(
-                found, key=lambda each: each[0] * (0.8 if each[1] == HOUR else 1)
+            (usual, noise), column, gone, rows, day = max(
+                found, key=lambda each: each[0].usual * (0.8 if each[1] == HOUR else 1)
             )
             days = [each for each in self._days if not rows[each] and self._source.rows[each]]
             rest = _less(self._source.rows, rows)
@@ -170,7 +187,8 @@ class Departures:
             departure = self._of_segment(
                 column, gone, rows, days, headline, f"there are no rows, where about {usual:,.0f} are usual"
             )
-            departure.is_proven = usual >= SURELY_SOME and abs(rest_sigmas) < 3
+            departure.is_certain = True
+            departure.is_proven = usual >= max(SURELY_SOME, 3 * noise) and abs(rest_sigmas) < 3
             if column == HOUR:
                 # Shops open late and close early on holidays, but do not close for hours in between.
                 held = [int(label or 0) for label, each in self._source.mixes[HOUR].items() if each.rows[day]]
@@ -278,7 +296,7 @@ class Departures:
 
     def _shares_of_segments(self) -> Iterator[Departure]:
         found = []
-        for column, mix in self._source.mixes.items():
+        for column, mix in self._segments.items():
             for label, (rows, _) in mix.items() if column != HOUR else ():
                 rest, own = _less(self._source.rows, rows), Forecast(rows, self._first)
                 shares = Forecast(_ratios(rows, self._source.rows), self._first)

@@ -106,11 +106,15 @@ class _Gap:
             return departure.is_proven or estimate.is_null
         usual = self._usual or Expected(0, 0)
         least, left = USUAL_SIGMAS * usual.noise, self._value - usual.usual
-        is_shown = departure.is_proven or abs(effect.usual) > SURE_SIGMAS * effect.noise
-        if is_shown and estimate.is_controlled:
+        is_shown = (
+            departure.is_proven or departure.is_certain or abs(effect.usual) > SURE_SIGMAS * effect.noise
+        )
+        if is_shown and (estimate.is_controlled or departure.is_certain):
             # Given the rest of the day's rows, the number's range is narrower than the past alone makes it.
             least = min(least, _NOTICED * abs(usual.usual))
-        if abs(effect.usual) <= max(least, 2 * effect.noise, 0.001 * abs(usual.usual), 1e-9):
+        if abs(effect.usual) <= max(
+            least, 0 if departure.is_certain else 2 * effect.noise, 0.001 * abs(usual.usual), 1e-9
+        ):
             return False
         if self._usual and not departure.is_proven and not departure.usual_factor:
             if abs(left - effect.usual) > max(abs(left), USUAL_SIGMAS * usual.noise):

@@ -29,7 +29,7 @@ _EXAMPLES = 20
 _PLACEHOLDER = re.compile(
     r"|-\d+|0+|9{3,}|unknown|none|null|n/?a|undefined|missing|guest|[0-]{20,}", re.IGNORECASE
 )
-_LONG_STANDING_FROM = 0.002
+_LONG_STANDING_FROM = 0.01
 # A join that always drops this share of the rows is meant as a filter.
 _MEANT_FROM = 0.5
 
