@@ -12,6 +12,8 @@ MIN_HISTORY = 4
 # Turns a median absolute deviation into a standard deviation, for normal noise.
 MAD_TO_SIGMA = 1.4826
 RECENT = 10
+# As a share of the usual figure.
+LEAST_NOISE = 0.01
 
 Series = Sequence[tuple[datetime, float]]
 
@@ -21,7 +23,6 @@ class Deviation(NamedTuple):
     usual: float
     sigmas: float
     """Signed: how many times the usual noise it lies from the usual."""
-    noise: float
     of_growth: bool = False
     """The series only ever grows, so the figures are of what one period added."""
 
@@ -29,26 +30,15 @@ class Deviation(NamedTuple):
     def ratio(self) -> float | None:
         return self.value / self.usual if self.usual > 0 else None
 
-    @property
-    def looseness(self) -> float:
-        return self.noise / abs(self.usual)
 
-
-def deviation_from(
-    history: Series,
-    at: datetime,
-    value: float,
-    counts: bool = False,
-    floor: float = 0.01,
-    seasonal: bool = True,
-) -> Deviation | None:
+def deviation_from(history: Series, at: datetime, value: float, counts: bool = False) -> Deviation | None:
     """How far a value lies from what its history predicts; None where the history cannot say."""
     if len(history) < MIN_HISTORY:
         # Too few periods to know the noise, so only a gross deviation counts.
         usual = median(each for _, each in history) if history else 0
         if not counts or usual < 20 or 0.6 * usual < value < 1.7 * usual:
             return None
-        return Deviation(value, usual, (value - usual) / (0.1 * usual), 0.1 * usual)
+        return Deviation(value, usual, (value - usual) / (0.1 * usual))
     if counts and accumulates(history):
         growth = [
             (later, (b - a) / _periods(earlier, later, history))
@@ -60,8 +50,8 @@ def deviation_from(
         usual = median(each for _, each in growth)
         if added > usual > growth[-1][1] * 2:
             added = max(usual, added + growth[-1][1] - usual)
-        return _against(growth, at, added, counts, floor)._replace(of_growth=True)
-    return _against(history, at, value, counts, floor, seasonal)
+        return _against(growth, at, added, counts)._replace(of_growth=True)
+    return _against(history, at, value, counts)
 
 
 def accumulates(history: Series) -> bool:
@@ -77,11 +67,9 @@ def _periods(start: datetime, end: datetime, history: Series) -> float:
     return max(1, round((end - start).total_seconds() / step)) if step else 1
 
 
-def _against(
-    history: Series, at: datetime, value: float, counts: bool, floor: float, seasonal: bool = True
-) -> Deviation:
+def _against(history: Series, at: datetime, value: float, counts: bool) -> Deviation:
     """Uses whichever grouping of days has explained the history best."""
-    fits = [fit for season in _SEASONS[: None if seasonal else 1] if (fit := _fit(history, at, season))]
+    fits = [fit for season in _SEASONS if (fit := _fit(history, at, season))]
     if len(history) < 2 * 7:
         # One week cannot show which grouping is right, so take the one in which the value is least unusual.
         tightest = min(noise for _, noise in fits)
@@ -89,13 +77,13 @@ def _against(
     usual, noise = min(fits, key=lambda fit: fit[1] / fit[0] if fit[0] else fit[1])
     recent = [each for _, each in history[-RECENT:]]
     steady = sum(each == usual for each in recent) >= 0.7 * len(recent)
-    floor *= abs(usual)
+    floor = LEAST_NOISE * abs(usual)
     if counts:
         floor = 0.25 if steady else max(floor, min(abs(usual) ** 0.5, 2 * noise), 0.5)
     spread = max(noise, floor)
     if not spread:
-        return Deviation(value, usual, 0 if value == usual else 99 if value > usual else -99, 0)
-    return Deviation(value, usual, (value - usual) / spread, spread)
+        return Deviation(value, usual, 0 if value == usual else 99 if value > usual else -99)
+    return Deviation(value, usual, (value - usual) / spread)
 
 
 def _fit(history: Series, at: datetime, season: str) -> tuple[float, float] | None:

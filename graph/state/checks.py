@@ -11,7 +11,7 @@ from django.utils.timezone import get_default_timezone
 
 from graph.core.facts import CheckStatus
 from graph.core.periods import Period, label_of
-from graph.core.results import CheckKind, CheckResult
+from graph.core.results import CheckResult
 from graph.project.specs import NodeSpec
 from graph.state.baselines import Deviation, deviation_from
 from graph.state.check_kinds import SIGNALS, check_id
@@ -79,19 +79,6 @@ def read_checks(
             results.append(_result(each, on_path, chronic=each.status != CheckStatus.PASS and usual))
     results.sort(key=lambda each: (each.status == "pass", not each.on_path, each.chronic, each.check))
     return results, findings
-
-
-def counted_rows(records: Sequence[CheckRecord]) -> list[tuple[datetime, float]]:
-    """Rows per period as a row-count check measured them, for a node whose loads do not say."""
-    for series in series_of(records).values():
-        if series[0].kind == CheckKind.ROW_COUNT:
-            counts = [
-                (each.period_start, number) for each in series if (number := _number(each.value)) is not None
-            ]
-            # A check that mostly gives zero counts discrepancies, not rows.
-            if sum(number > 0 for _, number in counts) > len(counts) / 2:
-                return counts
-    return []
 
 
 def unrun_checks(records: Sequence[CheckRecord], period: Period) -> Finding | None:

@@ -27,7 +27,6 @@ class Signal(Enum):
     STALE = auto()
     """It holds nothing recent, whether or not it was built."""
     LATE = auto()
-    SLOW = auto()
     RERUN = auto()
     CODE = auto()
     SCHEMA = auto()
@@ -64,23 +63,13 @@ class AnomalyCode(StrEnum):
     FEWER_ROWS = "fewer-rows"
     ROWS_GONE = "rows-gone"
     PARTITIONS_MISSING = "partitions-missing"
-    SLOW_RUN = "slow-run"
     BUILT_TOO_SOON = "built-too-soon"
     MISSED_THE_BUILD = "missed-the-build"
-    ROW_RATIO = "row-ratio"
-    """It has more or fewer rows than its inputs' rows usually give."""
-    READER_ROWS = "reader-rows"
-    """A table whose rows follow this one's has more or fewer than usual."""
     EDITED = "edited"
     REPLAYED = "replayed"
 
 
-COMPARED_ROWS = {
-    AnomalyCode.MORE_ROWS,
-    AnomalyCode.FEWER_ROWS,
-    AnomalyCode.ROW_RATIO,
-    AnomalyCode.READER_ROWS,
-}
+COMPARED_ROWS = {AnomalyCode.MORE_ROWS, AnomalyCode.FEWER_ROWS}
 """A count that differs from the usual, which real trade can cause too."""
 _KINDS = {
     AnomalyCode.CHECK_FAILED: EvidenceKind.CHECK,
@@ -103,7 +92,7 @@ class Finding(NamedTuple):
     """When it happened or began, then any time that this is compared with."""
     value: float = 0
     usual: float = 0
-    """With `value`: rows, partitions, seconds or a check's measure. For a failure: periods failed, of all."""
+    """With `value`: rows, partitions or a check's measure. For a failure: periods failed, of all."""
     of_growth: bool = False
     detail: str = ""
     """The reporting tool's own words."""

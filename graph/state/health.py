@@ -1,7 +1,6 @@
 """One hop's state for the period."""
 
 from collections.abc import Collection
-from datetime import datetime
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -12,7 +11,7 @@ from graph.core.results import CheckResult, Health, HopState, LoadResult
 from graph.core.words import counted
 from graph.project.specs import NodeSpec
 from graph.state.baselines import Deviation
-from graph.state.checks import counted_rows, read_checks
+from graph.state.checks import read_checks
 from graph.state.findings import UNBUILT, Finding, Grade
 from graph.state.loads import Slot, read_loads, slots_of
 from graph.state.records import LoadRecord, Records
@@ -29,8 +28,6 @@ class Condition(NamedTuple):
     """Of checks on columns that do not decide the number."""
     volume: Deviation | None
     slots: list[Slot]
-    rows: list[tuple[datetime, float]]
-    """By the start of each period."""
 
 
 def condition_of(
@@ -43,7 +40,6 @@ def condition_of(
     loads = [_result(load) for load in records.loads_in(period)[-LOADS_SHOWN:]]
     findings = [each for each in of_checks if each.cites in on_path] + report.findings
     findings.sort(key=lambda each: -each.grade)
-    rows = [(slot.start, float(slot.rows)) for slot in slots if slot.rows is not None]
     status, summary = _verdict(checks, loads, findings)
     return Condition(
         HopState(status, summary, report.freshness, checks, loads),
@@ -51,7 +47,6 @@ def condition_of(
         [each for each in of_checks if each.cites not in on_path],
         report.volume,
         slots,
-        rows or counted_rows(records.checks),
     )
 
 

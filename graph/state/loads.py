@@ -113,7 +113,6 @@ def read_loads(slots: Sequence[Slot], period: Period, spec: NodeSpec) -> LoadRep
             *_shrinkage(slot, earlier),
             *_partitions(slot, earlier),
             *_repeats(slot, earlier, spec),
-            *_slowness(slot, earlier),
         ]
     strongest = {each.signal: each for each in sorted(findings, key=lambda each: each.grade)}
     known = [each for each in volumes if each]
@@ -184,20 +183,15 @@ def _volume(slot: Slot, earlier: list[Slot]) -> Deviation | None:
     return None if slot.rows is None else deviation_from(history, slot.start, slot.rows, counts=True)
 
 
-def grade_of_rows(sigmas: float, rows: float, usual: float) -> Grade | None:
-    is_far = abs(rows - usual) >= max(FAR_ROWS, FAR_SHARE * usual)
-    reached = [grade for grade, least in ROWS_SIGMAS.items() if abs(sigmas) >= least]
-    return max((grade for grade in reached if is_far or grade < Grade.FAILURE), default=None)
-
-
 def _odd_volume(slot: Slot, volume: Deviation | None) -> Iterator[Finding]:
-    if volume and (grade := grade_of_rows(volume.sigmas, volume.value, volume.usual)):
+    if volume and (reached := [grade for grade, least in ROWS_SIGMAS.items() if abs(volume.sigmas) >= least]):
+        is_far = abs(volume.value - volume.usual) >= max(FAR_ROWS, FAR_SHARE * volume.usual)
         more = volume.sigmas > 0
         anomaly = AnomalyCode.MORE_ROWS if more else AnomalyCode.FEWER_ROWS
         yield Finding(
             anomaly if slot.rows else AnomalyCode.NO_ROWS,
             Signal.MORE_ROWS if more else Signal.FEWER_ROWS,
-            grade,
+            min(max(reached), Grade.FAILURE if is_far else Grade.WARNING),
             value=volume.value,
             usual=volume.usual,
             of_growth=volume.of_growth,
@@ -248,21 +242,6 @@ def _is_replaced_whole(spec: NodeSpec) -> bool:
     """One CREATE ... AS or bare SELECT makes it, so running it again appends nothing."""
     adds = spec.materialization in KEEPS_ROWS
     return spec.is_model and spec.complete and len(spec.statements) == 1 and not adds
-
-
-def _slowness(slot: Slot, earlier: list[Slot]) -> Iterator[Finding]:
-    history = [
-        (each.start, took) for each in earlier if (took := each.final[-1].duration_seconds) is not None
-    ]
-    took = slot.final[-1].duration_seconds
-    found = None if took is None else deviation_from(history, slot.start, took)
-    if (
-        found
-        and not slot.rebuilt
-        and found.sigmas > 6
-        and found.value > max(3 * found.usual, found.usual + 30)
-    ):
-        yield Finding(AnomalyCode.SLOW_RUN, Signal.SLOW, Grade.FAINT, value=found.value, usual=found.usual)
 
 
 def _freshness(slot: Slot, allowed: timedelta | None, volume: Deviation | None) -> str:

@@ -1,9 +1,7 @@
 """Puts a finding about checks or loads into words."""
 
-from datetime import timedelta
-
 from graph.core.local_time import day, when
-from graph.core.words import counted, duration, listed
+from graph.core.words import counted, listed
 from graph.state.check_kinds import label
 from graph.state.findings import AnomalyCode, Finding, Grade, Signal
 
@@ -43,7 +41,6 @@ _WORDS = {
         "partitions missing",
         "Only {value:.0f} of the usual {usual:.0f} partitions loaded{absent}.",
     ),
-    AnomalyCode.SLOW_RUN: ("slow run", "It ran for {took[0]}, where {took[1]} is usual."),
     AnomalyCode.BUILT_TOO_SOON: (
         "built before {names}",
         "It was built {at[0]}, before {names} had this period's data ({at[1]}), and not again since.",
@@ -51,15 +48,6 @@ _WORDS = {
     AnomalyCode.MISSED_THE_BUILD: (
         "missed the build",
         "It loaded {at[0]}, after {names} had been built without it ({at[1]}).",
-    ),
-    AnomalyCode.ROW_RATIO: (
-        "rows {gained} here",
-        "It made {value:,.0f} rows, where those of {names} would usually give about {usual:,.0f}: "
-        "rows were {gained} on the way.",
-    ),
-    AnomalyCode.READER_ROWS: (
-        "{more} rows",
-        "{names} has {more} rows than usual, and its usual share of these.",
     ),
 }
 
@@ -91,9 +79,6 @@ def _fields(finding: Finding) -> dict[str, object]:
         "timed": "".join(f" ({each})" for each in at),
         "error": detail and f": {detail}",
         "absent": names and f": {names} did not",
-        "took": [duration(timedelta(seconds=min(abs(each), 1e9))) for each in (finding.value, finding.usual)],
-        "more": more,
-        "gained": "gained" if finding.signal == Signal.MORE_ROWS else "lost",
         "multiple": _multiple(finding) or f"{more} rows",
         "rows": _rows(finding) + (", which may be chance" if finding.grade == Grade.FAINT else ""),
     }

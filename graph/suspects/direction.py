@@ -25,7 +25,7 @@ _MOVES = {
 }
 # A null can undo a deduction, and yesterday's balance can be higher than today's.
 _CAN_GO_EITHER_WAY = {Signal.NULLS, Signal.ORPHANS, Signal.STALE, *UNBUILT}
-_LOOKS_STALE = {Signal.STALE, Signal.LATE, Signal.SLOW, Signal.FEWER_ROWS, Signal.CODE, *UNBUILT}
+_LOOKS_STALE = {Signal.STALE, Signal.LATE, Signal.FEWER_ROWS, Signal.CODE, *UNBUILT}
 
 
 class Fit(Enum):

@@ -19,13 +19,12 @@ _DATA = MORE | _LESS | _ODD
 _SHORTFALL = _LESS | _ODD | _VALUES
 _ALIKE = (MORE | {Signal.RERUN}, {Signal.FEWER_ROWS, Signal.STALE})
 _LEADS_TO: dict[Signal, set[Signal]] = {
-    Signal.CODE: _DATA | {Signal.SLOW},
+    Signal.CODE: _DATA,
     Signal.SCHEMA: _DATA | {Signal.SCHEMA},
     **{signal: _SHORTFALL | UNBUILT | {Signal.LATE} for signal in UNBUILT},
     Signal.LATE: _SHORTFALL | {Signal.LATE},
     Signal.RERUN: MORE | _ODD,
-    Signal.SLOW: {Signal.LATE, Signal.SLOW},
-    **{signal: MORE | _ODD | _VALUES | {Signal.SLOW} for signal in (Signal.DUPLICATES, Signal.MORE_ROWS)},
+    **dict.fromkeys((Signal.DUPLICATES, Signal.MORE_ROWS), MORE | _ODD | _VALUES),
     **dict.fromkeys((Signal.STALE, Signal.FEWER_ROWS, Signal.NULLS, Signal.ORPHANS), _SHORTFALL),
     Signal.ODD_VOLUME: _DATA,
     Signal.ODD_VALUES: _DATA - {Signal.DUPLICATES},

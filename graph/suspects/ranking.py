@@ -145,8 +145,7 @@ def _weight(hint: Hint) -> int:
 def _score(candidate: Candidate) -> int:
     # Hints of one kind are mostly one fact seen twice, and one late start makes every later hop late.
     by_kind = {hint.finding.kind: _weight(hint) for hint in sorted(candidate.own, key=_weight)}
-    grave = [hint for hint in candidate.explained if hint.finding.grade >= Grade.WARNING]
-    downstream = [_weight(hint) for hint in grave if hint.finding.signal != Signal.LATE]
+    downstream = [_weight(hint) for hint in candidate.explained if hint.finding.signal != Signal.LATE]
     return sum(by_kind.values()) + max(downstream, default=0)
 
 

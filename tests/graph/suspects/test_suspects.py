@@ -125,6 +125,11 @@ def test_rows_lost_between_two_hops_blame_the_later_one(shop):
     assert lead() == "dwh.stg_orders"
 
 
+def test_a_surplus_that_the_next_hop_removed_is_only_a_lead(shop):
+    loads({"app.orders": 2})
+    assert [(each.node, each.confident) for each in suspects("too-high")] == [("app.orders", False)]
+
+
 def test_rows_missing_at_the_source_are_an_application_incident(shop):
     loads({"app.orders": 0.5, "stg_orders": 0.5, "fct_orders": 0.5})
     top = suspects()[0]
