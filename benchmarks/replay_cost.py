@@ -38,10 +38,12 @@ alter table {s}.orders add primary key (id); create index on {s}.orders (ordered
 alter table {s}.items add primary key (id); create index on {s}.items (order_id);
 """
 MODELS = """
-create view {s}.stg_orders as select id as order_id, date_trunc('day', ordered_at) as day, store_id from {s}.orders;
+create view {s}.stg_orders as
+select id as order_id, date_trunc('day', ordered_at) as day, store_id from {s}.orders;
 create view {s}.stg_items as select id as item_id, order_id, cents / 100.0 as amount from {s}.items;
 create table {s}.fct_orders as
-with o as (select * from {s}.stg_orders), totals as (select order_id, sum(amount) as amount from {s}.stg_items group by 1)
+with o as (select * from {s}.stg_orders),
+totals as (select order_id, sum(amount) as amount from {s}.stg_items group by 1)
 select o.order_id, o.day, s.region, totals.amount
 from o left join totals on totals.order_id = o.order_id join {s}.stores s on s.id = o.store_id order by o.day;
 create table {s}.daily as select day, region, sum(amount) as revenue from {s}.fct_orders group by 1, 2;

@@ -1,5 +1,6 @@
 """Asks Walkback about built cases, through `walkback ingest` and `walkback probe` alone."""
 
+import csv
 import json
 import os
 import shutil
@@ -28,13 +29,19 @@ class Walkback:
         try:
             _replace(self.homes / "home", self._home_after(truth.ingests))
             answer = self._run(
-                *("probe", truth.tile, "--period", truth.period, "--symptom", truth.symptom),
+                *("probe", self._ref(truth), "--period", truth.period, "--symptom", truth.symptom),
                 *("--warehouse", f"duckdb:///{case / WAREHOUSE}"),
             )
         except CommandFailed as error:
             answer = {"error": str(error)}
         (case / ANSWER).write_text(json.dumps(answer, indent=1))
         return answer
+
+    def _ref(self, truth: Truth) -> str:
+        """In full, since a dbt metric may have the tile's title too."""
+        with (self.folder / truth.ingests[-1][0] / "tiles.csv").open() as tiles:
+            boards = {row["tile"]: row["dashboard"] for row in csv.DictReader(tiles)}
+        return f"tile:{boards[truth.tile]}/{truth.tile}"
 
     def _home_after(self, ingests: list[list[str]]) -> Path | None:
         if not ingests:

@@ -20,8 +20,9 @@ _LONGEST_WINDOW = 800
 _OF_TIME = re.compile("Date|Time|Day|Week|Month|Quarter|Year|Interval|TsOrDs")
 # A tile's SQL is not trusted, so nothing else is run outside the warehouse.
 _ARITHMETIC = (
-    exp.And, exp.Or, exp.Not, exp.EQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.Paren, exp.Add, exp.Sub,
-    exp.Mul, exp.Neg, exp.Literal, exp.Cast, exp.DataType, exp.Var, exp.Extract, exp.Column, exp.Identifier,
+    exp.And, exp.Or, exp.Not, exp.EQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.Paren, exp.Add,
+    exp.Sub, exp.Mul, exp.Neg, exp.Literal, exp.Cast, exp.DataType, exp.Var, exp.Extract, exp.Column,
+    exp.Identifier,
 )  # fmt: skip
 
 

@@ -112,7 +112,9 @@ class Columns:
 
     def origins(self, select: exp.Select, value: exp.Expr) -> Iterator[Origin]:
         """Each node's column that the value is a function of, and of nothing else, the nearest first."""
-        pending = [(select, value, subject(), None)]
+        pending: list[tuple[exp.Select, exp.Expr, exp.Expr, Origin | None]] = [
+            (select, value, subject(), None)
+        ]
         seen: set[tuple[str, str]] = set()
         while pending:
             select, value, template, last = pending.pop(0)

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from sqlglot import exp
 
 from graph.compose.clock import Days, days_shown, reads_the_clock, with_clock
-from graph.compose.columns import Columns, Origin, conjuncts, only_column, template_of
+from graph.compose.columns import Columns, Origin, conjuncts, only_column, subject, template_of
 from graph.compose.joins import qualified
 from graph.compose.pruning import is_total
 from graph.compose.steps import Composition, Step, branches, items
@@ -240,7 +240,7 @@ class _Reader:
         if order and select.args.get("limit"):
             shown += [each.this for each in order.expressions if not is_total(each)]
         times = [each for each in shown if self._is_time(select, each)]
-        periodic = self._asked.period_columns.items()
+        periodic = list(self._asked.period_columns.items())
         times.sort(key=lambda each: self._source(select, each.find(exp.Column)) not in periodic)
         return times[0] if times else None
 
@@ -338,10 +338,8 @@ def _dated_column(test: exp.Expr) -> exp.Column | None:
 def _shows_yesterday(measure: exp.Expr, day: date) -> bool:
     """Whether the measure's own conditions on the clock pass over the day until the next one."""
     tests = [each for each in measure.find_all(exp.Predicate) if reads_the_clock(each) and only_column(each)]
-    probes = [
-        exp.and_(template_of(each), template_of(only_column(each)).eq(exp.CurrentDate())) for each in tests
-    ]  # type: ignore[arg-type]
-    return bool(tests) and not any(days_shown(each, day, False) for each in probes)
+    on_the_day = (exp.and_(template_of(each), subject().eq(exp.CurrentDate())) for each in tests)
+    return bool(tests) and not any(days_shown(each, day, False) for each in on_the_day)
 
 
 def _spelled(select: exp.Select, name: str) -> exp.Identifier:

@@ -4,6 +4,7 @@ That spares the warehouse, and keeps a column off the path from stopping a repla
 user's function, say, or that an earlier version of its input lacked.
 """
 
+import re
 from collections import defaultdict
 
 from sqlglot import exp
@@ -15,8 +16,7 @@ _ALL = "*"
 _READ_ALL = (exp.Columns, exp.Pivot, exp.PositionalColumn, exp.MatchRecognize)
 # In a select list these can make several rows of one. PostgreSQL's have no class of their own.
 _MAKE_ROWS = (exp.Explode, exp.GenerateSeries, exp.Unnest, exp.Inline)
-_MAKE_ROWS_BY_NAME = ("json_array_elements", "jsonb_array_elements", "json_each", "jsonb_each", "regexp_matches",
-                      "regexp_split_to_table", "generate_subscripts")  # fmt: skip
+_MAKE_ROWS_BY_NAME = re.compile(r"jsonb?_(array_elements|each)|regexp_(matches|split_to_table)|generate_sub")
 
 
 def prune(composition: Composition, query: exp.Expr) -> None:
@@ -102,7 +102,7 @@ def _essential(select: exp.Select, wanted: set[int]) -> set[int]:
 
 
 def _compares_rows(query: exp.Expr) -> bool:
-    """Whether all of its columns decide which rows there are, or are matched in a way that is not followed."""
+    """Whether all of its columns decide which rows there are, or are matched by name."""
     node: exp.Expr | None
     for select in branches(query):
         order = select.args.get("order")
@@ -162,5 +162,5 @@ def _is_windowed(call: exp.Expr) -> bool:
 
 
 def _makes_rows(output: exp.Expr) -> bool:
-    named = (each.name.lower().startswith(_MAKE_ROWS_BY_NAME) for each in output.find_all(exp.Anonymous))
+    named = (_MAKE_ROWS_BY_NAME.match(each.name.lower()) for each in output.find_all(exp.Anonymous))
     return bool(output.find(*_MAKE_ROWS)) or any(named)

@@ -40,7 +40,7 @@ def limited(condition: exp.Expr, first: date, end: date) -> exp.Expr:
 
 
 def push_down(composition: Composition, query: exp.Expr, through_keys: bool = False) -> None:
-    """`through_keys` also limits a joined GROUP BY to the period's keys, which pays where there are indexes."""
+    """`through_keys` also limits a joined GROUP BY to the period's keys, which pays with indexes."""
     pusher = _Pusher(composition, query, through_keys)
     for step in (Step(query), *(composition.steps[name] for name in composition.reached_from(query))):
         for select in branches(step.query):

@@ -1,5 +1,6 @@
 """Changes to a model's own SQL that try what a join, a tie or a coarse date does to the number."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -59,7 +60,7 @@ class TiesBroken:
                 whole = call.parent if isinstance(call.parent, exp.IgnoreNulls) else call
                 whole.replace((exp.Max if self.descending else exp.Min)(this=call.this))
 
-    def _order(self, holder: exp.Expr, by: list[exp.Column] | list[exp.Expr]) -> None:
+    def _order(self, holder: exp.Expr, by: Sequence[exp.Expr]) -> None:
         order = holder.args.get("order")
         before = order.expressions if order else []
         if isinstance(holder, exp.Select) and _is_distinct_on(holder) and not before:

@@ -63,7 +63,7 @@ class Composition:
         if version is None or identity not in self._added:
             query = query.copy()
             for table in list(query.find_all(exp.Table)):
-                if (read := table.meta.get(NODE)) in inputs:
+                if (read := table.meta.get(NODE, "")) in inputs:
                     repoint(table, inputs[read])
             result = self.add(title, Step(self._flattened(key, title, query, {}), key))
             self.results[result.name] = key

@@ -1,4 +1,4 @@
-"""What replay found in the warehouse, as the ranking takes it. It holds categories and sizes, and no weights."""
+"""What replay found in the warehouse, as the ranking takes it: categories and sizes, and no weights."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -58,4 +58,4 @@ class Experiments(Struct, frozen=True):
     harmless: frozenset[str] = frozenset()
     """The ids of changes that were undone, with no effect."""
     usual_sources: frozenset[str] = frozenset()
-    """The keys of sources that were compared with their history, and do not move the number out of its range."""
+    """The keys of sources that were compared with their history, and leave the number in its range."""

@@ -63,8 +63,8 @@ def _asked(replayer: Replayer, world: World, batch: list[Question], purpose: str
         half = len(batch) // 2
         return _asked(replayer, world, batch[:half], purpose) + _asked(replayer, world, batch[half:], purpose)
     found = [Rows([], answer.sql, error) for _ in batch]
-    for place, *cells in [] if error else answer.rows:
-        at = int(place or 0)
+    for asked, *cells in [] if error else answer.rows:
+        at = int(asked or 0)
         own_labels = batch[at].labels
         found[at].rows.append([*cells[:own_labels], *cells[labels : labels + widths[at] - own_labels]])
     return found

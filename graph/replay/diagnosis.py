@@ -7,11 +7,10 @@ from django.utils import timezone
 from msgspec import structs
 
 from graph.compose.number import Adds
-from graph.core.experiments import Cause, Experiments
+from graph.core.experiments import Cause, CauseKind, Experiments
 from graph.core.facts import Layer, LoadStatus
 from graph.core.names import RELATIONS
 from graph.core.results import Basis, Symptom
-from graph.core.words import counted
 from graph.lookup.graph_view import Target
 from graph.lookup.paths import upstream
 from graph.lookup.stored_graph import StoredGraph
@@ -20,8 +19,9 @@ from graph.probes.masking import Masking
 from graph.probes.relations import NoRelation
 from graph.replay.findings import Findings
 from graph.replay.hops import probes_of, unknown
+from graph.replay.keys import RepeatFinder
 from graph.replay.recomputing import Recomputing
-from graph.replay.repeats import Repeats
+from graph.replay.repeats import Repairing
 from graph.replay.replayer import Measured, Replayer
 from graph.replay.results import Diagnosis, NotReplayed, Part, Replayed
 from graph.replay.sources.departures import USUAL_SIGMAS
@@ -99,7 +99,7 @@ def diagnose(
     result.caveats = [*traced.caveats, *findings.caveats]
     if asker.remaining <= 0:
         result.caveats.append(
-            f"The budget of {counted(asker.limits.queries, 'query')} is spent, so some experiments were not run."
+            f"The budget of {asker.limits.queries} queries is spent, so some experiments were not run."
         )
     result.queries = len(asker.asked) - asked_before
     _add_origin(result, findings, traced)
@@ -155,13 +155,13 @@ def _experiment(
         raise NoRelation(stored.error)
     _add_value(result, replayer, stored, findings)
     replayer.remember(World(), stored)
-    uses = uses_in(replayer)
-    repeats = Repeats(replayer, uses, conditions)
-    repairs = [each.repair for each in repeats.found]
-    recomputed = Recomputing(replayer, findings, edits, repairs, built_for_period, repeats.by_node).run()
-    clean = Undoing(replayer, findings, edits, recomputed.world, recomputed.unfelt).run()
-    clean = repeats.measure(findings, recomputed.world, clean, recomputed.unfelt)
-    judged = judge_sources(replayer, findings, clean, stored, uses_in(replayer))
+    repeats = RepeatFinder(replayer, uses_in(replayer), conditions).found
+    recomputed = Recomputing(replayer, findings, edits, repeats, built_for_period).run()
+    clean = Undoing(replayer, findings, edits, recomputed.world, recomputed.lacking).run()
+    clean = Repairing(replayer, findings, recomputed, conditions).run(repeats, clean)
+    judged = judge_sources(replayer, findings, clean, stored, conditions)
+    if not stored.value:
+        _hide_behind_empty(replayer, findings)
     blamed = {cause.key for cause in findings.causes}
     for source in judged.sources:
         why = replayer.pipeline.stopped[source.key]
@@ -176,6 +176,20 @@ def _experiment(
         if why:
             findings.skip(source.spec, why)
     return judged
+
+
+def _hide_behind_empty(replayer: Replayer, findings: Findings) -> None:
+    """What lies behind a table that lacks the period's rows has not reached the number yet."""
+    causes = findings.causes
+    for place, empty in enumerate(causes):
+        behind = replayer.pipeline.behind(empty.key) if empty.kind == CauseKind.MISMATCH else ()
+        for at, cause in enumerate(causes):
+            if cause.key in behind and cause.kind != CauseKind.MISMATCH and cause.effect and empty.effect:
+                message = f"{cause.message} That will show once {empty.title} is built."
+                causes[at] = structs.replace(cause, effect=None, basis=None, is_proven=False, message=message)
+                if cause.kind == CauseKind.REPEATED_KEYS:
+                    # Repeats are what stops a build, and it will not pass until they are gone.
+                    causes[place] = empty = structs.replace(empty, effect=empty.effect + cause.effect)
 
 
 def _add_value(result: Diagnosis, replayer: Replayer, stored: Measured, findings: Findings) -> None:
@@ -193,7 +207,7 @@ def _add_value(result: Diagnosis, replayer: Replayer, stored: Measured, findings
         findings.caveats.append("The tile shows no date, so its number covers all time.")
     if number.is_of_rows and replayer.adds is Adds.NOT:
         findings.caveats.append(
-            "The tile lists figures that do not add up. Where it has several for the period, this is their mean."
+            "Where the tile lists several figures for the period, this is their mean: they do not add up."
         )
     if replayer.period.end > timezone.now():
         findings.caveats.append("The period is not over, so its sources' last day is not judged.")

@@ -1,4 +1,4 @@
-"""How each hop came out of the experiments, with the figures of those that were held against their history."""
+"""How each hop came out of the experiments, with the figures of the sources."""
 
 from datetime import date
 

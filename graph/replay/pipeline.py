@@ -82,9 +82,9 @@ class Pipeline:
                 self.stop_at(step.node, f"it {reason}")
 
     def side(self, composition: Composition, world: World) -> "Side":
-        touched = [each.node for each in (*world.repairs, *world.rewrites)]
+        touched = [each.node for each in world.repairs]
         rewritten = {each.node for each in world.rewrites}
-        return Side(self, composition, world.recomputing(self.after(*touched) | rewritten))
+        return Side(self, composition, world.recomputing(self.after(*touched, *rewritten) | rewritten))
 
     def clock_of(self, key: str, world: World) -> datetime | None:
         """None for a view, which reads the clock as a replay does."""

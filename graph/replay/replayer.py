@@ -125,8 +125,8 @@ class Replayer:
         query = exp.union(*selects, distinct=False, copy=False) if len(selects) > 1 else selects[0]
         answer = self.send(composition, query, purpose, node)
         found = [Measured(sql=answer.sql, error=answer.error) for _ in worlds]
-        for place, day, value, *parts in answer.rows:
-            measured = found[int(place or 0)]
+        for side, day, value, *parts in answer.rows:
+            measured = found[int(side or 0)]
             if day is None:
                 measured.value, measured.parts = _number(value), tuple(map(_number, parts))
             elif known := as_day(day):

@@ -16,14 +16,13 @@ from graph.replay.replayer import Measured, Replayer
 from graph.replay.results import ClearedKind
 from graph.replay.search import Jump, agree, jumps
 from graph.replay.versions import Model, version_of
-from graph.replay.worlds import World
+from graph.replay.worlds import JUST_BEFORE, World
 from graph.walk.changes import PathChange
 
 NEW_FOR = timedelta(days=3)
 """An edit this long before the period is new: one of Friday evening shows on Monday."""
 _MOST_TRIED_ALONE = 4
 _MOST_LISTED = 100
-_MOMENT = timedelta(microseconds=1)
 
 
 class Undoing:
@@ -33,10 +32,10 @@ class Undoing:
         findings: Findings,
         edits: Sequence[PathChange],
         base: World,
-        unfelt: Mapping[str | datetime, float],
+        lacking: Mapping[str | datetime, float],
     ) -> None:
         self._replayer, self._pipeline, self._findings = replayer, replayer.pipeline, findings
-        self._base, self._unfelt = base, unfelt
+        self._base, self._lacking = base, lacking
         self._at: dict[datetime, list[PathChange]] = defaultdict(list)
         order = {key: place for place, key in enumerate(build_order(self._pipeline.flows))}
         for each in sorted(edits, key=lambda each: (each.change.at, order.get(each.key, 0))):
@@ -57,7 +56,7 @@ class Undoing:
         clean, changed_later = self._base, set[str]()
         for jump in (each for each in found if not each.failed):
             if (guilty := self._blame(jump, changed_later)) and self._moments[jump.place] >= self._new_from:
-                clean = self._world(self._moments[jump.place] - _MOMENT)
+                clean = self._world(self._moments[jump.place] - JUST_BEFORE)
             changed_later |= guilty
         self._clear_the_rest({each.place: each for each in found}, first_new)
         return clean
@@ -72,7 +71,9 @@ class Undoing:
             return False
         if key not in self._pipeline.flows or key in self._pipeline.stopped:
             return self._skip(edit, "an edit to a table that is not replayed")
-        before, after = (self._replayer.versions.model(key, at) for at in (change.at - _MOMENT, change.at))
+        before, after = (
+            self._replayer.versions.model(key, at) for at in (change.at - JUST_BEFORE, change.at)
+        )
         if not isinstance(before, Model) or not isinstance(after, Model):
             return self._skip(edit, "an edit whose SQL before or after cannot be run")
         return before.query != after.query or self._skip(edit, "an edit that a full refresh does not run")
@@ -90,12 +91,12 @@ class Undoing:
             return self._replayer.figure(self._base, "read the number")
         count = sum(len(self._at[each]) for each in self._moments[place:])
         return self._replayer.figure(
-            self._world(self._moments[place] - _MOMENT), f"undo {counted(count, 'edit')}"
+            self._world(self._moments[place] - JUST_BEFORE), f"undo {counted(count, 'edit')}"
         )
 
     def _without(self, edits: Sequence[PathChange], world: World) -> World:
         keys = {each.key for each in edits}
-        undone = world.with_sql_of(keys, edits[0].change.at - _MOMENT) if edits else world
+        undone = world.with_sql_of(keys, edits[0].change.at - JUST_BEFORE) if edits else world
         return undone.recomputing(keys | self._pipeline.after(*keys))
 
     def _blame(self, jump: Jump, changed_later: set[str]) -> set[str]:
@@ -159,15 +160,16 @@ class Undoing:
             self._report_together([edit], [edit], self._jump_at(edit), None)
             return
         effect = self._replayer.effect(having.value, without.value)
-        if effect is not None and (unfelt := self._unfelt.get(edit.change.at)):
-            effect += unfelt
+        if effect is not None and (lacking := self._lacking.get(edit.change.at)):
+            effect += lacking
         stands = (
             (without.value or 0) + effect if effect is not None and having.value is not None else having.value
         )
         if self._replayer.same(stands, without.value):
             self._clear(edit, "It has no effect on the rows that are stored.", [having.sql])
             return
-        message = f"With the edit of {when(edit.change.at)} undone, the number is {amount(without.value)}, not {amount(stands)}."
+        message = f"With the edit of {when(edit.change.at)} undone, the number is {amount(without.value)}"
+        message += f", not {amount(stands)}."
         self._cause(edit, message, effect, is_proven, [having.sql])
 
     def _jump_at(self, edit: PathChange) -> Jump:

@@ -1,4 +1,4 @@
-"""What the composed SQL does with its tables' columns: which it joins on, and which it compares with labels."""
+"""What the composed SQL does with its tables' columns: joins, comparisons and distinct counts."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -35,6 +35,8 @@ class Uses(NamedTuple):
     joins: list[JoinUse]
     labels: dict[tuple[str, str], set[str]]
     """By the node and column where a value begins: the models that compare it with a constant."""
+    constants: dict[tuple[str, str], set[str]]
+    """Likewise: the text that it is compared with."""
     counted: set[tuple[str, str]]
     """The columns whose distinct values are counted."""
 
@@ -44,7 +46,7 @@ def uses_in(replayer: Replayer, world: World | None = None) -> Uses:
     query = figure_of(reading)
     prune(composition, query)
     columns = Columns(composition, query)
-    found = Uses([], defaultdict(set), set())
+    found = Uses([], defaultdict(set), defaultdict(set), set())
     steps = [composition.steps[name] for name in composition.reached_from(query)]
     selects = [(step.node, each) for step in steps for each in branches(step.query)]
     for node, select in (*selects, (replayer.pipeline.start, query)):
@@ -59,6 +61,11 @@ def uses_in(replayer: Replayer, world: World | None = None) -> Uses:
                     columns, select, test.this if test.this.find(exp.Column) else test.expression
                 ):
                     found.labels[origin.node, origin.column].add(node)
+                    tested = (
+                        [each.this for each in test.args["ifs"]] if isinstance(test, exp.Case) else [test]
+                    )
+                    texts = {e.name for each in tested for e in each.find_all(exp.Literal) if e.is_string}
+                    found.constants[origin.node, origin.column] |= texts
         for count in select.find_all(exp.Count):
             for each in count.this.expressions if isinstance(count.this, exp.Distinct) else ():
                 found.counted.update(

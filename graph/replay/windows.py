@@ -65,7 +65,7 @@ def window_of(
     follows_period: bool,
     stored_unit: tuple[str, int],
 ) -> Window:
-    """`stored_unit` is the week, month or the like to which a model has cut the date, with its first weekday."""
+    """`stored_unit` is the week or month to which a model has cut the date, with its first weekday."""
     first, last = first_day(period), last_day(period)
     unit, weekday = (number.unit, number.weekday) if number.unit else stored_unit
     covers: Period | None = None

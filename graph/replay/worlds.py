@@ -1,10 +1,12 @@
 """What an experiment supposes: which tables are recomputed, by which SQL, with what put right."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from graph.compose.repairs import Repair
 from graph.compose.rewrites import Rewrite
+
+JUST_BEFORE = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)

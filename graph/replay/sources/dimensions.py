@@ -1,68 +1,128 @@
-"""Changes to tables with no date, which show only in a snapshot's versions or in rows that were built earlier."""
+"""Changes to tables with no date: they show in a snapshot's versions, in labels, or in rows built earlier."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from statistics import median
 
 from msgspec import structs
 from sqlglot import exp
 
 from graph.compose.columns import subject
-from graph.compose.repairs import WithoutRows
+from graph.compose.repairs import Repair, WithoutRows
 from graph.core.experiments import CauseKind
 from graph.core.local_time import day
 from graph.core.materialization import Materialization
 from graph.core.results import Basis
+from graph.core.words import listed
 from graph.project.specs import NodeSpec
-from graph.replay.findings import Findings, amount, percent
+from graph.replay.findings import Findings, amount, percent, spelled
 from graph.replay.replacing import with_column
 from graph.replay.replayer import Measured, Replayer
+from graph.replay.results import Segment
+from graph.replay.sources.labels import plain, relabelled, relabelling
 from graph.replay.sources.profiles import Source
-from graph.replay.windows import midnight
+from graph.replay.uses import Uses
+from graph.replay.windows import first_day, midnight
 from graph.replay.worlds import World
 
 _NEW_FOR = timedelta(days=3)
 _MOST_SNAPSHOTS = 3
-_LEAST_SHARE = 0.003
+_MOST_LABELS = 50
+_SPARE_UNTIL = 50
+"""Labels are listed only while fewer queries than this have been sent."""
+_LEAST_SHARE = 0.005
 _REBUILT_DAYS = 7
 """An incremental model's lookback, at most."""
 
 
+def find_unknown_labels(
+    replayer: Replayer, spec: NodeSpec, uses: Uses, findings: Findings, clean: World
+) -> None:
+    """A label that the SQL does not name, and that looks like one that it does. Nothing says since when."""
+    for (key, name), named in uses.constants.items():
+        if (
+            key != spec.key
+            or not named
+            or replayer.masking.hides(spec, name)
+            or replayer.asker.sent > _SPARE_UNTIL
+        ):
+            continue
+        text = exp.cast(replayer.versions.column(key, name), "varchar")
+        listing = exp.select(text).from_(replayer.versions.stored(key)).distinct()
+        answer = replayer.asker.ask(listing, spec.ref, f"list the labels of {spec.title}", _MOST_LABELS)
+        held = {str(label) for (label,) in answer.rows if label is not None}
+        unknown, gone = sorted(held - named), [] if answer.truncated else sorted(named - held)
+        alike = {
+            new: old for new in unknown for old in sorted(named, key=len) if plain(new).startswith(plain(old))
+        }
+        renamed = alike or (dict(zip(unknown, gone, strict=True)) if len(unknown) == len(gone) == 1 else {})
+        if not renamed:
+            continue
+        now, without, _ = relabelled(replayer, clean, key, name, renamed)
+        if not now.error and not replayer.same(now.value, without.value):
+            findings.cause(
+                _fed_by(replayer, spec) if spec.validity else spec,
+                CauseKind.NEW_LABEL,
+                f"an unknown value in {name}",
+                f"The SQL compares {name} with {listed(map(spelled, sorted(named)))}. "
+                + relabelling(renamed, now, without),
+                replayer.effect(now.value, without.value),
+                is_new=all(plain(new) == plain(old) or old in gone for new, old in renamed.items()),
+                is_proven=False,
+                queries=[answer.sql, now.sql],
+            )
+            findings.segments[key] = Segment(
+                spec.ref, name, min(renamed), f"{spelled(min(renamed))} is unknown."
+            )
+
+
 def undo_new_versions(replayer: Replayer, findings: Findings, clean: World) -> None:
     """A price or an address may have been meant to change, so this is only ever a lead."""
-    versions, start = replayer.versions, replayer.period.start - _NEW_FOR
-    specs = [versions.spec(key) for key in replayer.pipeline.leaves]
+    blamed = {each.key for each in findings.causes if each.is_new and each.kind == CauseKind.NEW_LABEL}
+    specs = [replayer.versions.spec(key) for key in replayer.pipeline.leaves]
     for spec in [each for each in specs if each.validity and len(each.unique_key) == 1][:_MOST_SNAPSHOTS]:
-        begins, ends = spec.validity or ("", "")
-        key, begin = (versions.column(spec.key, each) for each in (spec.unique_key[0], begins))
-        moment = exp.Literal.string(midnight(start.date()).date())
-        older = exp.select(key).from_(versions.stored(spec.key)).where(begin < moment)
-        reopened = exp.case().when(subject() < moment, subject())
-        repairs = (
-            WithoutRows(spec.key, exp.and_(begin >= moment, key.isin(query=older))),
-            with_column(replayer, spec.key, ends, reopened),
-        )
+        if (source := _fed_by(replayer, spec)).key in blamed:
+            continue
+        starts = [first_day(replayer.period), first_day(replayer.period) - _NEW_FOR]
         having = clean.recomputing(replayer.pipeline.after(spec.key))
-        worlds = [having, replace(having, repairs=(*having.repairs, *repairs))]
-        now, without = replayer.compare(
-            worlds, f"undo the new versions in {spec.title}", spec.key, by_day=False
-        )
-        effect = replayer.effect(now.value, without.value)
-        if not now.error and effect and abs(effect) >= _LEAST_SHARE * abs(without.value or 0):
-            message = (
-                f"{spec.title} recorded changes to its rows after {day(start)}. With the rows as they were "
-                f"before, the number is {amount(without.value)}, not {amount(now.value)}."
-            )
-            findings.cause(
-                _fed_by(replayer, spec), CauseKind.SOURCE, "its values changed", message, effect,
-                is_new=True, is_proven=False, queries=[now.sql],
-            )  # fmt: skip
+        worlds = [replace(having, repairs=(*having.repairs, *_as_it_was(replayer, spec, e))) for e in starts]
+        purpose = f"undo the new versions in {spec.title}"
+        now, *earlier = replayer.compare([having, *worlds], purpose, spec.key, by_day=False)
+        for start, without in zip(starts, earlier, strict=True):
+            effect = replayer.effect(now.value, without.value)
+            if not now.error and effect and abs(effect) >= _LEAST_SHARE * abs(without.value or 0):
+                findings.cause(
+                    source,
+                    CauseKind.SOURCE,
+                    "its values changed",
+                    f"{spec.title} has recorded changes to its rows since {day(midnight(start))}. With none "
+                    f"of them, the number is {amount(without.value)}, not {amount(now.value)}.",
+                    effect,
+                    is_new=True,
+                    is_proven=False,
+                    # Some of the changes may be ordinary ones.
+                    basis=Basis.ESTIMATED,
+                    queries=[now.sql],
+                )
+                break
+
+
+def _as_it_was(replayer: Replayer, snapshot: NodeSpec, start: date) -> tuple[Repair, ...]:
+    """Without the versions that have replaced others since that day."""
+    begins, ends = snapshot.validity or ("", "")
+    key, begin = (replayer.versions.column(snapshot.key, each) for each in (snapshot.unique_key[0], begins))
+    moment = exp.Literal.string(start)
+    older = exp.select(key).from_(replayer.versions.stored(snapshot.key)).where(begin < moment)
+    return (
+        WithoutRows(snapshot.key, exp.and_(begin >= moment, key.isin(query=older))),
+        with_column(replayer, snapshot.key, ends, exp.case().when(subject() < moment, subject())),
+    )
 
 
 def find_changed_input(
     replayer: Replayer, findings: Findings, clean: World, stored: Measured, leaves: list[Source]
 ) -> None:
-    """An incremental model keeps what its lookups held when each day was built, and replay uses what they hold now."""
+    """An incremental model keeps what its lookups held when it built each day. Replay uses today's."""
     pipeline, window = replayer.pipeline, replayer.window
     keeping = [
         key
@@ -98,17 +158,14 @@ def find_changed_input(
         return
     effect = now.value * (1 - ratio)
     message = (
-        f"It has no dates, but {pipeline.title(keeping[-1])} keeps the days that it built until {day(midnight(recent[-1]))}, and with "
-        f"today's inputs those would be {percent(abs(1 / ratio - 1))} {'higher' if ratio < 1 else 'lower'}. So an input has changed since."
+        f"{pipeline.title(keeping[-1])} keeps the days that it built until {day(midnight(recent[-1]))}. With "
+        f"today's inputs those would be {percent(abs(1 / ratio - 1))} {'higher' if ratio < 1 else 'lower'}, "
+        "so an input with no dates has changed since."
     )
     findings.in_history += effect if clean.recomputed or clean.repairs else 0
     for place, cause in enumerate(findings.causes):
-        if (
-            cause.kind == CauseKind.UNMATCHED_KEYS
-            and not cause.is_new
-            and cause.effect
-            and 0.5 < cause.effect / effect < 2
-        ):
+        is_undated = cause.key in {each.key for each in undated} and cause.kind != CauseKind.EDIT
+        if is_undated and not cause.is_proven and cause.effect and 0.5 < cause.effect / effect < 2:
             findings.causes[place] = structs.replace(cause, is_new=True, message=f"{cause.message} {message}")
             return
     path = replayer.path

@@ -1,5 +1,6 @@
 """Judges each source by what its departures do to this number."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from graph.core.experiments import CauseKind
@@ -8,8 +9,9 @@ from graph.replay.findings import Findings
 from graph.replay.forecast import ENOUGH_DAYS, Expected
 from graph.replay.replayer import Measured, Replayer
 from graph.replay.results import ClearedKind
-from graph.replay.sources.departures import SURE_SIGMAS, USUAL_SIGMAS, Departure, Departures
-from graph.replay.sources.dimensions import find_changed_input, undo_new_versions
+from graph.replay.sources import segments, values, volumes
+from graph.replay.sources.departures import SURE_SIGMAS, USUAL_SIGMAS, Departure, History
+from graph.replay.sources.dimensions import find_changed_input, find_unknown_labels, undo_new_versions
 from graph.replay.sources.estimates import Estimate, estimates
 from graph.replay.sources.labels import repair_new_labels
 from graph.replay.sources.profiles import Profiler, Source
@@ -18,6 +20,7 @@ from graph.replay.sources.usual import Days, days_of
 from graph.replay.uses import Uses, uses_in
 from graph.replay.windows import midnight
 from graph.replay.worlds import World
+from graph.state.health import Condition
 
 _MOST_SOURCES = 5
 _MOST_DEPARTURES = 4
@@ -33,10 +36,14 @@ class Judged(NamedTuple):
 
 
 def judge_sources(
-    replayer: Replayer, findings: Findings, clean: World, stored: Measured, uses: Uses
+    replayer: Replayer,
+    findings: Findings,
+    clean: World,
+    stored: Measured,
+    conditions: Mapping[str, Condition],
 ) -> Judged:
     """`clean` has the replayed causes undone, so that none of them is found again here."""
-    uses = uses_in(replayer, clean) if clean.moment else uses
+    uses = uses_in(replayer, clean)
     profiler = Profiler(replayer, clean, uses, findings.matching)
     sources, days = profiler.run(), days_of(replayer, clean, stored)
     measured = [each for each in sources if each.rows]
@@ -45,18 +52,14 @@ def judge_sources(
         repaired = repair_new_labels(days, source, uses, findings, repaired)
     if repaired != clean:
         days = days_of(replayer, repaired, stored)
-    measure_unmatched(days, measured, profiler, findings, repaired)
+    measure_unmatched(days, measured, profiler, findings)
+    for source in (each for each in sources if not (each.date or each.parent)):
+        find_unknown_labels(replayer, source.spec, uses, findings, repaired)
     undo_new_versions(replayer, findings, repaired)
     find_changed_input(replayer, findings, repaired, stored, sources)
 
-    tests = {
-        each.key: Departures(
-            each, measured, profiler, days.over, {name for key, name in uses.counted if key == each.key}
-        )
-        for each in measured
-        if days.over
-    }
-    found = {key: list(each) for key, each in tests.items()}
+    histories = {each.key: History(each, profiler, days.over) for each in measured if days.over}
+    found = {key: _departures(each, measured, uses, conditions.get(key)) for key, each in histories.items()}
     for cause in (each for each in findings.causes if each.is_new and each.key in found):
         if cause.kind == CauseKind.UNMATCHED_KEYS:
             found[cause.key] = [each for each in found[cause.key] if each.is_empty]
@@ -76,15 +79,41 @@ def judge_sources(
                 break
     blamed = {each.key for each in findings.causes} | {each.key for each in suspicious[_MOST_SOURCES:]}
     for source in measured:
-        if source.key not in blamed and source.key in tests and tests[source.key].volume.days >= ENOUGH_DAYS:
+        if (
+            source.key not in blamed
+            and source.key in found
+            and histories[source.key].volume.days >= ENOUGH_DAYS
+        ):
             findings.usual_sources.add(source.key)
-            why = (
-                "Its figures are usual."
-                if not found[source.key]
-                else f"What is unusual in it ({found[source.key][0].headline}) leaves this number in its usual range."
-            )
+            why = "Its figures are usual."
+            if unusual := found[source.key]:
+                why = f"What is unusual in it ({unusual[0].headline}) leaves this number in its usual range."
             findings.clear(source.spec, ClearedKind.SOURCE, why, source.queries)
     return judged
+
+
+def _departures(
+    history: History, sources: list[Source], uses: Uses, condition: Condition | None
+) -> list[Departure]:
+    """The most telling first."""
+    others = [each for each in sources if each is not history.source]
+    loads = {load.status for load in condition.state.loads} if condition else set()
+    counted = {name for key, name in uses.counted if key == history.source.key}
+    found = [
+        *volumes.no_rows(history, others, loads),
+        *values.blanks(history),
+        *segments.other_units(history),
+        *segments.vanished(history),
+        *values.outsized(history),
+        *values.means(history),
+        *segments.placeholders(history, counted),
+        *values.distinct_values(history, counted),
+        *segments.shares(history),
+        *volumes.rows_for_parents(history),
+        *volumes.row_counts(history, others),
+        *values.drift(history),
+    ]
+    return sorted(found, key=lambda each: not each.is_proven)
 
 
 class _Gap:

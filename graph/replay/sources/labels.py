@@ -1,7 +1,7 @@
 """A label that is new at a source, such as 'ENDED' for 'done', and that a filter or a join does not know."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date, timedelta
 from difflib import get_close_matches
@@ -16,8 +16,9 @@ from graph.core.words import listed
 from graph.replay.findings import Findings, amount, spelled
 from graph.replay.forecast import ENOUGH_DAYS, Forecast
 from graph.replay.replacing import with_column
+from graph.replay.replayer import Measured, Replayer
 from graph.replay.results import Segment
-from graph.replay.sources.departures import ODD_SIGMAS, USUAL_SIGMAS
+from graph.replay.sources.departures import ODD_SIGMAS, USUAL_SIGMAS, chance_in
 from graph.replay.sources.profiles import HOUR, MOST_LABELS, Of, Source, Tally
 from graph.replay.sources.usual import Days
 from graph.replay.uses import Uses
@@ -62,48 +63,55 @@ def repair_new_labels(days: Days, source: Source, uses: Uses, findings: Findings
         )
         if not meanings:
             continue
-        template = exp.case()
-        for label, meaning in meanings.items():
-            template = template.when(
-                exp.cast(subject(), "varchar").eq(exp.Literal.string(label)),
-                exp.Literal.string(meaning.label),
-            )
-        repair = with_column(replayer, source.key, column, template.else_(subject()))
-        having = clean.recomputing(replayer.pipeline.after(source.key))
-        repaired = replace(having, repairs=(*having.repairs, repair))
-        now, without = replayer.compare(
-            [having, repaired],
-            f"give the new labels of {spec.title} their old names",
-            source.key,
-            by_day=False,
-        )
+        renamed = {label: each.label for label, each in meanings.items()}
+        now, without, repaired = relabelled(replayer, clean, source.key, column, renamed)
         is_sure = all(each.is_sure for each in meanings.values())
-        if (
-            now.error
-            or replayer.same(now.value, without.value)
-            or not (is_sure or _is_nearer(days, without.value))
-        ):
+        if now.error or replayer.same(now.value, without.value):
             continue
-        first = next(iter(meanings))
-        rows = sum(
-            mix[label].rows[day] for label in meanings for day in replayer.window.days if day in source.rows
-        )
-        renamed = listed(f"{spelled(label)} as {spelled(each.label)}" for label, each in meanings.items())
+        if not is_sure and not _is_nearer(days, without.value):
+            continue
+        rows = sum(mix[label].rows.get(day, 0) for label in renamed for day in replayer.window.days)
         titles = listed(sorted(map(replayer.pipeline.title, readers))) or "a join"
-        message = (
-            f"{rows:,.0f} rows have a value of {column} that is new, and that {titles} does not know. "
-            f"Read {renamed}, and the number is {amount(without.value)}, not {amount(now.value)}."
-        )
         findings.cause(
-            spec, CauseKind.NEW_LABEL, f"a new value in {column}", message, replayer.effect(now.value, without.value),
-            is_new=True, is_proven=is_sure, basis=Basis.REPLAYED if is_sure else Basis.ESTIMATED, queries=[now.sql],
-            since=midnight(min(new[label] for label in meanings)),
-        )  # fmt: skip
+            spec,
+            CauseKind.NEW_LABEL,
+            f"a new value in {column}",
+            f"{rows:,.0f} rows have a value of {column} that is new, and that {titles} does not know. "
+            + relabelling(renamed, now, without),
+            replayer.effect(now.value, without.value),
+            is_new=True,
+            is_proven=is_sure,
+            basis=Basis.REPLAYED if is_sure else Basis.ESTIMATED,
+            queries=[now.sql],
+            since=midnight(min(new[label] for label in renamed)),
+        )
+        first = next(iter(renamed))
         findings.segments[source.key] = Segment(
-            spec.ref, column, first, f"{column} = {spelled(first)} is new."
+            spec.ref, column, first, f"{spelled(first)} is new in {column}."
         )
         clean = repaired
     return clean
+
+
+def relabelled(
+    replayer: Replayer, world: World, key: str, column: str, renamed: Mapping[str, str]
+) -> tuple[Measured, Measured, World]:
+    """The number as it is and with those labels replaced, and the world in which they are."""
+    template = exp.case()
+    for new, old in renamed.items():
+        is_new = exp.cast(subject(), "varchar").eq(exp.Literal.string(new))
+        template = template.when(is_new, exp.Literal.string(old))
+    having = world.recomputing(replayer.pipeline.after(key))
+    repair = with_column(replayer, key, column, template.else_(subject()))
+    repaired = replace(having, repairs=(*having.repairs, repair))
+    purpose = f"give the labels of {replayer.pipeline.title(key)} their known names"
+    now, without = replayer.compare([having, repaired], purpose, key, by_day=False)
+    return now, without, repaired
+
+
+def relabelling(renamed: Mapping[str, str], now: Measured, without: Measured) -> str:
+    pairs = listed(f"{spelled(new)} as {spelled(old)}" for new, old in renamed.items())
+    return f"Read {pairs}, and the number is {amount(without.value)}, not {amount(now.value)}."
 
 
 def _new_labels(source: Source, mix: dict[str | None, Tally], window: list[date]) -> dict[str, date]:
@@ -125,7 +133,7 @@ def _meanings(
 ) -> Iterator[tuple[str, Meaning]]:
     known = [label for label in mix if label is not None and label not in new]
     for label, first in new.items():
-        if same := [each for each in known if _plain(each) == _plain(label)]:
+        if same := [each for each in known if plain(each) == plain(label)]:
             yield label, Meaning(same[0], True)
             continue
         day = max((each for each in window if each in source.rows), key=lambda each: mix[label].rows[each])
@@ -157,8 +165,9 @@ def _loss(source: Source, tally: Tally, day: date, first: date) -> tuple[float, 
     if not (expected := Forecast(shares, first).at(first)):
         return 0, 0
     rows = source.rows[day]
-    chance = max((max(expected.usual * (1 - expected.usual), 0) / rows) ** 0.5, 0.5 / rows)
-    return expected.usual - tally.rows[day] / rows, -expected.sigmas(tally.rows[day] / rows, chance)
+    return expected.usual - tally.rows[day] / rows, -expected.sigmas(
+        tally.rows[day] / rows, chance_in(expected.usual, rows)
+    )
 
 
 def _is_nearer(days: Days, repaired: float | None) -> bool:
@@ -169,7 +178,7 @@ def _is_nearer(days: Days, repaired: float | None) -> bool:
     return abs(usual.sigmas(repaired)) < max(USUAL_SIGMAS / 2, abs(usual.sigmas(days.value or 0)))
 
 
-def _plain(label: str) -> str:
+def plain(label: str) -> str:
     return _NOT_A_LETTER.sub("", label.casefold()) or label
 
 

@@ -18,12 +18,11 @@ from graph.core.words import listed
 from graph.replay.batches import Question, ask_all
 from graph.replay.findings import Findings, percent, spelled
 from graph.replay.pipeline import Side
-from graph.replay.sources.departures import SURE_SIGMAS, USUAL_SIGMAS, Departure, on_days, share_rise
+from graph.replay.sources.departures import SURE_SIGMAS, USUAL_SIGMAS, Departure, History, Shift
 from graph.replay.sources.estimates import estimates
 from graph.replay.sources.profiles import Match, Profiler, Source
 from graph.replay.sources.usual import Days
 from graph.replay.windows import midnight
-from graph.replay.worlds import World
 
 _EXAMPLES = 20
 _PLACEHOLDER = re.compile(
@@ -42,23 +41,20 @@ class _Effect(NamedTuple):
     """The rows with no match are shown to be missing from the number."""
 
 
-def measure_unmatched(
-    days: Days, sources: list[Source], profiler: Profiler, findings: Findings, clean: World
-) -> None:
-    window = days.replayer.window.days
-    by_key = {each.key: each for each in sources}
-    standing = []
+def measure_unmatched(days: Days, sources: list[Source], profiler: Profiler, findings: Findings) -> None:
+    window, standing = days.replayer.window.days, []
+    dated = {each.key for each in sources}
     for source in sources:
+        history = History(source, profiler, window)
         for match in source.matches:
-            other = by_key.get(match.theirs[0].node)
-            is_lookup = not other or not (other.date or other.parent)
-            if rise := share_rise(match.unmatched, source.rows, window, window[0]):
-                _Unmatched(days, source, match, profiler, findings, clean).report(is_lookup, *rise)
-            elif is_lookup and _LONG_STANDING_FROM <= (share := _share(source, match, window)) < _MEANT_FROM:
-                standing.append((share, source, match))
-    for _, source, match in sorted(standing, key=lambda each: -each[0])[:2]:
-        unmatched_days = [day for day in window if match.unmatched.get(day)]
-        _Unmatched(days, source, match, profiler, findings, clean).report(True, unmatched_days, 0, 0, None)
+            is_lookup, share = match.theirs[0].node not in dated, _share(source, match, window)
+            unmatched = _Unmatched(days, history, match, findings, is_lookup)
+            if rise := history.rise(match.unmatched):
+                unmatched.report(rise.days, rise)
+            elif is_lookup and _LONG_STANDING_FROM <= share < _MEANT_FROM:
+                standing.append((share, unmatched, [day for day in window if match.unmatched.get(day)]))
+    for _, unmatched, on in sorted(standing, key=lambda each: -each[0])[:2]:
+        unmatched.report(on, None)
 
 
 def _share(source: Source, match: Match, days: list[date]) -> float:
@@ -69,17 +65,17 @@ def _share(source: Source, match: Match, days: list[date]) -> float:
 
 class _Unmatched:
     def __init__(
-        self, days: Days, source: Source, match: Match, profiler: Profiler, findings: Findings, clean: World
+        self, days: Days, history: History, match: Match, findings: Findings, is_lookup: bool
     ) -> None:
-        self._days, self._source, self._match, self._profiler = days, source, match, profiler
-        self._findings, self._clean, self._replayer = findings, clean, days.replayer
+        self._days, self._history, self._match, self._findings = days, history, match, findings
+        self._source, self._profiler, self._is_lookup = history.source, history.profiler, is_lookup
+        self._replayer, self._clean = days.replayer, replace(days.world, rewrites=())
         self._other = self._replayer.versions.spec(match.theirs[0].node)
 
-    def report(
-        self, is_lookup: bool, on: list[date], sigmas: float, usual: float, since: date | None
-    ) -> None:
-        """With no `since`, every day has them."""
-        source, other = self._source, self._other
+    def report(self, on: list[date], rise: Shift | None) -> None:
+        """With no `rise`, every day has them."""
+        source, other, is_lookup = self._source, self._other, self._is_lookup
+        usual, since = (rise.usual, rise.since) if rise else (0, None)
         if any(
             each.key in (source.key, other.key) and each.kind == CauseKind.NEW_LABEL
             for each in self._findings.causes
@@ -91,30 +87,32 @@ class _Unmatched:
         unknown, known = self._examples(on) if since else ([], [])
         is_garbled = bool(unknown) and _are_garbled(unknown, known)
         columns = listed(each.column for each in self._match.own)
+        share = _share(source, self._match, on)
         message = (
-            f"{on_days(on, self._replayer.window.days)}{percent(_share(source, self._match, on))} of the rows of {source.spec.title} have a "
-            f"{columns} that {other.title} lacks"
+            f"{self._history.on(on) if since else ''}{percent(share)} of the rows of "
+            f"{source.spec.title} have a {columns} that {other.title} lacks"
             + (f", such as {spelled(unknown[0])}" if unknown else "")
-            + (f", where {percent(usual)} is usual." if since else ". Earlier days have this too.")
+            + (f", where {percent(usual)} is usual." if since else ", on earlier days too.")
             + f" {self._replayer.pipeline.title(self._match.joined_in)} joins them."
         )
-        blamed = source.spec if is_garbled else other
+        headline = f"lacks rows that {source.spec.title} refers to" if is_lookup else "rows are missing"
         # With no sight of the keys, either table may be at fault.
-        is_proven = (
-            is_lost
-            and sigmas >= SURE_SIGMAS
-            and _share(source, self._match, on) >= 3 * usual
-            and bool(unknown or not is_lookup)
-        )
+        is_placed = bool(unknown) or not is_lookup
         self._findings.cause(
-            blamed, CauseKind.UNMATCHED_KEYS,
-            f"unknown values in {columns}" if is_garbled else f"lacks rows that {source.spec.title} refers to" if is_lookup else "rows are missing",
-            message, effect, is_new=bool(since), is_proven=is_proven, basis=basis, queries=[sql],
+            source.spec if is_garbled else other,
+            CauseKind.UNMATCHED_KEYS,
+            f"unknown values in {columns}" if is_garbled else headline,
+            message,
+            effect,
+            is_new=bool(since),
+            is_proven=is_lost and is_placed and bool(rise and rise.sigmas >= SURE_SIGMAS),
+            basis=basis,
+            queries=[sql],
             since=midnight(since) if since else None,
-        )  # fmt: skip
+        )
 
     def _effect(self, on: list[date], usual: float, is_new: bool) -> _Effect:
-        """Exact where the other table only lets rows through. Else the rows are taken to be like the others."""
+        """Exact where the other table only lets rows through. Else they are taken to be like the rest."""
         replayer, match, other = self._replayer, self._match, self._other
         path = replayer.path
         only_joined = other.key in path.nodes and set(path.columns(other.key)) <= {
@@ -133,7 +131,6 @@ class _Unmatched:
             "",
             "",
             on,
-            False,
             keeps_rows=True,
             affected=self._profiler.lacks_match(match),
             affected_rows=match.unmatched,
@@ -143,11 +140,11 @@ class _Unmatched:
         if not effect:
             return _Effect(None if is_new else 0, None, estimate.sql, False)
         # After an outer join the rows may count all the same, and then only a large effect is no chance.
-        usual = self._days.usual()
+        number = self._days.usual()
         least = (
             2 * effect.noise
             if estimate.is_left_out
-            else USUAL_SIGMAS * max(effect.noise, usual.noise if usual else 0)
+            else USUAL_SIGMAS * max(effect.noise, number.noise if number else 0)
         )
         size = effect.usual if abs(effect.usual) > least else 0
         return _Effect(size, Basis.ESTIMATED, estimate.sql, estimate.is_left_out)
@@ -202,7 +199,7 @@ class _Unmatched:
 
 
 def _are_garbled(unknown: list[str], known: list[str]) -> bool:
-    """Whether the keys are placeholders, or are written as no matched key is. If not, the other table lacks them."""
+    """Whether the keys are placeholders, or are written as no matched key is."""
     if _PLACEHOLDER.fullmatch(unknown[0].strip()):
         return True
     kinds = {kind for each in known for kind in _kinds(each)}
