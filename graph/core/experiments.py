@@ -59,3 +59,5 @@ class Experiments(Struct, frozen=True):
     """The ids of changes that were undone, with no effect."""
     usual_sources: frozenset[str] = frozenset()
     """The keys of sources that were compared with their history, and leave the number in its range."""
+    is_whole: bool = False
+    """Every model was recomputed, every recent edit undone, and every experiment run."""

@@ -84,6 +84,7 @@ def diagnose(
         frozenset(findings.matching),
         frozenset(findings.harmless),
         frozenset(findings.usual_sources),
+        is_whole=not (failure or findings.is_partial or asker.remaining <= 0),
     )
     cited = {cause.change for cause in findings.causes}
     changes = {
@@ -162,19 +163,14 @@ def _experiment(
     judged = judge_sources(replayer, findings, clean, stored, conditions)
     if not stored.value:
         _hide_behind_empty(replayer, findings)
-    blamed = {cause.key for cause in findings.causes}
     for source in judged.sources:
-        why = replayer.pipeline.stopped[source.key]
-        if not why and source.key not in findings.usual_sources | blamed:
-            why = (
-                f"its figures could not be read: {source.error.rstrip('.')}"
-                if source.error
-                else "too few days to compare"
-                if source.date or source.parent
-                else "a source with no dates to compare"
-            )
-        if why:
+        if why := replayer.pipeline.stopped[source.key]:
             findings.skip(source.spec, why)
+        elif source.error:
+            findings.skip(source.spec, f"its figures could not be read: {source.error.rstrip('.')}")
+        elif source.key not in findings.usual_sources.union(cause.key for cause in findings.causes):
+            why = "too few days to compare" if source.date or source.parent else "a source with no dates"
+            findings.not_replayed.append(NotReplayed(source.spec.ref, why, source.spec.title))
     return judged
 
 

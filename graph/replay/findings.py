@@ -20,6 +20,8 @@ class Findings:
     usual_sources: set[str] = field(default_factory=set)
     segments: dict[str, Segment] = field(default_factory=dict)
     """By the key of the node whose cause they carry."""
+    is_partial: bool = False
+    """Some model or edit could not be replayed."""
     in_history: float = 0
     """The effects of new causes that replay applies to earlier days too, so that history hides them."""
 
@@ -66,6 +68,7 @@ class Findings:
         )
 
     def skip(self, spec: NodeSpec, why: str, change: str = "") -> None:
+        self.is_partial = True
         self.not_replayed.append(NotReplayed(spec.ref, why, spec.title, change))
 
 

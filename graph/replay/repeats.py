@@ -21,6 +21,7 @@ from graph.state.check_kinds import uniqueness_checks
 from graph.state.health import Condition
 
 _MOST_MEASURED = 6
+_NO_KEY_FROM = 0.1
 
 
 class Repairing:
@@ -67,12 +68,9 @@ class Repairing:
         novelty = novelty_of(replayer, having, without)
         began = novelty.since if novelty.is_new else None
         is_fault = bool(began) or self._is_meant_to_be_unique(repeat)
-        if (
-            not is_fault
-            and repeat.reason != Reason.DECLARED
-            and repeat.key.columns
-            and spec.key in replayer.dates
-        ):
+        rows, repeats, _ = repeat.counted
+        is_common = spec.key in replayer.dates or repeats > _NO_KEY_FROM * rows
+        if not is_fault and repeat.reason != Reason.DECLARED and repeat.key.columns and is_common:
             # Every day has them, so the columns are no key.
             return None
         if clean != self._recomputed.world:

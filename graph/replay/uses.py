@@ -64,7 +64,7 @@ def uses_in(replayer: Replayer, world: World | None = None) -> Uses:
                     tested = (
                         [each.this for each in test.args["ifs"]] if isinstance(test, exp.Case) else [test]
                     )
-                    texts = {e.name for each in tested for e in each.find_all(exp.Literal) if e.is_string}
+                    texts = {e.name for each in tested for e in each.find_all(exp.Literal)}
                     found.constants[origin.node, origin.column] |= texts
         for count in select.find_all(exp.Count):
             for each in count.this.expressions if isinstance(count.this, exp.Distinct) else ():

@@ -44,7 +44,7 @@ class Versions:
         self._masking, self._dialect = masking, dialect
         self._then: dict[datetime | None, Relations] = {None: self.relations}
         self._models: dict[Hashable, Model | Unreplayable] = {}
-        self._read: dict[str, NodeSpec] = {}
+        self._read: dict[str, tuple[NodeSpec, Relations]] = {}
 
     def graph(self, moment: datetime | None) -> StoredGraph:
         if moment not in self._then and moment:
@@ -53,7 +53,7 @@ class Versions:
 
     def spec(self, key: str, moment: datetime | None = None) -> NodeSpec:
         """A node that did not exist then is as it is now, or as it was when something read it."""
-        return self.graph(moment).node(key) or self.graph(None).node(key) or self._read[key]
+        return self.graph(moment).node(key) or self.graph(None).node(key) or self._read[key][0]
 
     def model(self, key: str, moment: datetime | None = None) -> Model | Unreplayable:
         moment = moment if self.graph(moment).node(key) else None
@@ -63,7 +63,7 @@ class Versions:
         return self._models[version]
 
     def stored(self, key: str) -> exp.Table:
-        table = self.relations.table(self.spec(key))
+        table = self._relations_of(key).table(self.spec(key))
         table.meta[NODE] = key
         return table
 
@@ -74,7 +74,10 @@ class Versions:
         return StoredColumns(names, spec.complete, frozenset(typed | self.temporal.get(key, set())))
 
     def column(self, key: str, name: str, alias: str = "") -> exp.Column:
-        return self.relations.column(self.spec(key), name, alias)
+        return self._relations_of(key).column(self.spec(key), name, alias)
+
+    def _relations_of(self, key: str) -> Relations:
+        return self.relations if self.graph(None).node(key) else self._read[key][1]
 
     def _model(self, spec: NodeSpec, relations: Relations) -> Model | Unreplayable:
         if spec.seed:
@@ -93,7 +96,7 @@ class Versions:
                 return Unreplayable(f"it reads a {read.kind.value}")
             shorten_qualifiers(table)
             table.meta[NODE] = read.key
-            self._read.setdefault(read.key, read)
+            self._read.setdefault(read.key, (read, relations))
         return Model(query, {read.key: read for _, read in tables}, version_of(spec))
 
     def _seed(self, spec: NodeSpec, graph: StoredGraph) -> Model | Unreplayable:

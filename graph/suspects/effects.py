@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from msgspec import structs
+
 from graph.core.experiments import Cause, CauseKind, Experiments
 from graph.core.results import Basis, Symptom
 from graph.state.findings import AnomalyCode, Finding, Grade, Signal
@@ -91,13 +93,16 @@ class Effect(NamedTuple):
 
 
 def effects_by_node(
-    experiments: Experiments, symptom: Symptom | None, blockers: Mapping[str, str]
+    experiments: Experiments, symptom: Symptom | None, origins: Mapping[tuple[str, CauseKind], str]
 ) -> dict[str, Effect]:
-    """In order. `blockers` gives, for a table that was not built properly, the node that prevented it."""
+    """In order. `origins` gives, for a kind of cause on a node, the node whose failure brought it about."""
     by_node = defaultdict(list)
     for cause in experiments.causes:
-        is_victim = cause.kind == CauseKind.MISMATCH and cause.is_new and cause.key in blockers
-        by_node[blockers[cause.key] if is_victim else cause.key].append(cause)
+        origin = origins.get((cause.key, cause.kind)) if cause.is_new else None
+        is_corroborated = origin and cause.kind == CauseKind.SOURCE
+        by_node[origin or cause.key].append(
+            structs.replace(cause, is_proven=True) if is_corroborated else cause
+        )
 
     def weakness(cause: Cause) -> tuple[bool, bool, float]:
         alone = Effect([cause], experiments.value, symptom)

@@ -175,6 +175,16 @@ def verdict_on(
         others = [titles[each.node] for each in suspects[1:] if each.confident]
         also = f" There is separate evidence against {listed(others, most=3)}." if others else ""
         return f"Most likely {titles[suspects[0].node]}: {suspects[0].headline}.{also}"
+    if (replay.matching or replay.usual_sources) and all(each.long_standing for each in suspects):
+        sources = "its dated sources are usual" if replay.usual_sources else "no source could be compared"
+        old = (
+            f" What has long moved it: {titles[suspects[0].node]}, {suspects[0].headline}."
+            if suspects
+            else ""
+        )
+        if not replay.is_whole:
+            return f"What could be replayed shows no new cause, but some of the path could not be.{old}"
+        return f"The pipeline carried its sources faithfully, and {sources}.{old}"
     if suspects:
         return f"Nothing conclusive. The best lead is {titles[suspects[0].node]}: {suspects[0].headline}."
     silent = sum(hop.state.status == Health.UNKNOWN for hop in hops.values())

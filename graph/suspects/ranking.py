@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from graph.core.experiments import Experiments
+from graph.core.experiments import CauseKind, Experiments
 from graph.core.results import EvidenceKind, Health, Hop, Suspect, Symptom
-from graph.state.findings import COMPARED_ROWS, ROW_COUNTS, UNBUILT, Grade, Signal
+from graph.lookup.ordering import build_order
+from graph.state.findings import COMPARED_ROWS, ROW_COUNTS, UNBUILT, AnomalyCode, Grade, Signal
 from graph.state.health import Condition
 from graph.suspects.edits import Timing
 from graph.suspects.effects import effects_by_node
@@ -74,7 +75,10 @@ def rank(
     candidates = _candidates(hints, observed, replay, symptom)
 
     def is_failure(each: Candidate) -> bool:
-        return each.key not in replay.usual_sources and _is_failure(each, hints, observed.flows)
+        """What feeds a source that leaves the number usual cannot have moved it by much."""
+        reached = nx.descendants(observed.flows, each.key) if each.key in observed.flows else set()
+        is_felt = replay.usual_sources.isdisjoint({each.key, *reached})
+        return is_felt and _is_failure(each, hints, observed.flows)
 
     def standing(each: Candidate) -> Standing:
         if not each.effect:
@@ -117,7 +121,11 @@ def _candidates(
     unbuilt = [each for each in hints if not each.edit]
     blocked = causes_of(unbuilt, observed.flows, lambda c, e: e.finding.signal in UNBUILT and reaches(c, e))
     blockers = {victim.key: origin_of(victim, blocked) for victim in blocked}
-    effects = effects_by_node(replay, symptom, {victim: each.key for victim, each in blockers.items()})
+    # A table that ran before its input had arrived is the one to build again, so its effect stays its own.
+    stopped = {each.key for each in blocked if each.finding.anomaly != AnomalyCode.BUILT_TOO_SOON}
+    origins = {(victim, CauseKind.MISMATCH): blockers[victim].key for victim in stopped}
+    origins |= _failures_behind_sources(unbuilt, observed.flows, replay)
+    effects = effects_by_node(replay, symptom, origins)
     measured = [
         Hint(key, each.finding) for key, each in effects.items() if each.is_new and each.is_noticeable
     ]
@@ -136,6 +144,20 @@ def _candidates(
         key for key in own if key not in effects and not all(map(is_cleared, own[key] + explained[key]))
     ]
     return [Candidate(key, own[key], explained[key], effects.get(key)) for key in (*effects, *suspected)]
+
+
+def _failures_behind_sources(
+    hints: list[Hint], flows: "nx.DiGraph[str]", replay: Experiments
+) -> dict[tuple[str, CauseKind], str]:
+    """Replay sees nothing behind a table that it cannot recompute, where a check or a load may have failed."""
+    order = build_order(flows)
+    failed = {each.key for each in hints if each.finding.grade == Grade.FAILURE}
+    departing = (each.key for each in replay.causes if each.kind == CauseKind.SOURCE and each.key in flows)
+    return {
+        (key, CauseKind.SOURCE): min(behind, key=order.index)
+        for key in departing
+        if (behind := failed & nx.ancestors(flows, key))
+    }
 
 
 def _weight(hint: Hint) -> int:

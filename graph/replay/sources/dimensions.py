@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 from statistics import median
 
 from msgspec import structs
@@ -9,13 +10,16 @@ from sqlglot import exp
 
 from graph.compose.columns import subject
 from graph.compose.repairs import Repair, WithoutRows
+from graph.compose.steps import Composition, Step
 from graph.core.experiments import CauseKind
 from graph.core.local_time import day
 from graph.core.materialization import Materialization
 from graph.core.results import Basis
 from graph.core.words import listed
 from graph.project.specs import NodeSpec
+from graph.replay.batches import Question, ask_all
 from graph.replay.findings import Findings, amount, percent, spelled
+from graph.replay.pipeline import Side
 from graph.replay.replacing import with_column
 from graph.replay.replayer import Measured, Replayer
 from graph.replay.results import Segment
@@ -26,61 +30,89 @@ from graph.replay.windows import first_day, midnight
 from graph.replay.worlds import World
 
 _NEW_FOR = timedelta(days=3)
-_MOST_SNAPSHOTS = 3
+_MOST_TRIED = 3
 _MOST_LABELS = 50
-_SPARE_UNTIL = 50
-"""Labels are listed only while fewer queries than this have been sent."""
 _LEAST_SHARE = 0.005
 _REBUILT_DAYS = 7
 """An incremental model's lookback, at most."""
 
 
 def find_unknown_labels(
-    replayer: Replayer, spec: NodeSpec, uses: Uses, findings: Findings, clean: World
+    replayer: Replayer, undated: set[str], uses: Uses, findings: Findings, clean: World
 ) -> None:
-    """A label that the SQL does not name, and that looks like one that it does. Nothing says since when."""
-    for (key, name), named in uses.constants.items():
-        if (
-            key != spec.key
-            or not named
-            or replayer.masking.hides(spec, name)
-            or replayer.asker.sent > _SPARE_UNTIL
-        ):
-            continue
-        text = exp.cast(replayer.versions.column(key, name), "varchar")
-        listing = exp.select(text).from_(replayer.versions.stored(key)).distinct()
-        answer = replayer.asker.ask(listing, spec.ref, f"list the labels of {spec.title}", _MOST_LABELS)
-        held = {str(label) for (label,) in answer.rows if label is not None}
-        unknown, gone = sorted(held - named), [] if answer.truncated else sorted(named - held)
-        alike = {
-            new: old for new in unknown for old in sorted(named, key=len) if plain(new).startswith(plain(old))
-        }
-        renamed = alike or (dict(zip(unknown, gone, strict=True)) if len(unknown) == len(gone) == 1 else {})
-        if not renamed:
-            continue
+    """A label that a filter or a mapping does not name, and that looks like one that it does.
+
+    Nothing says since when, so it is only a lead.
+    """
+    versions = replayer.versions
+    known = {column: texts for column, texts in uses.constants.items() if column[0] in undated}
+    mappings = {
+        (own.node, own.column): (theirs.node, theirs.column)
+        for use in uses.joins
+        if len(use.earlier.first) == len(use.joined.first) == 1
+        for own, theirs in [(use.earlier.first[0], use.joined.first[0])]
+        if own.node in undated and (theirs.node in undated or versions.spec(theirs.node).seed)
+    }
+    columns = [
+        each
+        for each in dict.fromkeys([*known, *mappings, *mappings.values()])
+        if not replayer.masking.hides(versions.spec(each[0]), each[1])
+    ]
+    questions = [
+        Question(key, partial(_labels, replayer, key, name), 1, _MOST_LABELS + 1) for key, name in columns
+    ]
+    answers = dict(zip(columns, ask_all(replayer, clean, questions, "list the lookups' labels"), strict=True))
+    held = {
+        column: {str(row[0]) for row in each.rows}
+        for column, each in answers.items()
+        if 0 < len(each.rows) <= _MOST_LABELS
+    }
+    known |= {own: held[theirs] for own, theirs in mappings.items() if theirs in held}
+    guessed = {
+        column: renamed
+        for column in known
+        if column in held and (renamed := _renamed(held[column], known[column]))
+    }
+    for (key, name), renamed in list(guessed.items())[:_MOST_TRIED]:
+        spec, named, gone = versions.spec(key), known[key, name], known[key, name] - held[key, name]
         now, without, _ = relabelled(replayer, clean, key, name, renamed)
         if not now.error and not replayer.same(now.value, without.value):
             findings.cause(
                 _fed_by(replayer, spec) if spec.validity else spec,
                 CauseKind.NEW_LABEL,
                 f"an unknown value in {name}",
-                f"The SQL compares {name} with {listed(map(spelled, sorted(named)))}. "
+                f"Its {name} is compared with {listed(map(spelled, sorted(named)))}. "
                 + relabelling(renamed, now, without),
                 replayer.effect(now.value, without.value),
                 is_new=all(plain(new) == plain(old) or old in gone for new, old in renamed.items()),
                 is_proven=False,
-                queries=[answer.sql, now.sql],
+                queries=[answers[key, name].sql, now.sql],
             )
             findings.segments[key] = Segment(
                 spec.ref, name, min(renamed), f"{spelled(min(renamed))} is unknown."
             )
 
 
+def _labels(replayer: Replayer, key: str, name: str, side: Side, composition: Composition) -> exp.Select:
+    column = replayer.versions.column(key, name)
+    labels = exp.select(exp.alias_(exp.cast(column, "varchar"), "label")).from_(side.table(key)).distinct()
+    some = labels.where(exp.not_(column.is_(exp.null()))).limit(_MOST_LABELS + 1)
+    return exp.select("label").from_(composition.add("labels", Step(some)))
+
+
+def _renamed(held: set[str], named: set[str]) -> dict[str, str]:
+    unknown, gone = sorted(held - named), sorted(named - held)
+    words = [each for each in sorted(named, key=len) if not plain(each)[-1:].isdigit() and plain(each)]
+    alike = {new: old for new in unknown for old in words if plain(new).startswith(plain(old))}
+    alike |= {new: old for new in unknown for old in named if plain(new) == plain(old)}
+    return alike or (dict(zip(unknown, gone, strict=True)) if len(unknown) == len(gone) == 1 else {})
+
+
 def undo_new_versions(replayer: Replayer, findings: Findings, clean: World) -> None:
     """A price or an address may have been meant to change, so this is only ever a lead."""
     blamed = {each.key for each in findings.causes if each.is_new and each.kind == CauseKind.NEW_LABEL}
     specs = [replayer.versions.spec(key) for key in replayer.pipeline.leaves]
-    for spec in [each for each in specs if each.validity and len(each.unique_key) == 1][:_MOST_SNAPSHOTS]:
+    for spec in [each for each in specs if each.validity and len(each.unique_key) == 1][:_MOST_TRIED]:
         if (source := _fed_by(replayer, spec)).key in blamed:
             continue
         starts = [first_day(replayer.period), first_day(replayer.period) - _NEW_FOR]

@@ -53,8 +53,8 @@ def judge_sources(
     if repaired != clean:
         days = days_of(replayer, repaired, stored)
     measure_unmatched(days, measured, profiler, findings)
-    for source in (each for each in sources if not (each.date or each.parent)):
-        find_unknown_labels(replayer, source.spec, uses, findings, repaired)
+    undated = {each.key for each in sources if not (each.date or each.parent)}
+    find_unknown_labels(replayer, undated, uses, findings, repaired)
     undo_new_versions(replayer, findings, repaired)
     find_changed_input(replayer, findings, repaired, stored, sources)
 

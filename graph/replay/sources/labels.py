@@ -61,6 +61,9 @@ def repair_new_labels(days: Days, source: Source, uses: Uses, findings: Findings
         meanings = dict(
             _meanings(source, mix, new, replayer.window.days, guesses=bool(readers) and not is_many)
         )
+        # A filter that names other labels altogether treats the old one and the new one alike.
+        named = set(map(plain, uses.constants.get((source.key, column), ())))
+        meanings = {new: e for new, e in meanings.items() if is_key or e.is_sure or plain(e.label) in named}
         if not meanings:
             continue
         renamed = {label: each.label for label, each in meanings.items()}

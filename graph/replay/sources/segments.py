@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
+from itertools import dropwhile
 
 from sqlglot import exp
 
@@ -146,15 +147,18 @@ def _odd_share(history: History, rows: Series) -> tuple[float, list[date], float
 def _segments(history: History) -> Iterator[tuple[str, Mix]]:
     """A basket's id has rows on one day. A segment is a label that keeps coming back."""
     for column, mix in history.source.mixes.items():
-        yield (
-            column,
-            {label: e for label, e in mix.items() if 2 * sum(map(bool, e.rows.values())) > len(e.rows)},
-        )
+        yield column, {label: each for label, each in mix.items() if _recurs(each.rows)}
+
+
+def _recurs(rows: Series) -> bool:
+    counts = list(dropwhile(lambda count: not count, rows.values()))
+    return 2 * sum(map(bool, counts)) > max(len(counts), 2 * ENOUGH_DAYS - 1)
 
 
 def _is_missed(history: History, rows: Series, day: date, column: str) -> bool:
     """Whether the segment has no rows, had some on all such days of late, and has not been gone for long."""
     before = [each for each in rows if each < history.first and history.source.rows[each]]
+    before = list(dropwhile(lambda each: not rows[each], before))
     while before and not rows[before[-1]] and (day - before[-1]).days <= _GONE_FOR_DAYS:
         before.pop()
     alike = [rows[each] for each in before[-28:] if (each.weekday() >= 5) == (day.weekday() >= 5)]

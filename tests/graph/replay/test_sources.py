@@ -32,7 +32,7 @@ def build(shop, tile=BY_DAY):
         (f"{UPDATE}cents = cents / 100 where {TODAY}", BY_DAY, LOW, "cents is lower", True),
         (f"{UPDATE}cents = cents * 1.2 where {TODAY}", AVERAGE, HIGH, "cents is higher", False),
         (f"{UPDATE}cents = cents / 100 where {TODAY} and shop_id = 'shop0'", BY_DAY, LOW, "cents is lower in one segment", True),
-        (f"{UPDATE}cents = null where {TODAY} and id % 25 = 1", BY_DAY, LOW, "more nulls in cents", True),
+        (f"{UPDATE}cents = null where {TODAY} and id % 20 = 3", BY_DAY, LOW, "more nulls in cents", True),
         (f"{UPDATE}cents = 0 where {TODAY} and id % 25 = 1", AVERAGE, LOW, "more zeros in cents", True),
         (f"{UPDATE}cents = cents * 100 where id = 49003", BY_DAY, HIGH, "outsized values in cents", False),
         (f"{UPDATE}customer_id = 'guest' where {TODAY} and id % 10 < 4", PER_CUSTOMER, HIGH, "one value of customer_id stands for many", True),
