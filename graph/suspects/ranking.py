@@ -149,7 +149,7 @@ def _candidates(
 def _failures_behind_sources(
     hints: list[Hint], flows: "nx.DiGraph[str]", replay: Experiments
 ) -> dict[tuple[str, CauseKind], str]:
-    """Replay sees nothing behind a table that it cannot recompute, where a check or a load may have failed."""
+    """Replay sees nothing behind a table that it cannot recompute, where a check or load may fail."""
     order = build_order(flows)
     failed = {each.key for each in hints if each.finding.grade == Grade.FAILURE}
     departing = (each.key for each in replay.causes if each.kind == CauseKind.SOURCE and each.key in flows)

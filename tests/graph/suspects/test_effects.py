@@ -113,15 +113,16 @@ def test_a_failed_test_is_the_cause_and_the_skipped_table_its_victim(shop, colum
         assert (top.effect, top.inherited_by) == (effect, ["dwh.fct_orders"])
 
 
-@pytest.mark.parametrize(
-    "replace",
-    [
-        {"dim_stores": [("2024-03-22 02:00", "failed", "", "timeout")], "fct_orders": SKIPPED},
-        {"dim_stores": [("2024-03-22 09:00", "success", 40, "")]},
-    ],
-    ids=["failed", "missed the build"],
-)
-def test_an_input_that_was_not_ready_takes_its_readers_mismatch(shop, replace):
-    loads(replace=replace)
+def test_a_table_that_ran_before_its_input_keeps_its_effect_and_the_input_follows(shop):
+    loads(replace={"dim_stores": [("2024-03-22 09:00", "success", 40, "")]})
+    found = ranking(cause("dwh.fct_orders", -100), matching=["dwh.dim_stores"]).suspects
+    assert [(each.node, each.effect, each.confident) for each in found] == [
+        ("dwh.fct_orders", -100, True),
+        ("dwh.dim_stores", None, False),
+    ]
+
+
+def test_an_input_that_failed_takes_the_mismatch_of_the_reader_that_was_skipped(shop):
+    loads(replace={"dim_stores": [("2024-03-22 02:00", "failed", "", "timeout")], "fct_orders": SKIPPED})
     [top] = ranking(cause("dwh.fct_orders", -100), matching=["dwh.dim_stores"]).suspects
     assert (top.node, top.effect, top.inherited_by) == ("dwh.dim_stores", -100, ["dwh.fct_orders"])
