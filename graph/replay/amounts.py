@@ -46,7 +46,8 @@ def share_in_words(share: float) -> str:
 
 
 def against_usual(diagnosis: Diagnosis) -> str:
-    value = "no value" if diagnosis.value is None else amount(diagnosis.value)
+    lacking = "no value" if diagnosis.value_query else "unknown"
+    value = lacking if diagnosis.value is None else amount(diagnosis.value)
     if diagnosis.usual is None:
         return value
     usual = (amount if diagnosis.expected else rough_amount)(diagnosis.usual)

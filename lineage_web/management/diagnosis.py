@@ -1,12 +1,12 @@
 """A replay's answer at a terminal, in the order in which the page gives it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from graph.core.results import Suspect
 from graph.core.words import listed
 from graph.replay.amounts import against_usual, amount, rough_amount, share_in_words
 from graph.replay.results import ClearedKind, Diagnosis, Standing
-from lineage_web.management.terminal import say, say_list, show_suspects
+from lineage_web.management.terminal import say, show_suspects
 
 _WIDEST_NAME = 40
 _CLEARED = {
@@ -30,20 +30,26 @@ def show_diagnosis(diagnosis: Diagnosis, why_not_kept: str) -> None:
     show_suspects(diagnosis.verdict, diagnosis.suspects)
     if diagnosis.segment:
         say(diagnosis.segment.message, indent=2)
-    say_list("Not replayed", [(each.node, each.why) for each in diagnosis.not_replayed])
-    named = {each.node for each in diagnosis.not_replayed}
-    unknown = [each for each in diagnosis.probes if each.standing == Standing.UNKNOWN or each.errors]
-    say_list(
-        "Unknown",
-        [
-            (each.node, " ".join(each.errors[:1]) or each.summary)
-            for each in unknown
-            if each.node not in named
-        ],
-    )
+    _show_unknown(diagnosis)
     say()
     queries = "1 query" if diagnosis.queries == 1 else f"{diagnosis.queries:,} queries"
     say((f"Replayed with {queries}. --json has their SQL, and each hop's figures.", "dim"))
+
+
+def _show_unknown(diagnosis: Diagnosis) -> None:
+    """By reason, since one missing table or one spent budget can stand for hundreds of hops."""
+    titles = defaultdict(list)
+    named = {each.node for each in diagnosis.not_replayed}
+    for skipped in diagnosis.not_replayed:
+        titles[skipped.why].append(skipped.title)
+    for hop in diagnosis.probes:
+        if hop.standing == Standing.UNKNOWN and hop.node not in named:
+            titles[hop.summary.rstrip(".")].append(hop.title)
+    if titles:
+        say()
+        say(("Not replayed", "bold"))
+    for why, some in titles.items():
+        say(listed(some, most=6), (f"  {why}", "dim"), indent=2)
 
 
 def _rows(diagnosis: Diagnosis) -> list[tuple[str, str, str]]:

@@ -33,7 +33,9 @@ interface HopProps extends Mark {
 /** Hidden from screen readers: the hop list says the same, in order. */
 export const HopCard = memo(function HopCard({ hop, box, dense, selected, timing, ...mark }: HopProps) {
   const doubt = doubtAbout(hop) ?? (hop.ending === "stops" && !dense ? "stops here" : undefined);
-  const { effect, reading } = mark;
+  const { effect } = mark;
+  // On a low card the mark takes the columns' place, which "unknown" is not worth.
+  const reading = dense && mark.reading?.standing === "unknown" ? undefined : mark.reading;
   const lines = dense && reading ? [] : columnLines(hop, dense);
   return (
     <div

@@ -48,7 +48,11 @@ export function Breakdown({ walk, diagnosis, stepping }: Props) {
   const rows = usual !== null || found.length > 0 || parts.length > 0;
   return (
     <>
-      {fresh.length === 0 && !walk.replay?.failed && <p className="answer-verdict">{walk.verdict}</p>}
+      {fresh.length === 0 && !walk.replay?.failed && (
+        <p className="answer-verdict">
+          Replay found no new cause. {walk.suspects.length > 0 && walk.verdict}
+        </p>
+      )}
       {rows && (
         <ol className="breakdown" aria-label="Breakdown">
           {usual !== null && (

@@ -9,6 +9,7 @@ import { count } from "../ui/words";
 import { QueriesButton } from "./QueriesButton";
 
 const LISTED_AT_FIRST = 12;
+const SHORT_REASON = 32;
 const CLEARED: Record<Cleared["kind"], [one: string, many: string]> = {
   edit: ["edit (no effect)", "edits (no effect)"],
   table: ["table matches its inputs", "tables match their inputs"],
@@ -22,7 +23,15 @@ interface Props {
 }
 
 /** What was cleared, and what could not be replayed: a line each, which opens the whole list. */
-export function Outcomes({ walk, diagnosis: { cleared, not_replayed: skipped }, stepping }: Props) {
+export function Outcomes({ walk, diagnosis, stepping }: Props) {
+  const { cleared, not_replayed, probes } = diagnosis;
+  // The hops behind one that was not replayed were not looked at either.
+  const behind = probes
+    .filter(
+      ({ node, standing }) => standing === "unknown" && !not_replayed.some((each) => each.node === node),
+    )
+    .map(({ node, title, summary }) => ({ node, title, change: "", why: summary || "It was not reached." }));
+  const skipped = [...not_replayed, ...behind];
   const counts = Object.entries(CLEARED).flatMap(([kind, words]) => {
     const many = cleared.filter((each) => each.kind === kind).length;
     return many > 0 ? count(many, ...words) : [];
@@ -39,7 +48,8 @@ export function Outcomes({ walk, diagnosis: { cleared, not_replayed: skipped }, 
       {first && (
         <Outcome status="unknown" word="not replayed" title="Not replayed" entries={skipped} {...shared}>
           {first.title}
-          {skipped.length > 1 ? ` and ${(skipped.length - 1).toLocaleString("en")} more` : ` (${first.why})`}
+          {first.why.length <= SHORT_REASON && ` (${first.why})`}
+          {skipped.length > 1 && ` and ${(skipped.length - 1).toLocaleString("en")} more`}
         </Outcome>
       )}
     </>
