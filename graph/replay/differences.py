@@ -17,7 +17,7 @@ from graph.replay.novelty import Novelty, novelty_of
 from graph.replay.replayer import Measured, Replayer, figure_of
 from graph.replay.search import agree
 from graph.replay.windows import DAY, midnight
-from graph.replay.worlds import JUST_BEFORE, World
+from graph.replay.worlds import JUST_BEFORE, Contrast, World
 from graph.walk.changes import PathChange
 
 _MOST_TRIED = 3
@@ -31,6 +31,7 @@ class Mismatch(NamedTuple):
     stored: Measured
     recomputed: Measured
     novelty: Novelty
+    contrast: Contrast
     is_doubtful: bool = False
     """Its SQL reads the clock, or can vary in a way that was not tried."""
     lacks: str | datetime | None = None
@@ -78,7 +79,8 @@ class Difference:
         stored, recomputed = self._compare([self._stored, self._recomputed], "compare {} with its inputs")
         if stored.error:
             return Unrepeatable(failure(stored))
-        mismatch = Mismatch(self._key, stored, recomputed, novelty_of(replayer, stored, recomputed))
+        contrast = Contrast(self._stored, self._recomputed)
+        mismatch = Mismatch(self._key, stored, recomputed, novelty_of(replayer, stored, recomputed), contrast)
         if replayer.same(stored.value, recomputed.value):
             return mismatch
         end, is_dated = replayer.period.end, mismatch.novelty.is_new and mismatch.novelty.is_known

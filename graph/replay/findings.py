@@ -7,6 +7,7 @@ from graph.core.experiments import Cause, CauseKind
 from graph.core.results import Basis
 from graph.project.specs import NodeSpec
 from graph.replay.results import Cleared, ClearedKind, NotReplayed, Segment
+from graph.replay.worlds import Contrast
 
 
 @dataclass
@@ -20,6 +21,8 @@ class Findings:
     usual_sources: set[str] = field(default_factory=set)
     segments: dict[str, Segment] = field(default_factory=dict)
     """By the key of the node whose cause they carry."""
+    contrasts: dict[tuple[str, CauseKind, str], Contrast] = field(default_factory=dict)
+    """By a cause's key, kind and change. A cause that has none was estimated from history."""
     is_partial: bool = False
     """Some model or edit could not be replayed."""
     in_history: float = 0
@@ -40,7 +43,10 @@ class Findings:
         since: datetime | None = None,
         change: str = "",
         later: bool = False,
+        contrast: Contrast | None = None,
     ) -> None:
+        if contrast:
+            self.contrasts[spec.key, kind, change] = contrast
         self.causes.append(
             Cause(
                 key=spec.key,

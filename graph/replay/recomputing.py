@@ -156,10 +156,11 @@ class Recomputing:
             is_proven=False,
             queries=[stored.sql],
             since=edited,
+            contrast=mismatch.contrast,
         )
 
     def _report(self, mismatch: Mismatch, effect: float | None) -> None:
-        key, stored, recomputed, novelty, is_doubtful, _ = mismatch
+        key, stored, recomputed, novelty, contrast, is_doubtful, _ = mismatch
         spec = self._replayer.versions.spec(key)
         is_new, is_proven = novelty.is_new, novelty.is_new and novelty.is_known
         repeating = {each.key.node for each in self._repeats if each.reason != Reason.JOINED}
@@ -194,6 +195,7 @@ class Recomputing:
             is_proven=is_proven,
             queries=[stored.sql],
             since=midnight(novelty.since) if novelty.since else None,
+            contrast=contrast,
         )
 
 

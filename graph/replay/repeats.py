@@ -16,7 +16,7 @@ from graph.replay.recomputing import Recomputed
 from graph.replay.replayer import Measured, Replayer
 from graph.replay.search import jumps
 from graph.replay.windows import midnight
-from graph.replay.worlds import World
+from graph.replay.worlds import Contrast, World
 from graph.state.check_kinds import uniqueness_checks
 from graph.state.health import Condition
 
@@ -73,9 +73,12 @@ class Repairing:
         if not is_fault and repeat.reason != Reason.DECLARED and repeat.key.columns and is_common:
             # Every day has them, so the columns are no key.
             return None
+        world = clean
         if clean != self._recomputed.world:
             in_place = self._tried(self._recomputed.world, [repair], by_day=False)
-            having, without = (having, without) if in_place[0].error else in_place
+            if not in_place[0].error:
+                world, (having, without) = self._recomputed.world, in_place
+        world = world.recomputing(replayer.pipeline.after(spec.key))
         effect = replayer.effect(having.value, without.value)
         if effect is not None:
             effect += self._recomputed.lacking.get(spec.key, 0)
@@ -110,6 +113,7 @@ class Repairing:
             basis=Basis.REPLAYED if is_exact else Basis.ESTIMATED,
             queries=[repeat.counted.sql, having.sql],
             since=midnight(began) if began else None,
+            contrast=Contrast(world, replace(world, repairs=(*world.repairs, repair))),
         )
         return repair if is_fault else None
 

@@ -16,7 +16,7 @@ from graph.replay.replayer import Measured, Replayer
 from graph.replay.results import ClearedKind
 from graph.replay.search import Jump, agree, jumps
 from graph.replay.versions import Model, version_of
-from graph.replay.worlds import JUST_BEFORE, World
+from graph.replay.worlds import JUST_BEFORE, Contrast, World
 from graph.walk.changes import PathChange
 
 NEW_FOR = timedelta(days=3)
@@ -151,9 +151,8 @@ class Undoing:
         purpose = f"measure the edit to {self._pipeline.title(edit.key)}"
         for world in [then] if edit.key in changed_later else [self._base, then]:
             undone = self._without([edit], world)
-            having, without = self._replayer.compare(
-                [world.recomputing(undone.recomputed), undone], purpose, edit.key, by_day=False
-            )
+            contrast = Contrast(world.recomputing(undone.recomputed), undone)
+            having, without = self._replayer.compare(contrast, purpose, edit.key, by_day=False)
             if not having.error:
                 break
         else:
@@ -170,7 +169,7 @@ class Undoing:
             return
         message = f"With the edit of {when(edit.change.at)} undone, the number is {amount(without.value)}"
         message += f", not {amount(stands)}."
-        self._cause(edit, message, effect, is_proven, [having.sql])
+        self._cause(edit, message, effect, is_proven, [having.sql], contrast)
 
     def _jump_at(self, edit: PathChange) -> Jump:
         place = self._moments.index(edit.change.at)
@@ -185,14 +184,22 @@ class Undoing:
             f"{amount(jump.before.value)}, not {amount(jump.after.value)}."
         )
         effect = self._replayer.effect(jump.after.value, jump.before.value) if effect is None else effect
-        self._cause(logic[0], message, effect, len(logic) == 1, [jump.after.sql, jump.before.sql])
+        at = edits[0].change.at
+        contrast = Contrast(self._world(at), self._world(at - JUST_BEFORE))
+        self._cause(logic[0], message, effect, len(logic) == 1, [jump.after.sql, jump.before.sql], contrast)
         for edit in (each for each in edits if each is not logic[0]):
             self._skip(
                 edit, f"an edit that can only be undone with that to {self._pipeline.title(logic[0].key)}"
             )
 
     def _cause(
-        self, edit: PathChange, message: str, effect: float | None, is_proven: bool, queries: list[str]
+        self,
+        edit: PathChange,
+        message: str,
+        effect: float | None,
+        is_proven: bool,
+        queries: list[str],
+        contrast: Contrast,
     ) -> None:
         spec, at = self._replayer.versions.spec(edit.key), edit.change.at
         later = at >= self._replayer.period.end + timedelta(days=1) or edit.change.later
@@ -202,7 +209,7 @@ class Undoing:
         is_proven &= not edit.is_revert
         self._findings.cause(
             spec, CauseKind.EDIT, headline, message, effect, is_new=at >= self._new_from, is_proven=is_proven,
-            queries=queries, since=at, change=edit.change.id, later=later,
+            queries=queries, since=at, change=edit.change.id, later=later, contrast=contrast,
         )  # fmt: skip
 
     def _clear_the_rest(self, found: dict[int, Jump], first_new: int) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from graph.compose.repairs import Repair
 from graph.compose.rewrites import Rewrite
@@ -32,3 +33,10 @@ class World:
 
     def with_sql_of(self, keys: frozenset[str] | set[str], moment: datetime) -> "World":
         return replace(self, earlier=self.earlier | {(key, moment) for key in keys})
+
+
+class Contrast(NamedTuple):
+    """The two worlds whose difference is a cause's effect."""
+
+    having: World
+    without: World

@@ -27,7 +27,7 @@ from graph.replay.sources.labels import plain, relabelled, relabelling
 from graph.replay.sources.profiles import Source
 from graph.replay.uses import Uses
 from graph.replay.windows import first_day, midnight
-from graph.replay.worlds import World
+from graph.replay.worlds import Contrast, World
 
 _NEW_FOR = timedelta(days=3)
 _MOST_TRIED = 3
@@ -75,7 +75,7 @@ def find_unknown_labels(
     }
     for (key, name), renamed in list(guessed.items())[:_MOST_TRIED]:
         spec, named, gone = versions.spec(key), known[key, name], known[key, name] - held[key, name]
-        now, without, _ = relabelled(replayer, clean, key, name, renamed)
+        now, without, repaired = relabelled(replayer, clean, key, name, renamed)
         if not now.error and not replayer.same(now.value, without.value):
             findings.cause(
                 _fed_by(replayer, spec) if spec.validity else spec,
@@ -87,6 +87,7 @@ def find_unknown_labels(
                 is_new=all(plain(new) == plain(old) or old in gone for new, old in renamed.items()),
                 is_proven=False,
                 queries=[answers[key, name].sql, now.sql],
+                contrast=Contrast(replace(repaired, repairs=clean.repairs), repaired),
             )
             findings.segments[key] = Segment(
                 spec.ref, name, min(renamed), f"{spelled(min(renamed))} is unknown."
@@ -120,7 +121,7 @@ def undo_new_versions(replayer: Replayer, findings: Findings, clean: World) -> N
         worlds = [replace(having, repairs=(*having.repairs, *_as_it_was(replayer, spec, e))) for e in starts]
         purpose = f"undo the new versions in {spec.title}"
         now, *earlier = replayer.compare([having, *worlds], purpose, spec.key, by_day=False)
-        for start, without in zip(starts, earlier, strict=True):
+        for start, world, without in zip(starts, worlds, earlier, strict=True):
             effect = replayer.effect(now.value, without.value)
             if not now.error and effect and abs(effect) >= _LEAST_SHARE * abs(without.value or 0):
                 findings.cause(
@@ -135,6 +136,7 @@ def undo_new_versions(replayer: Replayer, findings: Findings, clean: World) -> N
                     # Some of the changes may be ordinary ones.
                     basis=Basis.ESTIMATED,
                     queries=[now.sql],
+                    contrast=Contrast(having, world),
                 )
                 break
 

@@ -23,7 +23,7 @@ from graph.replay.sources.profiles import HOUR, MOST_LABELS, Of, Source, Tally
 from graph.replay.sources.usual import Days
 from graph.replay.uses import Uses
 from graph.replay.windows import midnight
-from graph.replay.worlds import World
+from graph.replay.worlds import Contrast, World
 
 _NEW_FOR = timedelta(days=10)
 # Only the latest rows are still under way, so such a status looks new every day.
@@ -87,6 +87,7 @@ def repair_new_labels(days: Days, source: Source, uses: Uses, findings: Findings
             basis=Basis.REPLAYED if is_sure else Basis.ESTIMATED,
             queries=[now.sql],
             since=midnight(min(new[label] for label in renamed)),
+            contrast=Contrast(replace(repaired, repairs=clean.repairs), repaired),
         )
         first = next(iter(renamed))
         findings.segments[source.key] = Segment(

@@ -23,6 +23,7 @@ from graph.replay.sources.estimates import estimates
 from graph.replay.sources.profiles import Match, Profiler, Source
 from graph.replay.sources.usual import Days
 from graph.replay.windows import midnight
+from graph.replay.worlds import Contrast
 
 _EXAMPLES = 20
 _PLACEHOLDER = re.compile(
@@ -39,6 +40,7 @@ class _Effect(NamedTuple):
     sql: str
     is_lost: bool
     """The rows with no match are shown to be missing from the number."""
+    contrast: Contrast | None = None
 
 
 def measure_unmatched(days: Days, sources: list[Source], profiler: Profiler, findings: Findings) -> None:
@@ -81,7 +83,7 @@ class _Unmatched:
             for each in self._findings.causes
         ):
             return
-        effect, basis, sql, is_lost = self._effect(on, usual, is_new=bool(since))
+        effect, basis, sql, is_lost, contrast = self._effect(on, usual, is_new=bool(since))
         if effect is not None and abs(effect) <= 1e-9 * abs(self._days.value or 0):
             return
         unknown, known = self._examples(on) if since else ([], [])
@@ -109,6 +111,7 @@ class _Unmatched:
             basis=basis,
             queries=[sql],
             since=midnight(since) if since else None,
+            contrast=contrast,
         )
 
     def _effect(self, on: list[date], usual: float, is_new: bool) -> _Effect:
@@ -126,7 +129,8 @@ class _Unmatched:
             purpose = f"keep the rows with no match in {other.title}"
             now, without = replayer.compare([having, kept], purpose, other.key, by_day=False)
             if not now.error and (only_joined or not replayer.same(now.value, without.value)):
-                return _Effect(replayer.effect(now.value, without.value), Basis.REPLAYED, now.sql, True)
+                size = replayer.effect(now.value, without.value)
+                return _Effect(size, Basis.REPLAYED, now.sql, True, Contrast(having, kept))
         departure = Departure(
             "",
             "",
