@@ -2,6 +2,7 @@
 
 import csv
 import io
+import time
 
 from playwright.sync_api import expect
 
@@ -17,7 +18,9 @@ def held_back(page, path):
     page.route(f"**{path}?*", lambda route: waiting.append(route))
 
     def release():
+        deadline = time.monotonic() + 15
         while not waiting:
+            assert time.monotonic() < deadline, f"Nothing asked for {path}"
             page.wait_for_timeout(20)
         waiting.pop().continue_()
 

@@ -50,6 +50,9 @@ def test_the_connector_and_the_rename(page, demo):
     told(page, "Replay the number")
     expect(replay(page)).to_contain_text("(no effect)")
     expect(causes(page).first).to_contain_text(re.compile("\N{MINUS SIGN}[0-9]+%"))
+    causes(page).first.get_by_role("button", name="SQL for orders-cdc").click()
+    expect(page.get_by_role("dialog")).to_contain_text("stg_orders")
+    page.keyboard.press("Escape")
     told(page, "orders under Hops, then Blast radius")
     hop(page, "orders").click()
     page.get_by_role("link", name="Blast radius", exact=True).first.click()
@@ -107,7 +110,9 @@ def test_a_tile_that_repeated_rows_cannot_move_gets_no_likely_cause(page, demo):
     expect(page.get_by_role("link", name="Orders by depot")).to_contain_text(
         "dim_stores: unique(store_id) failed"
     )
-    expect(page.get_by_role("link", name="First-time buyers")).to_contain_text("may not affect it")
+    buyers = page.get_by_role("link", name="First-time buyers")
+    expect(buyers).to_contain_text("warning")
+    expect(buyers).not_to_contain_text("dim_stores")
 
 
 def test_a_picture_that_does_not_fit_says_so_and_can_be_shown_whole(page, demo):

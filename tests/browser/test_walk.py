@@ -60,8 +60,8 @@ def test_the_chain_is_seen_whole_and_legible_from_right_to_left(walk):
 
 def test_the_sql_shows_the_line_that_makes_the_column(walk):
     hop(walk, "fct_orders").click()
-    expect(walk.locator(".value-line")).to_contain_text(["orders.amount - orders.discount as net_amount"])
-    expect(walk.locator(".row-line").last).to_contain_text("where orders.status = 'paid'")
+    expect(walk.locator(".value-line")).to_contain_text(["coalesce(orders.discount, 0) as net_amount"])
+    expect(walk.locator(".row-line").last).to_contain_text("where orders.status in ('paid'")
 
 
 def test_the_period_moves_by_button_strip_and_text_and_the_hop_stays(walk):
@@ -93,11 +93,12 @@ def test_a_demo_case_names_its_origin_first_and_its_evidence_leads_to_the_check_
     expect(its_sql).to_be_hidden()
     evidence.get_by_role("button", name="unique(store_id) failed").click()
     expect(its_sql).to_be_in_viewport()
-    evidence.get_by_role("button", name="load ›").first.click()  # noqa: RUF001
-    expect(region(page, "Loads").get_by_text("the usual rows")).to_be_in_viewport()
     evidence.get_by_role("button", name="explain fct_orders").click()
     expect_selected(page, "fct_orders")
     expect(region(page, "Checks").get_by_text("Repeated keys")).to_be_in_viewport()
+    region(page, "Suspects").get_by_role("button", name="store_depots").first.click()
+    evidence.get_by_role("button", name="load ›").first.click()  # noqa: RUF001
+    expect(region(page, "Loads").get_by_text("the usual rows")).to_be_in_viewport()
 
 
 def test_turning_around_at_a_column_lists_its_readers_and_back_returns_to_the_hop(walk):

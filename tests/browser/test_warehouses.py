@@ -101,7 +101,7 @@ def test_a_dashboard_asks_nothing_until_its_values_are_turned_on_and_then_rememb
     page.get_by_role("button", name="Show values").click()
     expect(page.locator(".tile-value")).to_have_text("100")
     visit("/d/Shop?period=2024-03-22")
-    expect(page.locator(".tile")).to_contain_text("It has no row for the period.")
+    expect(page.locator(".tile")).to_contain_text("It has no value for the period.")
     page.get_by_label("Warehouse", exact=True).select_option("gone")
     expect(page.locator(".tile")).to_contain_text("value unknown")
 

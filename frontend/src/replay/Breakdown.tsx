@@ -101,7 +101,11 @@ function Cause({ suspect, bar, walk, diagnosis, stepping }: Props & { suspect: S
   const hop = stepping.listing.byNode.get(node);
   const own = diagnosis.probes.find((probe) => probe.node === node)?.segment;
   const segment = own ?? (node === diagnosis.origin ? diagnosis.segment : null);
-  const detail = walk.figures_withheld ? "" : evidence.find(({ kind }) => kind === "probe")?.message;
+  // A connector or a failed test takes over the effect that was measured at a table after it.
+  const measured = evidence.filter(({ kind }) => kind === "probe");
+  const [main] = walk.figures_withheld ? [] : measured;
+  const detail =
+    main && (main.node === node ? main.message : `At ${stepping.titleOf(main.node)}: ${main.message}`);
   const title = stepping.titleOf(node);
   return (
     <Row
@@ -122,7 +126,11 @@ function Cause({ suspect, bar, walk, diagnosis, stepping }: Props & { suspect: S
         </SampleButton>
       )}
       {(basis || detail) && (
-        <QueriesButton walk={walk} only={({ causes }) => causes.includes(node)} label={`SQL for ${title}`}>
+        <QueriesButton
+          walk={walk}
+          only={({ causes }) => measured.some((each) => causes.includes(each.node))}
+          label={`SQL for ${title}`}
+        >
           SQL
         </QueriesButton>
       )}

@@ -21,5 +21,5 @@ export function sinceReplay({ edited, loaded }: Replay): string {
         titles.length > NAMED + 1 ? [...titles.slice(0, NAMED), `${titles.length - NAMED} more`] : titles;
       return `${new Intl.ListFormat("en-GB").format(shown)} ${titles.length === 1 ? "was" : "were"} ${done}`;
     });
-  return clauses.length > 0 ? `Since then, ${clauses.join(", and ")}.` : "";
+  return clauses.length > 0 ? `Since the replay, ${clauses.join(", and ")}.` : "";
 }
