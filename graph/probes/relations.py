@@ -10,7 +10,7 @@ from graph.core.materialization import Materialization
 from graph.core.names import RELATIONS, extends, join_name, split_name, tail
 from graph.lookup.stored_graph import StoredGraph
 from graph.project.specs import NodeSpec
-from graph.sql import ALWAYS_TRUE, is_unset_filter
+from graph.sql import ALWAYS_TRUE, NUMERIC, is_unset_filter, parse_type
 
 MAX_INLINED = 200
 _ONLY_ONE = "only_one"
@@ -86,6 +86,34 @@ class Relations:
                 if not has_name or output.output_name.lower() != column.name:
                     output.replace(exp.alias_(output.unalias(), self._spelled(spec, column.name)))
         return query
+
+    def inserted(self, spec: NodeSpec) -> tuple[str, exp.Select] | None:
+        """For a table that one plain INSERT fills: its id, and its SELECT as the table takes it."""
+        trees = [
+            (each.id, tree) for each in spec.statements for tree in self._parse(each.id)[1] or [exp.Command()]
+        ]
+        writes = [(id, tree) for id, tree in trees if not _only_prepares(tree)]
+        if (
+            len(writes) != 1
+            or not isinstance(insert := writes[0][1], exp.Insert)
+            or insert.args.get("conflict")
+        ):
+            return None
+        query = self.written(spec, writes[0][0])
+        names = [each.name.lower() for each in insert.this.expressions] or [
+            each.name for each in spec.columns if spec.complete
+        ]
+        if not isinstance(query, exp.Select) or query.is_star or len(names) != len(query.expressions):
+            return None
+        dialect = self._parse(writes[0][0])[0].sql.dialect or self._dialect
+        for output, name in zip(list(query.expressions), names, strict=True):
+            column = spec.column(name)
+            value = output.unalias().copy()
+            # The table rounds an amount to its column's type.
+            is_number = column and parse_type(column.type, dialect).family in NUMERIC
+            value = exp.cast(value, column.type, dialect=dialect) if column and is_number else value
+            output.replace(exp.alias_(value, self._spelled(spec, name)))
+        return writes[0][0], query
 
     def written(self, spec: NodeSpec, statement: str = "") -> exp.Query:
         """That SELECT as it was written, its identifiers' lines intact."""
@@ -195,6 +223,12 @@ def without_databases(query: exp.Expr) -> exp.Expr:
         if table.meta.get(_ONLY_ONE):
             table.set("catalog", None)
     return query
+
+
+def _only_prepares(tree: exp.Expr) -> bool:
+    """It makes the table, or clears rows for the INSERT that follows."""
+    is_definition = isinstance(tree, exp.Create) and not tree.expression
+    return is_definition or isinstance(tree, (exp.Delete, exp.TruncateTable, exp.Drop))
 
 
 def _without_unset_filter(node: exp.Expr) -> exp.Expr:

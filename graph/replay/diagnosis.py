@@ -19,6 +19,7 @@ from graph.probes.masking import Masking
 from graph.probes.relations import NoRelation
 from graph.replay.findings import Findings
 from graph.replay.hops import probes_of, unknown
+from graph.replay.indexes import learn_time_columns
 from graph.replay.keys import RepeatFinder
 from graph.replay.recomputing import Recomputing
 from graph.replay.repeats import Repairing
@@ -156,6 +157,7 @@ def _experiment(
         raise NoRelation(stored.error)
     _add_value(result, replayer, stored, findings)
     replayer.remember(World(), stored)
+    learn_time_columns(replayer)
     repeats = RepeatFinder(replayer, uses_in(replayer), conditions).found
     recomputed = Recomputing(replayer, findings, edits, repeats, built_for_period).run()
     clean = Undoing(replayer, findings, edits, recomputed.world, recomputed.lacking).run()

@@ -16,6 +16,7 @@ from graph.replay.forecast import Forecast
 from graph.replay.novelty import Novelty, novelty_of
 from graph.replay.replayer import Measured, Replayer, figure_of
 from graph.replay.search import agree
+from graph.replay.versions import Model
 from graph.replay.windows import DAY, midnight
 from graph.replay.worlds import JUST_BEFORE, Contrast, World
 from graph.walk.changes import PathChange
@@ -96,6 +97,9 @@ class Difference:
             return earlier
         if self._inputs_went_wrong_later(mismatch):
             return Unrepeatable("its inputs have changed since it was built")
+        model = replayer.versions.model(self._key)
+        if isinstance(model, Model) and not model.is_whole and not is_dated:
+            return Unrepeatable("its INSERT does not give all of its rows")
         varies = any(map(may_vary, queries))
         if varies and not is_dated:
             return Unrepeatable("its result can vary from run to run")

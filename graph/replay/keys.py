@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from graph.compose.columns import applied
 from graph.compose.repairs import Repair, WithoutRepeats, closed_at_the_next
 from graph.compose.steps import Composition
 from graph.core.sql_types import ROWS, Role
@@ -142,15 +143,43 @@ class RepeatFinder:
         columns = [self._versions.column(key.node, name) for name in key.columns]
         rows = exp.select(*columns or "*").from_(side.table(key.node))
         rows.where(*(exp.not_(each.is_(exp.null())) for each in columns if not key.is_row), copy=False)
-        date, covers = self._replayer.dates.get(key.node), self._replayer.window.covers
-        if date and covers:
-            around = days_period(first_day(covers) - DAY, last_day(covers) + 2 * DAY)
-            rows.where(within(date, around, self._versions.column(key.node, date.name)), copy=False)
+        rows.where(self._of_the_window(key.node) or self._joined_to_the_window(key.node), copy=False)
         totals = (
             exp.select("count(*)").from_(each.subquery("counted")).subquery()
             for each in (rows, rows.distinct())
         )
         return exp.select(*totals)
+
+    def _of_the_window(self, node: str) -> exp.Expr | None:
+        date, covers = self._replayer.dates.get(node), self._replayer.window.covers
+        if not date or not covers:
+            return None
+        around = days_period(first_day(covers) - DAY, last_day(covers) + 2 * DAY)
+        return within(date, around, self._versions.column(node, date.name))
+
+    def _joined_to_the_window(self, node: str) -> exp.Expr | None:
+        """For a table with no date that is joined in one way, such as years of order items."""
+        sides = [
+            (a, b)
+            for use in self._uses.joins
+            for a, b in ((use.earlier, use.joined), (use.joined, use.earlier))
+        ]
+        links = [
+            (own, theirs)
+            for side, other in sides
+            for own in side.chain
+            if own.node == node
+            for theirs in reversed(other.chain)
+            if theirs.node in self._replayer.dates and not is_inlined(self._versions.spec(theirs.node))
+        ]
+        if len({own.column for own, _ in links}) != 1 or not (
+            in_window := self._of_the_window(links[0][1].node)
+        ):
+            return None
+        own, theirs = (applied(e.template, self._versions.column(e.node, e.column)) for e in links[0])
+        return own.isin(
+            query=exp.select(theirs).from_(self._versions.stored(links[0][1].node)).where(in_window)
+        )
 
     def _is_broken(self, key: Key, reason: Reason) -> bool:
         count = self._counts[key]

@@ -22,6 +22,8 @@ class JoinSide(NamedTuple):
     """The node furthest upstream of which it is still a function."""
     is_whole: bool
     """The join has no other condition, which might pick one of a key's rows."""
+    chain: tuple[Origin, ...]
+    """For a key of one column: every node on its way."""
 
 
 class JoinUse(NamedTuple):
@@ -41,10 +43,12 @@ class Uses(NamedTuple):
     """The columns whose distinct values are counted."""
 
 
-def uses_in(replayer: Replayer, world: World | None = None) -> Uses:
+def uses_in(replayer: Replayer, world: World | None = None, off_path: bool = False) -> Uses:
+    """`off_path` takes in the models' other columns too."""
     composition, reading = replayer.composed(world)
     query = figure_of(reading)
-    prune(composition, query)
+    if not off_path:
+        prune(composition, query)
     columns = Columns(composition, query)
     found = Uses([], defaultdict(set), defaultdict(set), set())
     steps = [composition.steps[name] for name in composition.reached_from(query)]
@@ -88,7 +92,10 @@ def _side(
     firsts = tuple(each for chain in chains for each in chain if each.is_first)
     is_one = len(firsts) == len(chains) and len({each.node for each in firsts}) == 1
     return JoinSide(
-        nearest, firsts if is_one else nearest, is_whole and not _is_narrowed(select, values, columns)
+        nearest,
+        firsts if is_one else nearest,
+        is_whole and not _is_narrowed(select, values, columns),
+        tuple(chains[0]) if len(chains) == 1 else (),
     )
 
 

@@ -5,7 +5,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
+from graph.compose.clock import reads_the_clock
 from graph.compose.steps import NODE, StoredColumns
 from graph.core.materialization import Materialization
 from graph.core.names import RELATIONS
@@ -27,6 +29,8 @@ class Model(NamedTuple):
     reads: dict[str, NodeSpec]
     version: Hashable
     """Equal for equal SQL."""
+    is_whole: bool = True
+    """False for an INSERT, since the table may hold other rows too."""
 
 
 class Unreplayable(NamedTuple):
@@ -84,12 +88,18 @@ class Versions:
             return self._seed(spec, relations.graph)
         if spec.approximate:
             return Unreplayable("its SQL only approximates its tool's formulas")
-        if not (statement := full_refresh_statement(relations.graph, spec)):
-            return Unreplayable(_why_no_statement(spec))
+        statement = full_refresh_statement(relations.graph, spec)
         try:
-            query = relations.named(spec, statement.id)
-            tables = relations.tables_in(query, spec, statement.id)
-        except NoRelation:
+            made = (
+                (statement.id, relations.named(spec, statement.id))
+                if statement
+                else _inserted(spec, relations)
+            )
+            if not made:
+                return Unreplayable(_why_no_statement(spec))
+            query = made[1]
+            tables = relations.tables_in(query, spec, made[0])
+        except (NoRelation, SqlglotError):
             return Unreplayable("its SQL is not one query that can be run as it stands")
         for table, read in tables:
             if read.kind not in RELATIONS and not is_inlined(read):
@@ -97,7 +107,9 @@ class Versions:
             shorten_qualifiers(table)
             table.meta[NODE] = read.key
             self._read.setdefault(read.key, (read, relations))
-        return Model(query, {read.key: read for _, read in tables}, version_of(spec))
+        return Model(
+            query, {read.key: read for _, read in tables}, version_of(spec), is_whole=bool(statement)
+        )
 
     def _seed(self, spec: NodeSpec, graph: StoredGraph) -> Model | Unreplayable:
         """Its rows become literals in a query, where tagged ones must not be."""
@@ -110,6 +122,18 @@ class Versions:
 
 def version_of(spec: NodeSpec) -> Hashable:
     return spec.key, tuple(each.id for each in spec.statements), spec.seed, spec.reads
+
+
+def _inserted(spec: NodeSpec, relations: Relations) -> tuple[str, exp.Query] | None:
+    """An INSERT that reads the clock or its own table adds one run's rows, and says nothing of the rest."""
+    made = (
+        relations.inserted(spec) if spec.is_model and not (spec.materialization or spec.blind_spots) else None
+    )
+    if not made or reads_the_clock(made[1]):
+        return None
+    return (
+        None if any(read.key == spec.key for _, read in relations.tables_in(made[1], spec, made[0])) else made
+    )
 
 
 def _why_no_statement(spec: NodeSpec) -> str:

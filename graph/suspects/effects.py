@@ -108,12 +108,14 @@ def effects_by_node(
         alone = Effect([cause], experiments.value, symptom)
         return not alone.fits, not alone.is_proven, -alone.size
 
-    effects = {
-        key: Effect(
-            sorted([c for c in causes if c.is_new] or causes, key=weakness), experiments.value, symptom
-        )
-        for key, causes in by_node.items()
-    }
+    def counted(causes: list[Cause]) -> list[Cause]:
+        """A guess must not blur the size of a cause that is proven on the same node."""
+        new = [each for each in causes if each.is_new]
+        if any(each.is_proven for each in new):
+            new = [each for each in new if each.is_proven or each.basis == Basis.REPLAYED]
+        return sorted(new or causes, key=weakness)
+
+    effects = {key: Effect(counted(causes), experiments.value, symptom) for key, causes in by_node.items()}
 
     def place(key: str) -> tuple[bool, bool, float, bool, float, str]:
         effect = effects[key]

@@ -25,7 +25,7 @@ from graph.replay.replayer import Measured, Replayer
 from graph.replay.results import Segment
 from graph.replay.sources.labels import plain, relabelled, relabelling
 from graph.replay.sources.profiles import Source
-from graph.replay.uses import Uses
+from graph.replay.uses import Uses, uses_in
 from graph.replay.windows import first_day, midnight
 from graph.replay.worlds import Contrast, World
 
@@ -68,12 +68,13 @@ def find_unknown_labels(
         if 0 < len(each.rows) <= _MOST_LABELS
     }
     known |= {own: held[theirs] for own, theirs in mappings.items() if theirs in held}
+    anywhere = uses_in(replayer, clean, off_path=True).constants if held else {}
     guessed = {
         column: renamed
-        for column in known
-        if column in held and (renamed := _renamed(held[column], known[column]))
+        for column in known.keys() & held.keys()
+        if (renamed := _renamed(held[column], known[column], anywhere.get(column, set())))
     }
-    for (key, name), renamed in list(guessed.items())[:_MOST_TRIED]:
+    for (key, name), renamed in sorted(guessed.items())[:_MOST_TRIED]:
         spec, named, gone = versions.spec(key), known[key, name], known[key, name] - held[key, name]
         now, without, repaired = relabelled(replayer, clean, key, name, renamed)
         if not now.error and not replayer.same(now.value, without.value):
@@ -101,12 +102,16 @@ def _labels(replayer: Replayer, key: str, name: str, side: Side, composition: Co
     return exp.select("label").from_(composition.add("labels", Step(some)))
 
 
-def _renamed(held: set[str], named: set[str]) -> dict[str, str]:
-    unknown, gone = sorted(held - named), sorted(named - held)
-    words = [each for each in sorted(named, key=len) if not plain(each)[-1:].isdigit() and plain(each)]
+def _renamed(held: set[str], named: set[str], named_anywhere: set[str]) -> dict[str, str]:
+    unknown, gone = sorted(held - named - named_anywhere), sorted(named - held)
+    words = [each for each in sorted(named, key=len) if plain(each) and not plain(each)[-1].isdigit()]
     alike = {new: old for new in unknown for old in words if plain(new).startswith(plain(old))}
     alike |= {new: old for new in unknown for old in named if plain(new) == plain(old)}
-    return alike or (dict(zip(unknown, gone, strict=True)) if len(unknown) == len(gone) == 1 else {})
+    if alike or len(unknown) != 1:
+        return alike
+    # The models name all of the labels but this one, so it may be a new name for the one that counts here.
+    is_stray = len(named) == 1 and len(named_anywhere) > 1
+    return {unknown[0]: min(gone or named)} if len(gone) == 1 or is_stray else {}
 
 
 def undo_new_versions(replayer: Replayer, findings: Findings, clean: World) -> None:

@@ -25,6 +25,7 @@ from graph.replay.sources.departures import (
 from graph.replay.sources.profiles import HOUR, Of, Series, Tally
 
 _GONE_FOR_DAYS = 3
+_LEAST_SHARE = 0.02
 
 Mix = dict[str | None, Tally]
 
@@ -134,9 +135,9 @@ def _odd_share(history: History, rows: Series) -> tuple[float, list[date], float
     whole, found = history.source.rows, {}
     forecast = Forecast(ratios(rows, whole), history.first)
     for day in (day for day in history.days if 0 < rows[day] < whole[day]):
-        if (expected := forecast.at(day)) and max(
-            expected.usual * whole[day], rows[day] / 3
-        ) >= SURELY_SOME / 2:
+        if (expected := forecast.at(day)) and expected.usual >= max(
+            _LEAST_SHARE, SURELY_SOME / 2 / whole[day]
+        ):
             sigmas = expected.sigmas(rows[day] / whole[day], chance_in(expected.usual, whole[day]))
             own = history.count_sigmas(day, rows) if abs(sigmas) >= ODD_SIGMAS else 0
             if own * sigmas > 0 and abs(own) >= USUAL_SIGMAS:

@@ -174,6 +174,34 @@ def test_what_the_budget_does_not_cover_is_not_cleared(shop, budget):
     assert "budget" in found.caveats[-1]
 
 
+def inserted(shop, script):
+    shop.run(script)
+    shop.files = {"ddl/raw.sql": shop.files["ddl/raw.sql"], "load.sql": script}
+    shop.ingest(BY_DAY.format("shop.fct"))
+    shop.run(f"delete from shop.fct where {TODAY} and id % 10 = 1")
+
+
+def test_a_table_that_one_insert_fills_is_recomputed_as_its_columns_take_the_values(either):
+    inserted(
+        either,
+        "create table shop.fct (cents int, day date, id bigint); delete from shop.fct;"
+        "insert into shop.fct (id, day, cents) select id, day, cents / 7.0 from shop.raw_orders;",
+    )
+    lost = either.one(f"select sum((cents / 7.0)::int) from shop.raw_orders where {TODAY} and id % 10 = 1")
+    assert [(name(e), e.effect, e.confident) for e in either.probe().suspects] == [("fct", -lost, True)]
+
+
+def test_an_insert_of_some_days_says_nothing_of_the_others(shop):
+    inserted(
+        shop,
+        "create table shop.fct (id bigint, day date, cents int);"
+        "insert into shop.fct select id, day, cents from shop.raw_orders where day = '2024-03-01';",
+    )
+    shop.run("insert into shop.fct select id, day, cents from shop.raw_orders where day > '2024-03-01'")
+    found = shop.probe(HIGH)
+    assert (sure(found), list(skipped(found))) == ([], ["fct"])
+
+
 def test_a_month_to_date_tile_shows_a_fault_of_an_earlier_day(either):
     either.model("fct", "select id, day, shop_id, cents from shop.raw_orders")
     either.run("delete from shop.fct where day = '2024-03-19' and shop_id = 'shop0'")

@@ -167,6 +167,40 @@ def test_rows_that_an_outer_join_keeps_without_a_match_are_no_cause(shop, tile):
     assert shop.probe(None).suspects == []
 
 
+@pytest.mark.parametrize("label", ["East ", "eastern", "orient"])
+def test_a_lookups_label_that_no_model_names_is_a_lead(shop, label):
+    both = "region = 'east' as is_east, region = 'west' as is_west"
+    shop.model("fct", f"select day, cents, {both} from shop.raw_orders join shop.raw_shops using (shop_id)")
+    shop.ingest("select day, sum(cents) from fct where is_east group by 1")
+    right = shop.probe()
+    shop.run(f"update shop.raw_shops set region = '{label}' where shop_id = 'shop1'")
+    shop.build()
+    found = shop.probe()
+    assert right.suspects == []
+    assert [(name(e), e.effect, e.confident) for e in found.suspects] == [
+        ("raw_shops", found.value - right.value, False)
+    ]
+
+
+def test_a_row_that_is_loaded_again_later_is_a_repeat_whatever_else_departs(shop):
+    shop.run(
+        "create table shop.feed as select day, shop_id, customer_id, cents, day + 1 as _loaded_at from shop.raw_orders"
+    )
+    shop.model("fct", "select day, cents from shop.feed")
+    shop.ingest(BY_DAY.format("fct"))
+    shop.run(f"delete from shop.feed where {TODAY} and cents % 3 = 0")
+    shop.build()
+    right = shop.one(TOTAL)
+    shop.run(
+        f"insert into shop.feed select * replace (day + 2 as _loaded_at) from shop.feed where {TODAY} and cents % 25 = 0"
+    )
+    shop.build()
+    found = shop.probe(HIGH)
+    assert [(name(e), e.effect, e.confident) for e in found.suspects] == [
+        ("feed", shop.one(TOTAL) - right, True)
+    ]
+
+
 def test_a_shop_that_opens_is_no_new_name_for_another(shop):
     shop.model("fct", "select day, shop_id, cents from shop.raw_orders")
     shop.ingest("select day, sum(cents) from fct where shop_id = 'shop1' group by 1")

@@ -58,10 +58,11 @@ def test_an_unproven_estimate_yields_only_to_a_cause_that_can_be_noticed(shop):
     assert order(swing, cause("dwh.fct_orders", -0.5)) == [("app.orders", False), ("dwh.fct_orders", False)]
 
 
-def test_a_nodes_new_causes_add_up_and_their_figures_stay_in_probe_evidence(shop):
+def test_a_nodes_proven_causes_add_up_and_their_figures_stay_in_probe_evidence(shop):
     found = ranking(
         cause("app.orders", -200, queries=("q1",)),
-        cause("app.orders", -50, queries=("q2",), **GUESS),
+        cause("app.orders", -50, queries=("q2",), **GUESS | {"is_proven": True}),
+        cause("app.orders", -400, queries=("q3",), **GUESS),
         cause("app.orders", -999, is_new=False),
     )
     [top] = found.suspects
