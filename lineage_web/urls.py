@@ -66,6 +66,7 @@ API_ROUTES: dict[str, Callable[..., HttpResponseBase]] = {
     "probes/hazard": probes.hazard_view,
     "probes/rows": probes.rows_view,
     "probes/key": probes.key_view,
+    "probes/differing": probes.differing_view,
     "probes/tiles": probes.tiles_view,
     "probes/queries": probes.Queries.as_view(),
     "probes/<int:id>": probes.job_view,

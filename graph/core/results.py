@@ -237,7 +237,7 @@ class Evidence(Struct):
     """The hop that shows it, which may be a neighbour of the suspect."""
     message: str
     subject: str = ""
-    """The id of the check, note or change that it cites, or what is wrong with the loads; else empty."""
+    """The id of the check, note or change that it cites, what is wrong with the loads, or a cause's kind."""
 
 
 class Basis(StrEnum):

@@ -53,12 +53,6 @@ class RowSample(Struct):
     error: str
 
 
-class KeyTrail(Struct):
-    value: str
-    hops: list[RowSample]
-    """Each hop that carries the key, in the order of the walk. One with no rows and no error lacks it."""
-
-
 class Point(Struct):
     at: str
     value: float | None

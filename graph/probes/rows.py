@@ -14,7 +14,7 @@ from graph.lookup.references import find
 from graph.probes.asking import Asker, Cell
 from graph.probes.masking import Masking
 from graph.probes.relations import NoRelation, Relations
-from graph.probes.results import KeyTrail, RowSample
+from graph.probes.results import RowSample
 from graph.probes.timing import dates_behind, family_of, within
 from graph.project.specs import NodeSpec
 from graph.sql import NUMERIC, TEMPORAL, Family
@@ -44,18 +44,18 @@ def sample(
     """The period's rows at one hop of the walk from `ref`; with `column`, those of one segment."""
     traced = trace(ref, period, as_of, upstream)
     reader = _Reader(traced, asker)
-    spec = reader.hop(node)
+    spec = hop_of(traced, node)
     tests = {}
     if date := dates_behind(traced.graph, traced.path).get(spec.key):
         tests[date.name] = within(date, traced.period, reader.relations.column(spec, date.name))
     if column:
-        column = reader.searchable(spec, column)
+        column = searchable(reader.masking, spec, column)
         tests[column] = exp.and_(tests.get(column), reader.equals(spec, column, value))
     test = exp.and_(*tests.values()) if tests else None
     return reader.rows(spec, test, list(tests), min(limit, MAX_SAMPLE_ROWS), "sample rows")
 
 
-def follow_key(
+def key_rows(
     ref: str,
     node: str,
     column: str,
@@ -63,19 +63,48 @@ def follow_key(
     asker: Asker,
     period: str | None = None,
     as_of: str | None = None,
-) -> KeyTrail:
+) -> list[RowSample]:
     """Rows of any date are shown, since a wrong date may be the very fault."""
     traced = trace(ref, period, as_of, upstream)
     reader = _Reader(traced, asker)
-    start = reader.hop(node)
-    carried = _carriers(traced, start.key, reader.searchable(start, column))
+    start = hop_of(traced, node)
+    carried = _carriers(traced, start.key, searchable(reader.masking, start, column))
     hops = []
     for spec in (traced.path.nodes[key] for key in arrange(traced.path)):
         columns = [name for name in carried[spec.key] if not reader.masking.hides(spec, name)]
         if columns and (spec.kind in RELATIONS or spec.metric):
             test = exp.or_(*(reader.equals(spec, name, value) for name in columns))
             hops.append(reader.rows(spec, test, columns, KEY_ROWS, "follow a key"))
-    return KeyTrail(value, hops)
+    return hops
+
+
+def hop_of(traced: WalkContext, node: str) -> NodeSpec:
+    nodes = traced.path.nodes
+    spec = next((each for each in nodes.values() if each.ref == node), None)
+    spec = spec or find(traced.graph, node).spec
+    if spec.key not in nodes:
+        raise BadProbe(f"{spec.ref} is not on the walk from {traced.target.spec.ref}.")
+    return spec
+
+
+def searchable(masking: Masking, spec: NodeSpec, column: str) -> str:
+    column = column.lower()
+    if not spec.column(column):
+        raise BadProbe(f"{spec.title} has no known column {column!r}.")
+    if masking.hides(spec, column):
+        raise BadProbe(f"{column} holds tagged data, and choosing rows by it would give that away.")
+    return column
+
+
+def equals(subject: exp.Expr, family: Family, value: str | None) -> exp.Expr:
+    if value is None:
+        return subject.is_(exp.null())
+    if family in NUMERIC and _NUMBER.fullmatch(value):
+        return subject.eq(exp.Literal.number(value))
+    if family is Family.BOOLEAN and value.lower() in ("true", "false"):
+        return subject.eq(exp.Boolean(this=value.lower() == "true"))
+    as_it_is = family is Family.TEXT or family in TEMPORAL
+    return (subject if as_it_is else exp.cast(subject, "text")).eq(exp.Literal.string(value))
 
 
 def _carriers(traced: WalkContext, key: str, column: str) -> dict[str, list[str]]:
@@ -113,32 +142,8 @@ class _Reader:
         self.relations, self.masking = Relations(traced.graph), Masking(traced.graph)
         self._traced, self._asker = traced, asker
 
-    def hop(self, node: str) -> NodeSpec:
-        nodes = self._traced.path.nodes
-        spec = next((each for each in nodes.values() if each.ref == node), None)
-        spec = spec or find(self._traced.graph, node).spec
-        if spec.key not in nodes:
-            raise BadProbe(f"{spec.ref} is not on the walk from {self._traced.target.spec.ref}.")
-        return spec
-
-    def searchable(self, spec: NodeSpec, column: str) -> str:
-        column = column.lower()
-        if not spec.column(column):
-            raise BadProbe(f"{spec.title} has no known column {column!r}.")
-        if self.masking.hides(spec, column):
-            raise BadProbe(f"{column} holds tagged data, and choosing rows by it would give that away.")
-        return column
-
     def equals(self, spec: NodeSpec, column: str, value: str | None) -> exp.Expr:
-        subject, family = self.relations.column(spec, column), family_of(spec, column)
-        if value is None:
-            return subject.is_(exp.null())
-        if family in NUMERIC and _NUMBER.fullmatch(value):
-            return subject.eq(exp.Literal.number(value))
-        if family is Family.BOOLEAN and value.lower() in ("true", "false"):
-            return subject.eq(exp.Boolean(this=value.lower() == "true"))
-        as_it_is = family is Family.TEXT or family in TEMPORAL
-        return (subject if as_it_is else exp.cast(subject, "text")).eq(exp.Literal.string(value))
+        return equals(self.relations.column(spec, column), family_of(spec, column), value)
 
     def rows(
         self, spec: NodeSpec, test: exp.Expr | None, matched_on: list[str], limit: int, purpose: str

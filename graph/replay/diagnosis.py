@@ -58,7 +58,7 @@ def diagnose(
     conditions = conditions_on(traced)
     hops = hops_of(traced, conditions, symptom)
     mark_settled(hops.values(), traced.period)
-    present = _as_it_is_now(traced)
+    present = as_it_is_now(traced)
     edits = changes_on(present._replace(pinned=True), since=_ALL_HISTORY)
     result = Diagnosis(node=traced.target.spec.ref, period=traced.period, symptom=symptom, verdict="")
     findings, failure = Findings(), ""
@@ -124,7 +124,7 @@ def replayer_for(traced: WalkContext, asker: Asker, masking: Masking | None = No
     return Replayer(versions, target, traced.path, traced.period, built_at, masking, asker)
 
 
-def _as_it_is_now(traced: WalkContext) -> WalkContext:
+def as_it_is_now(traced: WalkContext) -> WalkContext:
     """The warehouse holds what today's SQL made of the period, unless a table proves to be older."""
     graph = StoredGraph(build=traced.graph.build)
     if traced.pinned or traced.as_of is None:

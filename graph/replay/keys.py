@@ -90,7 +90,7 @@ class RepeatFinder:
                 continue
             if key in self._pipeline.stopped:
                 found |= dict.fromkeys(self._whole_rows(spec), Reason.WHOLE_ROW)
-                found |= {Key(key, (name,)): Reason.NAMED for name in _own_ids(spec)}
+                found |= {Key(key, (name,)): Reason.NAMED for name in own_ids(spec)}
             condition = self._conditions.get(key)
             checked = (
                 [columns for columns, _ in uniqueness_checks(condition.state.checks)] if condition else []
@@ -123,7 +123,7 @@ class RepeatFinder:
             for each in names
             if (date and each == date.name) or not (ARRIVAL.search(each) or _OF_THE_LOADER.search(each))
         ]
-        unnumbered = [each for each in content if each not in _own_ids(spec)]
+        unnumbered = [each for each in content if each not in own_ids(spec)]
         has_time = bool(date and not holds_days(date))
         keys = [
             content if content != names else [],
@@ -286,7 +286,7 @@ def _validity(spec: NodeSpec) -> tuple[str, str] | None:
     return None
 
 
-def _own_ids(spec: NodeSpec) -> list[str]:
+def own_ids(spec: NodeSpec) -> list[str]:
     """`id`, or `order_id` in `raw_orders`."""
     words = spec.title.lower().split("_")
     stems = {"_".join(words[place:]) for place in range(len(words))}

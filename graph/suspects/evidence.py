@@ -76,7 +76,10 @@ def suspect_of(
         headline=headline,
         confident=confident,
         evidence=[
-            *(Evidence(EvidenceKind.PROBE, cause.node, cause.message) for cause in effect.causes),
+            *(
+                Evidence(EvidenceKind.PROBE, cause.node, cause.message, cause.kind.value)
+                for cause in effect.causes
+            ),
             *(
                 Evidence(EvidenceKind.CHANGE, node, summaries.get(id, "It was edited."), id)
                 for id in sorted(uncited)

@@ -22,9 +22,10 @@ from graph.models.probes import KeptReplay, ProbeQuery, ProbeRun
 from graph.probes.asking import Asked
 from graph.probes.connections import configured
 from graph.probes.hazards.confirming import hazard_query
-from graph.probes.results import HazardCheck, HazardQuery, KeyTrail, RowSample, TileValues
+from graph.probes.results import HazardCheck, HazardQuery, RowSample, TileValues
 from graph.probes.rows import MAX_SAMPLE_ROWS
 from graph.replay.amounts import parse_amount
+from graph.replay.fate.results import KeyTrail, TableDifference
 from graph.replay.kept import ReplayQuery
 from graph.replay.results import Diagnosis
 from lineage_web.api.access import HasRight, rights_of
@@ -46,6 +47,7 @@ class ProbeKind(StrEnum):
     HAZARD = "hazard"
     ROWS = "rows"
     KEY = "key"
+    DIFFERING = "differing"
     TILES = "tiles"
 
 
@@ -77,6 +79,7 @@ class ProbeJob(msgspec.Struct):
     hazard: HazardCheck | None = None
     rows: RowSample | None = None
     key: KeyTrail | None = None
+    differing: TableDifference | None = None
     tiles: TileValues | None = None
 
 
@@ -135,8 +138,12 @@ class RowsProbe(WalkProbe):
     limit = serializers.IntegerField(required=False, min_value=1, max_value=MAX_SAMPLE_ROWS)
 
 
+class DifferingProbe(WalkProbe):
+    node = serializers.CharField(help_text="A stored model on the walk from `ref`.")
+
+
 class KeyProbe(WalkProbe):
-    node = serializers.CharField(help_text="The hop at which the key was seen.")
+    node = serializers.CharField(help_text="Any table on the walk. It need not hold the row.")
     column = serializers.CharField()
     value = serializers.CharField(trim_whitespace=False, max_length=1000)
 
@@ -241,5 +248,6 @@ hazard_query_view = question("hazard", hazard_query, HazardRef, HazardQuery, "A 
 bisect_view = _starter(ProbeKind.BISECT, BisectProbe, "Replay a number: find its causes, and their effects")
 hazard_view = _starter(ProbeKind.HAZARD, HazardProbe, "Confirm a note, or rule it out")
 rows_view = _starter(ProbeKind.ROWS, RowsProbe, "A sample of one hop's rows")
-key_view = _starter(ProbeKind.KEY, KeyProbe, "One key's rows at every hop that carries it")
+key_view = _starter(ProbeKind.KEY, KeyProbe, "One key's fate, and its rows at every hop that carries it")
+differing_view = _starter(ProbeKind.DIFFERING, DifferingProbe, "The keys that a table has wrong")
 tiles_view = _starter(ProbeKind.TILES, TilesProbe, "The values of a dashboard's tiles")

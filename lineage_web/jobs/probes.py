@@ -19,8 +19,10 @@ from graph.probes.asking import Asker
 from graph.probes.connections import asker_for, chosen
 from graph.probes.drivers import BadWarehouse, Cancelled
 from graph.probes.hazards.confirming import confirm
-from graph.probes.rows import BadProbe, follow_key, sample
+from graph.probes.rows import BadProbe, sample
 from graph.questions.links import follow_link
+from graph.replay.fate.differing import differing_keys
+from graph.replay.fate.following import follow_key
 from graph.replay.tiles import tile_values
 from lineage_web.jobs.replays import replay_and_keep
 from lineage_web.jobs.runner import Fields, JobRunner
@@ -48,6 +50,7 @@ PROBES: Mapping[str, Callable[..., msgspec.Struct]] = {
     "hazard": confirm,
     "rows": sample,
     "key": follow_key,
+    "differing": differing_keys,
     "tiles": tile_values,
 }
 

@@ -564,6 +564,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/probes/differing": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** The keys that a table has wrong */
+        post: operations["probe_differing"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/probes/hazard": {
         parameters: {
             query?: never;
@@ -590,7 +607,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** One key's rows at every hop that carries it */
+        /** One key's fate, and its rows at every hop that carries it */
         post: operations["probe_key"];
         delete?: never;
         options?: never;
@@ -1116,6 +1133,14 @@ export interface components {
          * @enum {unknown}
          */
         ChangeType: "drop" | "meaning" | "rename" | "retype";
+        /** ChangedValue */
+        ChangedValue: {
+            column: string;
+            stored: string | null;
+            recomputed: string | null;
+            /** @default false */
+            masked: boolean;
+        };
         Check: {
             readonly id: number;
             dataset: string;
@@ -1315,6 +1340,35 @@ export interface components {
             /** @default 0 */
             queries: number;
         };
+        /** DifferingKey */
+        DifferingKey: {
+            key: (boolean | number | string | null)[];
+            stored: number;
+            recomputed: number;
+            /** @default [] */
+            changes: components["schemas"]["ChangedValue"][];
+        };
+        /** DifferingKeys */
+        DifferingKeys: {
+            /** @default 0 */
+            count: number;
+            /** @default [] */
+            keys: components["schemas"]["DifferingKey"][];
+        };
+        DifferingProbe: {
+            /** @description A table, a column, a dbt unique id or a title; any unique ending will do. */
+            ref: string;
+            /** @description A day, an hour or FROM..TO. */
+            period?: string;
+            /** @description A name from /api/warehouses. */
+            warehouse?: string;
+            /** @description Use no answer from the cache. */
+            fresh?: boolean;
+            /** @description Show the graph as it was at this time. */
+            as_of?: string;
+            /** @description A stored model on the walk from `ref`. */
+            node: string;
+        };
         /** Discrepancy */
         Discrepancy: {
             source: string;
@@ -1365,6 +1419,12 @@ export interface components {
          * @enum {unknown}
          */
         EvidenceKind: "change" | "check" | "hazard" | "load" | "probe";
+        /** FailedCondition */
+        FailedCondition: {
+            line: number | null;
+            condition: string;
+            values: components["schemas"]["Operand"][];
+        };
         /** FailedEvent */
         FailedEvent: {
             index: number;
@@ -1378,6 +1438,50 @@ export interface components {
             period: string;
             cleared_at: string | null;
         };
+        /** Fate */
+        Fate: {
+            node: string;
+            outcome: components["schemas"]["FateOutcome"];
+            line: number | null;
+            condition: string;
+            /** @default  */
+            title: string;
+            /** @default  */
+            file: string;
+            /** @default  */
+            summary: string;
+            /** @default [] */
+            failed: components["schemas"]["FailedCondition"][];
+            /** @default null */
+            matches: components["schemas"]["RowSample"] | null;
+            /** @default [] */
+            trail: components["schemas"]["FateEvent"][];
+            /** @default [] */
+            queries: string[];
+        };
+        /**
+         * FateEvent
+         * @description Something that happens to the row.
+         */
+        FateEvent: {
+            node: string;
+            title: string;
+            outcome: components["schemas"]["FateOutcome"];
+            message: string;
+            /** @default null */
+            line: number | null;
+            /** @default  */
+            file: string;
+            /** @default [] */
+            failed: components["schemas"]["FailedCondition"][];
+            /** @default null */
+            matches: components["schemas"]["RowSample"] | null;
+        };
+        /**
+         * FateOutcome
+         * @enum {unknown}
+         */
+        FateOutcome: "counted" | "dropped" | "not-loaded" | "repeated" | "unknown";
         Feed: {
             name: string;
         };
@@ -1739,7 +1843,7 @@ export interface components {
             fresh?: boolean;
             /** @description Show the graph as it was at this time. */
             as_of?: string;
-            /** @description The hop at which the key was seen. */
+            /** @description Any table on the walk. It need not hold the row. */
             node: string;
             column: string;
             value: string;
@@ -1748,6 +1852,7 @@ export interface components {
         KeyTrail: {
             value: string;
             hops: components["schemas"]["RowSample"][];
+            fate: components["schemas"]["Fate"];
         };
         /**
          * Kind
@@ -1997,6 +2102,11 @@ export interface components {
             /** @description Show the graph as it was at this time. */
             as_of?: string;
             symptom?: components["schemas"]["SymptomEnum"];
+        };
+        /** Operand */
+        Operand: {
+            name: string;
+            value: string | null;
         };
         /**
          * Origin
@@ -2276,13 +2386,15 @@ export interface components {
             /** @default null */
             key: components["schemas"]["KeyTrail"] | null;
             /** @default null */
+            differing: components["schemas"]["TableDifference"] | null;
+            /** @default null */
             tiles: components["schemas"]["TileValues"] | null;
         };
         /**
          * ProbeKind
          * @enum {unknown}
          */
-        ProbeKind: "bisect" | "hazard" | "key" | "rows" | "tiles";
+        ProbeKind: "bisect" | "differing" | "hazard" | "key" | "rows" | "tiles";
         ProbeQuery: {
             readonly id: number;
             user?: string;
@@ -2652,6 +2764,29 @@ export interface components {
          * @enum {string}
          */
         SymptomEnum: "too-high" | "too-low" | "empty" | "stale" | "unstable" | "disagrees";
+        /**
+         * TableDifference
+         * @description A stored table against what its SQL gives from its stored inputs.
+         */
+        TableDifference: {
+            node: string;
+            title: string;
+            /** @default [] */
+            key: string[];
+            /** @default [] */
+            compared: string[];
+            /** @default false */
+            masked: boolean;
+            /** @default false */
+            for_period: boolean;
+            missing: components["schemas"]["DifferingKeys"];
+            surplus: components["schemas"]["DifferingKeys"];
+            changed: components["schemas"]["DifferingKeys"];
+            /** @default  */
+            sql: string;
+            /** @default  */
+            error: string;
+        };
         Tagging: {
             /** @description A column, or the `ref` of a lost tag to take off. */
             ref: string;
@@ -4219,6 +4354,47 @@ export interface operations {
                 "application/json": components["schemas"]["BisectProbe"];
                 "application/x-www-form-urlencoded": components["schemas"]["BisectProbe"];
                 "multipart/form-data": components["schemas"]["BisectProbe"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProbeJob"];
+                };
+            };
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    probe_differing: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DifferingProbe"];
+                "application/x-www-form-urlencoded": components["schemas"]["DifferingProbe"];
+                "multipart/form-data": components["schemas"]["DifferingProbe"];
             };
         };
         responses: {

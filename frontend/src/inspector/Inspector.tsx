@@ -3,6 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import { useMemo, useState } from "react";
 import { nodeQuery } from "../api/queries";
 import { type Evidence, type Hop, isWalk, type NodeDetail } from "../api/types";
+import { FindRowButton } from "../fate/FindRow";
 import { NodeIncidents } from "../incidents/IncidentList";
 import { hasRows, SampleButton } from "../probes/Sample";
 import { Figures } from "../replay/Figures";
@@ -83,7 +84,8 @@ function Facts({ hop, stepping, detail, onJump }: FactsProps) {
             <SampleButton node={hop.node} stepping={stepping}>
               Sample rows
             </SampleButton>
-          )}
+          )}{" "}
+          {walk && hasRows(hop) && <FindRowButton node={hop.node} stepping={stepping} />}
         </p>
       </Fact>
       {walk && <Figures walk={walk} stepping={stepping} sought={sought("probe")} />}

@@ -1,7 +1,7 @@
 import { EyeOff } from "lucide-react";
 import type { Cell, RowSample } from "./types";
 
-const LIKE_A_KEY = /(^|_)(id|key|uuid|sk|no|number|code)$/;
+export const LIKE_A_KEY = /(^|_)(id|key|uuid|sk|no|number|code)$/;
 
 export interface Picked {
   row: number;

@@ -2,6 +2,7 @@ import { ArrowLeft, Footprints } from "lucide-react";
 import { useState } from "react";
 import { createPortal } from "react-dom";
 import type { Hop } from "../api/types";
+import { KeyTrail } from "../fate/KeyTrail";
 import type { Stepping } from "../trace/useStepping";
 import { Dialog } from "../ui/Dialog";
 import { Loading } from "../ui/Loading";
@@ -9,7 +10,6 @@ import { describePeriod } from "../ui/time";
 import { count } from "../ui/words";
 import { useConnection } from "./connection";
 import { useProbeAtOnce, useWalkAsked } from "./jobs";
-import { KeyTrail } from "./KeyTrail";
 import { QueryText, Unanswered } from "./Queries";
 import { type Picked, RowTable } from "./RowTable";
 import type { RowSample, Segment } from "./types";
@@ -55,7 +55,6 @@ function SampleDialog({ node: first, segment, stepping, onClose }: Props & { onC
             <button type="button" className="button" onClick={() => setFollowing(false)}>
               <ArrowLeft /> Back to the sample
             </button>
-            Rows of any date, from the number back to the source.
           </p>
           <KeyTrail node={node} column={picked.column} value={picked.value} stepping={stepping} />
         </div>
@@ -104,7 +103,7 @@ function SampleDialog({ node: first, segment, stepping, onClose }: Props & { onC
                   {picked.column} = {picked.value}
                 </code>
               ) : (
-                "Pick a cell, to see its rows at every hop."
+                "Pick a cell, to see what becomes of its row."
               )}
             </p>
           </>

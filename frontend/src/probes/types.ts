@@ -25,5 +25,6 @@ export interface Requests {
   hazard: Schemas["HazardProbe"];
   rows: Schemas["RowsProbe"];
   key: Schemas["KeyProbe"];
+  differing: Schemas["DifferingProbe"];
   tiles: Schemas["TilesProbe"];
 }

@@ -1,6 +1,7 @@
 import "./answer.css";
 import type { Walk } from "../api/types";
 import { useRoute } from "../app/navigation";
+import { FindRowButton } from "../fate/FindRow";
 import { useConnection } from "../probes/connection";
 import { amount, roughAmount } from "../probes/numbers";
 import type { Diagnosis } from "../probes/types";
@@ -86,6 +87,8 @@ export function Answer({ walk, stepping, stale }: { walk: Walk; stepping: Steppi
       <footer>
         <Outcomes walk={walk} diagnosis={diagnosis} stepping={stepping} />
         <p className="faint">
+          <FindRowButton stepping={stepping} />
+          {ready && " · "}
           Replayed <ReplayStamp replay={replay} />
           {!walk.figures_withheld && ", with "}
           <QueriesButton walk={walk}>{count(diagnosis.queries, "query", "queries")}</QueriesButton>

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Suspect, Walk } from "../api/types";
+import { DifferingKeysButton } from "../fate/DifferingKeys";
 import { amount, change, roughAmount, signedAmount, signedShare } from "../probes/numbers";
 import { hasRows, SampleButton } from "../probes/Sample";
 import type { Diagnosis } from "../probes/types";
@@ -125,6 +126,7 @@ function Cause({ suspect, bar, walk, diagnosis, stepping }: Props & { suspect: S
           rows
         </SampleButton>
       )}
+      <DifferingKeysButton suspect={suspect} stepping={stepping} />
       {(basis || detail) && (
         <QueriesButton
           walk={walk}

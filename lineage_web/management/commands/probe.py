@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any, NoReturn
 
+import msgspec
 from django.core.management.base import CommandParser
 from rich.markup import escape
 
@@ -20,6 +21,7 @@ from lineage_web.demo.building import connect_demo
 from lineage_web.jobs.replays import replay_and_keep
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_question
 from lineage_web.management.diagnosis import show_diagnosis
+from lineage_web.management.fate import RowAnswers, about_rows, add_row_arguments, show_rows
 from lineage_web.management.terminal import printable, progress_bar
 
 
@@ -28,6 +30,7 @@ class Command(WalkbackCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_question(parser)
+        add_row_arguments(parser)
         refuse = parser.error
 
         def refuse_without_urls(message: str) -> NoReturn:
@@ -62,6 +65,10 @@ class Command(WalkbackCommand):
             asker = asker_for(options["warehouse"], _shell_user(), fresh=True)
         except BadWarehouse as error:
             raise BadUsage(str(error)) from None
+        rows = self._about_rows(options)
+        if rows != RowAnswers() and not self.as_json:
+            show_rows(rows)
+            return
         symptom = Symptom(options["symptom"]) if options["symptom"] else None
         try:
             with _interruptible(asker):
@@ -73,9 +80,20 @@ class Command(WalkbackCommand):
         if asker.unreachable and all(each.error for each in asker.asked):
             raise BadUsage(asker.unreachable)
         if self.as_json:
-            self.print_json(result)
+            self.print_json(msgspec.structs.asdict(result) | msgspec.to_builtins(rows))
         else:
             show_diagnosis(result, why_not_kept)
+
+    def _about_rows(self, options: dict[str, Any]) -> RowAnswers:
+        """With its own asker, since a replay is kept with its queries, and these hold the typed key."""
+        if not (options["key"] or options["differing"]):
+            return RowAnswers()
+        asker = asker_for(options["warehouse"], _shell_user(), fresh=True)
+        try:
+            with _interruptible(asker):
+                return about_rows(asker, options)
+        except Cancelled:
+            self._refuse("Cancelled.", status=130)
 
 
 def _shell_user() -> str:

@@ -1,6 +1,7 @@
 import pytest
 
-from graph.probes.rows import BadProbe, follow_key, sample
+from graph.probes.rows import BadProbe, sample
+from graph.replay.fate.following import follow_key
 from graph.replay.tiles import tile_values
 from tests.graph.probes.warehouses import DAY
 from tests.stored import ingest

@@ -3,10 +3,11 @@
 import pytest
 
 from graph.probes.hazards.confirming import confirm
-from graph.probes.rows import BadProbe, follow_key, sample
+from graph.probes.rows import BadProbe, sample
 from graph.questions.detail import detail
 from graph.questions.walk import walk
 from graph.replay.diagnosis import diagnose
+from graph.replay.fate.following import follow_key
 from graph.replay.tiles import tile_values
 from graph.tags.stored import tags
 from tests.graph.probes.warehouses import DAY

@@ -1,0 +1,197 @@
+"""A key's fate: the first place, in the order of flow, where its row stops counting once.
+
+The row is marked in the first table that has it. Each later step carries the mark on, and is counted after
+each of its clauses. At a stored table the mark passes to the rows that are really there.
+"""
+
+from dataclasses import replace
+
+import networkx as nx
+from sqlglot import exp
+
+from graph.compose.explicit import Plain, named, reading, union_all
+from graph.compose.marks import MARK, is_marked, no_mark
+from graph.compose.written import SET_OPERATION
+from graph.core.words import listed
+from graph.lookup.ordering import flows
+from graph.lookup.paths import upstream
+from graph.probes.asking import Asker
+from graph.probes.masking import Masking
+from graph.probes.relations import NoRelation
+from graph.probes.rows import hop_of, key_rows, searchable
+from graph.replay.diagnosis import as_it_is_now, replayer_for
+from graph.replay.fate.conditions import SET_WORDS
+from graph.replay.fate.results import Fate, FateEvent, FateOutcome, KeyTrail
+from graph.replay.fate.route import Route
+from graph.replay.fate.row import Count, Row, counts, gone_everywhere
+from graph.replay.fate.selects import ThroughSelect
+from graph.replay.fate.session import CannotTell, Session
+from graph.replay.fate.start import Start, first_row, first_seen
+from graph.replay.fate.stored import IntoStored
+from graph.walk.moments import trace
+
+_OPENINGS = {
+    FateOutcome.COUNTED: "Counted once in",
+    FateOutcome.DROPPED: "Dropped at",
+    FateOutcome.REPEATED: "Repeated at",
+    FateOutcome.NOT_LOADED: "Not loaded into",
+    FateOutcome.UNKNOWN: "Unknown at",
+}
+
+
+def follow_key(
+    ref: str,
+    node: str,
+    column: str,
+    value: str,
+    asker: Asker,
+    period: str | None = None,
+    as_of: str | None = None,
+) -> KeyTrail:
+    fate = fate_of_key(ref, node, column, value, asker, period, as_of)
+    return KeyTrail(value, key_rows(ref, node, column, value, asker, period, as_of), fate)
+
+
+def fate_of_key(
+    ref: str,
+    node: str,
+    column: str,
+    value: str,
+    asker: Asker,
+    period: str | None = None,
+    as_of: str | None = None,
+) -> Fate:
+    """Raises BadProbe for a table off the walk, and for a column that is unknown or tagged."""
+    traced, asked_before = as_it_is_now(trace(ref, period, as_of, upstream)), len(asker.asked)
+    spec, masking = hop_of(traced, node), Masking(traced.graph)
+    column, trail = searchable(masking, spec, column), list[FateEvent]()
+    try:
+        session = Session(replayer_for(traced, asker, masking))
+        try:
+            event = _verdict(session, spec.key, column, value, trail)
+        except CannotTell as why:
+            event = session.event(why.node, FateOutcome.UNKNOWN, str(why))
+    except NoRelation as why:
+        event = FateEvent(traced.target.spec.ref, traced.target.spec.title, FateOutcome.UNKNOWN, str(why))
+    place = f"{event.title} line {event.line}" if event.line else event.title
+    return Fate(
+        event.node,
+        event.outcome,
+        event.line,
+        event.message,
+        event.title,
+        event.file,
+        f"{_OPENINGS[event.outcome]} {place}: {event.message.rstrip('.')}.",
+        event.failed,
+        event.matches,
+        trail if event in trail else [*trail, event],
+        [each.sql for each in asker.asked[asked_before:] if each.sql],
+    )
+
+
+def _verdict(session: Session, node: str, column: str, value: str, trail: list[FateEvent]) -> FateEvent:
+    pipeline = session.pipeline
+    if node not in pipeline.flows:
+        raise _past_a_stop(session, node) or CannotTell(node, "the number's SQL does not read it")
+    if not (start := first_seen(session, node, column, value)):
+        raise CannotTell(
+            node, f"no row has this {column}, here or in any table that the column is copied from"
+        )
+    follower = _Follower(session, start, trail)
+    if not (row := follower.followed.get(follower.route.number)):
+        raise CannotTell(
+            start.node, "its rows are only read by a subquery, which chooses or changes other rows"
+        )
+    if row.is_gone and (stop := _past_a_stop(session, start.node)):
+        raise stop
+    covers = session.replayer.window.covers
+    message = f"it passes every join and filter{f', and is in the period {covers.label}' if covers else ''}"
+    return row.verdict() or session.event(pipeline.start, FateOutcome.COUNTED, message)
+
+
+def _past_a_stop(session: Session, node: str) -> CannotTell | None:
+    """Where the row may reach the number through a table that cannot be recomputed."""
+    path, stopped = flows(session.replayer.path), session.pipeline.stopped
+    later = nx.descendants(path, node) if node in path else set()
+    for key in sorted(later & stopped.keys() & set(session.pipeline.flows)):
+        why = stopped[key] or "no SQL makes it"
+        return CannotTell(key, f"a row cannot be followed into it ({why}). Give a key of this table instead")
+    return None
+
+
+class _Follower:
+    def __init__(self, session: Session, start: Start, trail: list[FateEvent]) -> None:
+        self._session, self._trail, self.route = session, trail, Route(session, start.node)
+        self.followed: dict[Plain, Row] = {}
+        for step in self.route.steps:
+            row: Row | None
+            if self.route.is_start(step):
+                row = first_row(session, step, start, trail)
+            elif step.is_stored:
+                is_made = session.recomputed(step.node) in self.followed
+                row = IntoStored(session, self.route, trail, step, self.followed).row() if is_made else None
+            elif step.selects:
+                row = self._through(step)
+            else:
+                raise CannotTell(step.node, "its SQL reshapes rows in a way that cannot be followed")
+            if row:
+                self.followed[step] = row
+
+    def _through(self, step: Plain) -> Row | None:
+        ways = [(select, self._way(step, select)) for select in step.selects]
+        rows = [way.row for _, way in ways if way]
+        alive = [(select, way) for select, way in ways if way and not way.row.is_gone]
+        if not alive:
+            return gone_everywhere(rows, self._trail) if rows else None
+        marked = [
+            way.marked.after() if way and not way.row.is_gone else select.select(no_mark())
+            for select, way in ways
+        ]
+        every_row = self._session.add("marked", union_all(marked))
+        own = alive[0][1].own_rows() if len(ways) == 1 else None
+        own = own or reading(step, every_row).select(named(MARK, "t")).where(is_marked(named(MARK, "t")))
+        row = replace(alive[0][1].row, every_row=every_row, own_rows=self._session.add("own", own))
+        return self._united(step, row, alive) if len(alive) > 1 else row
+
+    def _way(self, step: Plain, select: exp.Select) -> ThroughSelect | None:
+        carriers = self.route.carriers(step, select)
+        rows = {place: self.followed[each] for place, each in carriers.items() if each in self.followed}
+        if not rows:
+            return None
+        alive = [place for place, each in rows.items() if not each.is_gone]
+        place = (alive or list(rows))[0]
+        row = rows[place] if alive else gone_everywhere(list(rows.values()), self._trail)
+        if not alive and row.lost is not rows[place].lost:
+            row = replace(row, key=None, key_values=None)
+        if len(alive) > 1:
+            doubt = self._session.event(step.node, FateOutcome.UNKNOWN, "it comes in on both sides of a join")
+            is_sound = not any(rows[each].verdict() for each in alive[1:])
+            row = replace(row, doubt_if_lost=doubt, doubt=row.doubt or (None if is_sound else doubt))
+        return ThroughSelect(self._session, self.route, self._trail, step, select, place, row)
+
+    def _united(self, step: Plain, row: Row, alive: list[tuple[exp.Select, ThroughSelect]]) -> Row:
+        """Several branches of a UNION have it, or some of its rows."""
+        session, rows = self._session, [way.row for _, way in alive]
+        (figures,) = session.figures(
+            [session.over(row.own_rows, *counts())], step.node, "follow the row through"
+        )
+        count = Count.of(figures)
+        first = {
+            name: next((found for each in rows if (found := getattr(each, name))), None)
+            for name in ("repeated", "added_twice", "lost", "doubt", "doubt_if_lost", "tie")
+        }
+        row = replace(row, count=count, is_folded=any(each.is_folded for each in rows), **first)  # type: ignore[arg-type]
+        if any(each.key != row.key for each in rows):
+            row = replace(row, key=None, key_values=None)
+        if count.repeats and not row.repeated:
+            line = session.line(step.node, alive[1][0].meta[SET_OPERATION][1], SET_WORDS)
+            places = [str(n + 1) for n, each in enumerate(step.selects) if any(each is e for e, _ in alive)]
+            message = f"branches {listed(places)} of the UNION each give it"
+            self._trail.append(session.event(step.node, FateOutcome.REPEATED, message, line))
+            row = replace(row, repeated=self._trail[-1])
+        if row.lost and len({each.due for each in rows}) == 1 and not row.is_folded:
+            return replace(row, lost=None) if count.marks >= row.due else row
+        if row.lost:
+            doubt = session.event(step.node, FateOutcome.UNKNOWN, "its rows go different ways into a UNION")
+            return replace(row, doubt=row.doubt or doubt)
+        return replace(row, due=row.due and count.marks)
