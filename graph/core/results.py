@@ -267,6 +267,51 @@ class Suspect(Struct):
     """Those that measured the effect."""
 
 
+class DifferenceKind(StrEnum):
+    TABLE = "table"
+    JOIN = "join"
+    UNION = "union"
+    FILTER = "filter"
+    FORMULA = "formula"
+    AGGREGATION = "aggregation"
+    GROUPING = "grouping"
+    DATE = "date"
+    WINDOW = "window"
+    """The days that the number covers."""
+    STORED = "stored"
+    """A table no longer matches its inputs. Only a probe finds this, or leaves a part unexplained."""
+    UNEXPLAINED = "unexplained"
+
+
+class Excerpt(Struct):
+    node: str
+    title: str
+    lines: list[int]
+    """Counted from 1 within its statement's text."""
+    sql: str
+    """In terms of the tables at the fork."""
+
+
+class DefinitionDifference(Struct):
+    kind: DifferenceKind
+    message: str
+    here: list[Excerpt]
+    there: list[Excerpt]
+
+
+class BranchHop(Struct):
+    """A tile or a model between a number and the fork."""
+
+    node: str
+    title: str
+    kind: Kind
+    text: str
+    file: str
+    line: int
+    """The number that the text's first line has."""
+    rendered: bool
+
+
 class Comparison(Struct):
     """Two numbers that should agree. Each list holds references."""
 
@@ -279,6 +324,15 @@ class Comparison(Struct):
     """The last shared hops, after which the two paths part."""
     differences: list[str]
     """How the definitions differ, a sentence each."""
+    verdict: str = ""
+    same: bool | None = None
+    """Whether the definitions are; None where their SQL could not settle that."""
+    labels: list[str] = []
+    """What the sentences call the two."""
+    details: list[DefinitionDifference] = []
+    branch_here: list[BranchHop] = []
+    branch_there: list[BranchHop] = []
+    notes: list[str] = []
 
 
 class Trace(Struct):

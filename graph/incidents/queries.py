@@ -51,8 +51,9 @@ def briefing(
     period: str | None = None,
     symptom: Symptom | None = None,
     as_of: str | None = None,
+    versus: str | None = None,
 ) -> Briefing:
-    inquiry, caveats = follow_link(inquire, ref, period, as_of, symptom=symptom)
+    inquiry, caveats = follow_link(inquire, ref, period, as_of, symptom=symptom, versus=versus)
     case = case_of(inquiry)
     involved = _involving(
         Incident.objects.filter(resolved_at=None), [inquiry.traced.target.spec, case.origin]

@@ -72,17 +72,23 @@ class Case(NamedTuple):
 
 
 def inquire(
-    ref: str, period: str | None = None, symptom: Symptom | None = None, as_of: str | None = None
+    ref: str,
+    period: str | None = None,
+    symptom: Symptom | None = None,
+    as_of: str | None = None,
+    versus: str | None = None,
 ) -> Inquiry:
     traced = trace(ref, period, as_of, upstream)
-    return Inquiry(traced, walk_along(traced, symptom and Symptom(symptom)))
+    return Inquiry(traced, walk_along(traced, symptom and Symptom(symptom), versus))
 
 
 def case_of(inquiry: Inquiry, suspect: Suspect | None = None) -> Case:
     """By default the walk's first suspect leads. Only a likely one decides what is affected."""
     traced, walk = inquiry
     start = traced.target.spec
-    suspect = suspect or next(iter(walk.suspects), None)
+    # A difference in two definitions says more than a mere lead does.
+    differs = bool(walk.comparison and walk.comparison.details)
+    suspect = suspect or next((each for each in walk.suspects[:1] if each.confident or not differs), None)
     origin, columns = start, [walk.column] if walk.column else []
     lead = since = None
     if suspect:

@@ -8,17 +8,18 @@ from graph import models
 from graph.core import results
 from graph.core.chunks import chunks
 from graph.core.experiments import Cause
-from graph.core.results import Suspect, Symptom
+from graph.core.results import Health, Suspect, Symptom
+from graph.core.words import listed
 from graph.lookup.paths import upstream
-from graph.lookup.references import column_ref, find
+from graph.lookup.references import column_ref
 from graph.lookup.renames import INSTANT
 from graph.questions.links import page_path
+from graph.replay.gap.comparing import compare, other_number
 from graph.replay.kept import recall
 from graph.replay.results import Diagnosis
 from graph.replay.withholding import diagnosis_without_figures, without_messages
 from graph.suspects.ranking import Ranking, rank
 from graph.walk.changes import PathChange, changes_on
-from graph.walk.comparison import compare
 from graph.walk.hops import conditions_on, hops_of, links_of
 from graph.walk.moments import WalkContext, trace
 from graph.walk.probed_hazards import mark_settled
@@ -47,15 +48,25 @@ def walk(
 def walk_along(
     traced: WalkContext, symptom: Symptom | None = None, versus: str | None = None, figures: bool = False
 ) -> Walk:
-    other = upstream(traced.graph, find(traced.graph, versus)) if versus else None
+    other = other_number(traced, versus) if versus else None
     conditions = conditions_on(traced)
     hops = hops_of(traced, conditions, symptom)
     mark_settled(hops.values(), traced.period)
     kept = recall(traced)
     changes = _with_cited(changes_on(traced), kept.experiments.causes if kept else (), traced)
     experiments = None if not kept else kept.experiments if figures else without_messages(kept.experiments)
-    shared = frozenset(other.nodes if other else ())
+    shared = frozenset(other.path.nodes if other else ())
     ranking = rank(traced, hops, conditions, changes, symptom, shared, experiments=experiments)
+    comparison = compare(traced, other) if other else None
+    if comparison:
+        if failing := [
+            hops[key].title for key in hops if key in shared and hops[key].state.status == Health.FAILED
+        ]:
+            comparison.notes.append(
+                f"A check or a load failed on {listed(failing)}, which both numbers read."
+            )
+        verdict = " ".join([comparison.verdict, *([ranking.verdict] if ranking.suspects else [])])
+        ranking = ranking._replace(verdict=verdict)
     suspects, diagnosis = ranking.suspects, None
     if kept:
         diagnosis = _ranked_again(kept.diagnosis, ranking, symptom)
@@ -74,7 +85,7 @@ def walk_along(
         verdict=ranking.verdict,
         unchecked=ranking.unchecked,
         changes=[each.change for each in changes],
-        comparison=compare(traced.path, other) if other else None,
+        comparison=comparison,
         path=_page_path(traced, symptom),
         replay=kept.replay if kept else None,
         diagnosis=diagnosis,

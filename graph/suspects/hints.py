@@ -48,8 +48,7 @@ class Hints:
                     self._found[key].append(unrun)
         self._unique = {key for key, each in conditions.items() if _is_known_unique(each)}
 
-    def gather(self, changes: Sequence[PathChange], shared: Collection[str]) -> Iterator[Hint]:
-        """Hops `shared` with a number that this one disagrees with would have moved both alike."""
+    def gather(self, changes: Sequence[PathChange]) -> Iterator[Hint]:
         hints = [Hint(key, finding) for key, findings in self._found.items() for finding in findings]
         hints += [Hint(key, finding) for key, each in self._conditions.items() for finding in each.off_path]
         hints += [
@@ -67,7 +66,6 @@ class Hints:
             fit = self._direction.fit(finding, key)
             doubts = (
                 fit == Fit.POSSIBLE,
-                key in shared,
                 finding.signal == Signal.ORPHANS and any(each != key for each in short_lookups),
                 self._direction.is_flattened(finding, key),
                 finding.signal in MORE and self._was_deduplicated(key),

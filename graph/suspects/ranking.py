@@ -68,11 +68,11 @@ def rank(
     observed = Hints(traced, conditions, symptom)
     hints = [
         each
-        for each in observed.gather(changes, shared)
+        for each in observed.gather(changes)
         if each.finding.cites not in replay.harmless
         if not (each.key in replay.usual_sources and each.finding.signal in ROW_COUNTS)
     ]
-    candidates = _candidates(hints, observed, replay, symptom)
+    candidates = [each for each in _candidates(hints, observed, replay, symptom) if each.key not in shared]
 
     def is_failure(each: Candidate) -> bool:
         """What feeds a source that leaves the number usual cannot have moved it by much."""
@@ -102,7 +102,7 @@ def rank(
         suspects.append(suspect := suspect_of(each, confident, traced, hops, changes))
         is_grave = any(hint.finding.grade >= Grade.WARNING for hint in (*each.own, *each.explained))
         alarms += [suspect] if confident or (is_grave and not each.effect and not suspect.later) else []
-    unchecked = [] if suspects and suspects[0].confident else _unchecked(hops)
+    unchecked = [] if suspects and suspects[0].confident else _unchecked(hops, shared)
     return Ranking(suspects, verdict_on(suspects, hops, traced, replay), unchecked, next(iter(alarms), None))
 
 
@@ -189,9 +189,13 @@ def _is_failure(candidate: Candidate, hints: list[Hint], flows: "nx.DiGraph[str]
     )
 
 
-def _unchecked(hops: Mapping[str, Hop]) -> list[str]:
+def _unchecked(hops: Mapping[str, Hop], shared: frozenset[str]) -> list[str]:
     """Hops with no checks and a hazard that fits, first those where it is in the SQL."""
-    shown = [(hop, [note for note in hop.could_corrupt if note.shown]) for hop in hops.values()]
+    shown = [
+        (hop, [note for note in hop.could_corrupt if note.shown])
+        for key, hop in hops.items()
+        if key not in shared
+    ]
     shown.sort(key=lambda each: not any(note.statement for note in each[1]))
     return [
         hop.node

@@ -1,4 +1,4 @@
-"""Two numbers that disagree: what they share, where their paths fork, and how their definitions differ."""
+"""Two numbers that disagree: what their paths share, and where they fork."""
 
 from collections.abc import Iterator
 
@@ -9,26 +9,27 @@ from graph.lookup.ordering import arrange
 from graph.lookup.paths import LineagePath
 
 
-def compare(here: LineagePath, there: LineagePath) -> Comparison:
+def paths_compared(here: LineagePath, there: LineagePath) -> Comparison:
     ours, theirs = list(arrange(here)), list(arrange(there))
-    shared = [key for key in ours if key in there.nodes]
-    readers = {(c.edge.source, c.edge.target) for path in (here, there) for c in path.crossings}
-    forks = [
-        key for key in shared if any(source == key and target not in shared for source, target in readers)
-    ]
     return Comparison(
         node=there.nodes[there.start].ref,
-        shared=[here.nodes[key].ref for key in shared],
+        shared=[here.nodes[key].ref for key in ours if key in there.nodes],
         only_here=[here.nodes[key].ref for key in ours if key not in there.nodes],
         only_there=[there.nodes[key].ref for key in theirs if key not in here.nodes],
-        forks=[here.nodes[key].ref for key in forks],
-        differences=list(_differences(here, there, forks))
-        or ["No difference between the two definitions was found."],
+        forks=[here.nodes[key].ref for key in _forks(here, there)],
+        differences=[],
     )
 
 
-def _differences(here: LineagePath, there: LineagePath, forks: list[str]) -> Iterator[str]:
-    one, other = _labels(here, there)
+def _forks(here: LineagePath, there: LineagePath) -> list[str]:
+    shared = here.nodes.keys() & there.nodes.keys()
+    leaving = {c.edge.source for path in (here, there) for c in path.crossings if c.edge.target not in shared}
+    return [key for key in arrange(here) if key in shared and key in leaving]
+
+
+def lineage_differences(here: LineagePath, there: LineagePath, labels: tuple[str, str]) -> Iterator[str]:
+    """For numbers whose SQL cannot be compared."""
+    (one, other), forks = labels, _forks(here, there)
     ours, theirs = (path.nodes[path.start].shape or Shape() for path in (here, there))
     if _folded(ours.aggregates) != _folded(theirs.aggregates):
         first, second = (listed(each.aggregates) or "not aggregated" for each in (ours, theirs))
@@ -65,17 +66,6 @@ def _own_row_rules(label: str, path: LineagePath, other: LineagePath) -> Iterato
             if (columns := sorted({c.source_column for c in deciding if c.edge.role == role}))
         ]
         yield f"Only {label} passes through {spec.title}{', which ' + listed(rules) if rules else ''}."
-
-
-def _labels(here: LineagePath, there: LineagePath) -> tuple[str, str]:
-    one, other = (path.nodes[path.start] for path in (here, there))
-    if one.title != other.title:
-        return one.title, other.title
-    return (
-        ("the first", "the second")
-        if one.context == other.context
-        else (f"the one in {one.context}", f"the one in {other.context}")
-    )
 
 
 def _folded(expressions: tuple[str, ...]) -> set[str]:

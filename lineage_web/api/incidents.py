@@ -16,7 +16,7 @@ from graph.incidents import actions, queries
 from graph.incidents.markdown import markdown
 from graph.incidents.results import Briefing, IncidentDetail, Incidents
 from lineage_web.api.errors import Refusal
-from lineage_web.api.questions import MomentQuery
+from lineage_web.api.questions import MomentQuery, WalkQuery
 from lineage_web.incidents import LONGEST_TEXT, Action, act
 
 _REFUSALS = dict.fromkeys((400, 404, 409), Refusal)
@@ -50,11 +50,11 @@ class BriefingView(APIView):
     @extend_schema(
         operation_id="briefing",
         summary="A walk in brief: what is wrong, since when, the suspect, the tiles, the owner",
-        parameters=[OpeningSerializer],
+        parameters=[WalkQuery],
         responses={200: Briefing, **_REFUSALS},
     )
     def get(self, request: Request) -> Response:
-        asked = _valid(OpeningSerializer, request.query_params)
+        asked = _valid(WalkQuery, request.query_params)
         return Response(queries.briefing(address=_address(request), **asked))
 
 

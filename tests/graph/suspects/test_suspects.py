@@ -263,7 +263,7 @@ def test_two_tiles_that_disagree_are_compared(shop):
     assert (comparison.shared, comparison.forks) == (["dwh.stg_orders", "app.orders"], ["dwh.stg_orders"])
     assert "dwh.fct_orders" in comparison.only_here
     assert "Only Revenue filters on amount > 0." in comparison.differences
-    assert any("fct_orders, which filters on region" in each for each in comparison.differences)
+    assert any("region" in each and "fct_orders" in each for each in comparison.differences)
 
 
 def daily(table, counts, status=lambda day: "success"):

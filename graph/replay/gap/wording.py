@@ -1,0 +1,162 @@
+"""A difference between two definitions, as a sentence and as lines of SQL."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlglot import exp
+
+from graph.compose.definitions.clauses import Clause, Joined, Kind, Place, place_of, references, scope_of
+from graph.compose.definitions.differences import Difference, is_link
+from graph.compose.definitions.spelling import readable
+from graph.compose.steps import NODE
+from graph.core.names import split_name
+from graph.core.results import DefinitionDifference, DifferenceKind, Excerpt
+from graph.core.words import listed
+from graph.lookup.statements import full_refresh_statement
+from graph.project.specs import NodeSpec
+from graph.replay.gap.branches import Branch, Branches
+from graph.replay.windows import first_day, last_day
+
+_LONGEST_SQL = 300
+
+
+def labels_of(
+    one: NodeSpec, other: NodeSpec, columns: Sequence[str | None] = (None, None)
+) -> tuple[str, str]:
+    """What sentences call the two numbers."""
+    first, second = (".".join(filter(None, [e.title, c])) for e, c in zip((one, other), columns, strict=True))
+    if first != second:
+        return first, second
+    if one.context == other.context:
+        return "the first", "the second"
+    return f"the one in {one.context}", f"the one in {other.context}"
+
+
+def described(difference: Difference, branches: Branches, labels: tuple[str, str]) -> DefinitionDifference:
+    sides = [
+        _Side(branches.here, difference.kind, difference.here, difference.values[0]),
+        _Side(branches.there, difference.kind, difference.there, difference.values[1]),
+    ]
+    ours, theirs = (each.phrase() for each in sides)
+    if ours == theirs:
+        ours, theirs = (f"{ours}{each.position()}" for each in sides)
+    said = [
+        f"{label} {does}{side.where()}"
+        for label, does, side in zip(labels, (ours, theirs), sides, strict=True)
+        if does
+    ]
+    message = f"Only {said[0]}." if len(said) == 1 else f"{said[0]}; {said[1]}."
+    if message.startswith("the "):
+        message = f"T{message[1:]}"
+    return DefinitionDifference(difference.kind, message, *(list(each.excerpts()) for each in sides))
+
+
+class _Side:
+    def __init__(self, branch: Branch, kind: DifferenceKind, clauses: list[Clause], value: exp.Expr | None):
+        self._branch, self._kind, self._clauses, self._value = branch, kind, clauses, value
+        self._versions, self._start = branch.replayer.versions, branch.replayer.pipeline.start
+        self._titles = {
+            e.id: self._versions.spec(e.terms[0].meta[NODE]).title for e in branch.definition.tables
+        }
+
+    def phrase(self) -> str:
+        """What this side does; empty where it does nothing of the kind."""
+        kind, value = self._kind, self._value
+        if kind is DifferenceKind.WINDOW:
+            covers = self._branch.reading.window.covers
+            if not covers:
+                return "covers all time"
+            first, last = first_day(covers), last_day(covers)
+            return f"covers {covers.label}" if first == last else f"covers {first} to {last}"
+        if value is not None:
+            verb = {DifferenceKind.DATE: "dates its rows by", DifferenceKind.AGGREGATION: "takes"}.get(
+                kind, "uses"
+            )
+            others = references(value) & self._titles.keys() - {next(iter(self._titles), "")}
+            return f"{verb} {self._sql(value, qualified=bool(others))}"
+        if not self._clauses:
+            return ""
+        if kind is DifferenceKind.FILTER:
+            return f"filters on {self._all(each.terms[0] for each in self._clauses)}"
+        if kind is DifferenceKind.GROUPING:
+            keys = [self._sql(key) for each in self._clauses for key in each.terms]
+            return f"first groups its rows by {listed(keys, most=6)}" if keys else "first totals its rows"
+        tables = [self._versions.spec(e.terms[0].meta[NODE]) for e in self._clauses if e.kind is Kind.TABLE]
+        if kind is DifferenceKind.UNION:
+            inside = [
+                e for e in self._branch.definition.tables if any(id.startswith(Kind.UNION) for id in e.path)
+            ]
+            return f"reads a union of {listed(self._titles[each.id] for each in inside or self._branch.definition.tables)}"
+        if kind is DifferenceKind.TABLE:
+            names = listed(".".join(split_name(each.key)[-2:]) for each in tables)
+            return f"reads {names}" if tables else "reads its tables in another way"
+        links = self._links()
+        tests = [term for each in links for term in each.terms]
+        outer = next((each.id for each in links if each.kind is Kind.OUTER), None)
+        joined = [self._titles[e.id] for e in self._branch.definition.tables if outer in e.path]
+        names = listed(dict.fromkeys([each.title for each in tables] or joined))
+        joins = (each.joined[-1] for each in self._clauses if each.kind is Kind.TABLE and each.joined)
+        if model := next(joins, Joined((), "")).model:
+            names = f"{self._versions.spec(model).title} (made from {names})"
+        verb = "left-joins" if outer else "joins" if names else "has an inner join"
+        on = f"on {self._all(tests, qualified=True)}" if tests else ""
+        inner = self._all([each.terms[0] for each in self._inner_filters()])
+        return " ".join(filter(None, [verb, names, on])) + (f", keeping only {inner}" if inner else "")
+
+    def position(self) -> str:
+        """For a clause that both sides have, in different places."""
+        around = [id for each in self._clauses for id in each.path]
+        places = {
+            Kind.OUTER: " before a left join",
+            Kind.WINDOW: " before rows are ranked",
+            Kind.BRANCH: " in one branch of a union",
+            Kind.GROUP: " before grouping",
+        }
+        return next((text for kind, text in places.items() if any(id.startswith(kind) for id in around)), "")
+
+    def where(self) -> str:
+        """The model and its file's line, where that is not the tile itself."""
+        place = next((place for place, _ in self._written()), None)
+        if not place or place.node in (self._start, ""):
+            return ""
+        spec = self._versions.spec(place.node)
+        statement = full_refresh_statement(self._versions.graph(None), spec)
+        if not statement or not place.lines:
+            return f" (in {spec.title})"
+        if statement.rendered:
+            return f" ({spec.title}, line {place.lines[0]} as compiled)"
+        return f" ({spec.title}, line {place.lines[0] + statement.line - 1})"
+
+    def excerpts(self) -> Iterator[Excerpt]:
+        for place, sql in self._written():
+            spec = self._versions.spec(place.node or self._start)
+            yield Excerpt(spec.ref, spec.title, list(place.lines), sql)
+
+    def _written(self) -> Iterator[tuple[Place, str]]:
+        if self._value is not None:
+            inner = self._value.expressions[0] if scope_of(self._value) else self._value
+            yield place_of(inner) or Place(self._start), self._sql(self._value)
+        is_join = self._kind is DifferenceKind.JOIN
+        for each in (*self._links(), *self._inner_filters()) if is_join else self._clauses:
+            if each.kind is Kind.TABLE:
+                yield each.place, self._titles[each.id]
+            elif each.kind not in (Kind.UNION, Kind.BRANCH):
+                yield each.place, self._all(each.terms, qualified=is_link(each))
+            elif each.kind is Kind.UNION:
+                yield each.place, "UNION"
+
+    def _links(self) -> list[Clause]:
+        """The join itself, without those inside what it joins."""
+        links = [each for each in self._clauses if is_link(each)]
+        depth = min(((len(each.joined), len(each.path)) for each in links), default=None)
+        return [each for each in links if (len(each.joined), len(each.path)) == depth]
+
+    def _inner_filters(self) -> list[Clause]:
+        return [each for each in self._clauses if each.kind is Kind.CONDITION and not is_link(each)]
+
+    def _all(self, tests: Iterator[exp.Expr] | list[exp.Expr], qualified: bool = False) -> str:
+        parts = [(self._sql(each, qualified), isinstance(each, exp.Or)) for each in tests]
+        return " and ".join(f"({sql})" if is_or and len(parts) > 1 else sql for sql, is_or in parts)
+
+    def _sql(self, value: exp.Expr, qualified: bool = False) -> str:
+        text = readable(value, self._branch.replayer.asker.dialect, self._titles if qualified else None)
+        return text if len(text) <= _LONGEST_SQL else f"{text[:_LONGEST_SQL]}…"
