@@ -267,7 +267,7 @@ class Suspect(Struct):
     """Those that measured the effect."""
 
 
-class DifferenceKind(StrEnum):
+class GapKind(StrEnum):
     TABLE = "table"
     JOIN = "join"
     UNION = "union"
@@ -293,7 +293,7 @@ class Excerpt(Struct):
 
 
 class DefinitionDifference(Struct):
-    kind: DifferenceKind
+    kind: GapKind
     message: str
     here: list[Excerpt]
     there: list[Excerpt]
@@ -306,6 +306,7 @@ class BranchHop(Struct):
     title: str
     kind: Kind
     text: str
+    dialect: str
     file: str
     line: int
     """The number that the text's first line has."""

@@ -65,8 +65,8 @@ def walk_along(
             comparison.notes.append(
                 f"A check or a load failed on {listed(failing)}, which both numbers read."
             )
-        verdict = " ".join([comparison.verdict, *([ranking.verdict] if ranking.suspects else [])])
-        ranking = ranking._replace(verdict=verdict)
+        if not ranking.suspects:
+            ranking = ranking._replace(verdict="No evidence against a hop that only this number reads.")
     suspects, diagnosis = ranking.suspects, None
     if kept:
         diagnosis = _ranked_again(kept.diagnosis, ranking, symptom)

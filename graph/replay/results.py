@@ -7,7 +7,7 @@ from msgspec import Struct
 from graph.core.experiments import Experiments
 from graph.core.periods import Period
 from graph.core.results import Suspect, Symptom
-from graph.replay.gap.results import Gap
+from graph.replay.gap.results import NumberGap
 
 
 class Standing(StrEnum):
@@ -149,7 +149,7 @@ class Diagnosis(Struct, kw_only=True):
     at_source: bool = False
     """The origin is a production table: the data was already so when it was written."""
     segment: Segment | None = None
-    gap: Gap | None = None
+    gap: NumberGap | None = None
     """Where it was compared with another number."""
     queries: int = 0
     """How many were asked for, answers from the cache included."""

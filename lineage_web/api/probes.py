@@ -26,6 +26,7 @@ from graph.probes.results import HazardCheck, HazardQuery, RowSample, TileValues
 from graph.probes.rows import MAX_SAMPLE_ROWS
 from graph.replay.amounts import parse_amount
 from graph.replay.fate.results import KeyTrail, TableDifference
+from graph.replay.gap.results import NumberGap
 from graph.replay.kept import ReplayQuery
 from graph.replay.results import Diagnosis
 from lineage_web.api.access import HasRight, rights_of
@@ -49,6 +50,7 @@ class ProbeKind(StrEnum):
     KEY = "key"
     DIFFERING = "differing"
     TILES = "tiles"
+    GAP = "gap"
 
 
 class ProbeStatus(StrEnum):
@@ -81,6 +83,7 @@ class ProbeJob(msgspec.Struct):
     key: KeyTrail | None = None
     differing: TableDifference | None = None
     tiles: TileValues | None = None
+    gap: NumberGap | None = None
 
 
 class ReplayQueries(msgspec.Struct):
@@ -123,6 +126,10 @@ class AmountField(serializers.CharField):
 class BisectProbe(WalkProbe):
     symptom = serializers.ChoiceField(list(Symptom), required=False)
     expected = AmountField(required=False, help_text="The figure to compare with, in place of the usual one.")
+
+
+class GapProbe(WalkProbe):
+    versus = serializers.CharField(help_text="The other number.")
 
 
 class HazardProbe(WalkProbe, HazardRef):
@@ -247,6 +254,7 @@ class WarehousesView(APIView):
 hazard_query_view = question("hazard", hazard_query, HazardRef, HazardQuery, "A note's query, to copy")
 bisect_view = _starter(ProbeKind.BISECT, BisectProbe, "Replay a number: find its causes, and their effects")
 hazard_view = _starter(ProbeKind.HAZARD, HazardProbe, "Confirm a note, or rule it out")
+gap_view = _starter(ProbeKind.GAP, GapProbe, "Account for the gap between two numbers")
 rows_view = _starter(ProbeKind.ROWS, RowsProbe, "A sample of one hop's rows")
 key_view = _starter(ProbeKind.KEY, KeyProbe, "One key's fate, and its rows at every hop that carries it")
 differing_view = _starter(ProbeKind.DIFFERING, DifferingProbe, "The keys that a table has wrong")

@@ -23,6 +23,7 @@ from graph.probes.rows import BadProbe, sample
 from graph.questions.links import follow_link
 from graph.replay.fate.differing import differing_keys
 from graph.replay.fate.following import follow_key
+from graph.replay.gap.bridging import bridge
 from graph.replay.tiles import tile_values
 from lineage_web.jobs.replays import replay_and_keep
 from lineage_web.jobs.runner import Fields, JobRunner
@@ -47,6 +48,7 @@ PROBE_RUNS = JobRunner(
 
 
 PROBES: Mapping[str, Callable[..., msgspec.Struct]] = {
+    "gap": bridge,
     "hazard": confirm,
     "rows": sample,
     "key": follow_key,

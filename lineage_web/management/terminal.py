@@ -149,6 +149,8 @@ def show_walk(walk: Walk) -> None:
         say(("Compared with ", "bold"), (walk.comparison.node, "bold"))
         for difference in walk.comparison.differences:
             say(difference, indent=2)
+        for note in walk.comparison.notes:
+            say((note, "yellow"), indent=2)
     for title, by_value in (("Value path", True), ("Only decide which rows count", False)):
         if hops := [hop for hop in walk.hops if hop.on_value_path == by_value]:
             say()

@@ -43,7 +43,11 @@ def test_two_tiles_that_disagree_are_compared_and_their_fork_is_marked(page, vis
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile("versus=tile:Billing%2FPaid%20in"))
     page.reload()
-    expect(region(page, "Comparison")).to_contain_text("Only Paid in filters on status = 'paid'.")
+    expect(page.get_by_label("In brief")).to_contain_text("Their definitions differ")
+    difference = region(page, "Differences").get_by_role("listitem").filter(has_text="status = 'paid'")
+    difference.get_by_role("button", name="lines").click()
+    expect(region(page, "The branch of Paid in").locator(".value-line")).to_contain_text("status = 'paid'")
+    page.keyboard.press("Escape")
     for find in (hop, card):
         expect(find(page, "stg_payments")).to_contain_text("fork")
         expect(find(page, "payments")).to_contain_text("shared")

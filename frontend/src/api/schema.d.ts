@@ -581,6 +581,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/probes/gap": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Account for the gap between two numbers */
+        post: operations["probe_gap"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/probes/hazard": {
         parameters: {
             query?: never;
@@ -1084,6 +1101,20 @@ export interface components {
             consumers: components["schemas"]["NodeBrief"][];
         };
         /**
+         * BranchHop
+         * @description A tile or a model between a number and the fork.
+         */
+        BranchHop: {
+            node: string;
+            title: string;
+            kind: components["schemas"]["Kind"];
+            text: string;
+            dialect: string;
+            file: string;
+            line: number;
+            rendered: boolean;
+        };
+        /**
          * Briefing
          * @description The top of a walk.
          */
@@ -1237,6 +1268,20 @@ export interface components {
             only_there: string[];
             forks: string[];
             differences: string[];
+            /** @default  */
+            verdict: string;
+            /** @default null */
+            same: boolean | null;
+            /** @default [] */
+            labels: string[];
+            /** @default [] */
+            details: components["schemas"]["DefinitionDifference"][];
+            /** @default [] */
+            branch_here: components["schemas"]["BranchHop"][];
+            /** @default [] */
+            branch_there: components["schemas"]["BranchHop"][];
+            /** @default [] */
+            notes: string[];
         };
         /** Conflict */
         Conflict: {
@@ -1288,6 +1333,13 @@ export interface components {
             filters: string[];
             shown_by: components["schemas"]["NodeBrief"][];
         };
+        /** DefinitionDifference */
+        DefinitionDifference: {
+            kind: components["schemas"]["GapKind"];
+            message: string;
+            here: components["schemas"]["Excerpt"][];
+            there: components["schemas"]["Excerpt"][];
+        };
         /** Diagnosis */
         Diagnosis: {
             node: string;
@@ -1337,6 +1389,8 @@ export interface components {
             at_source: boolean;
             /** @default null */
             segment: components["schemas"]["Segment"] | null;
+            /** @default null */
+            gap: components["schemas"]["NumberGap"] | null;
             /** @default 0 */
             queries: number;
         };
@@ -1419,6 +1473,13 @@ export interface components {
          * @enum {unknown}
          */
         EvidenceKind: "change" | "check" | "hazard" | "load" | "probe";
+        /** Excerpt */
+        Excerpt: {
+            node: string;
+            title: string;
+            lines: number[];
+            sql: string;
+        };
         /** FailedCondition */
         FailedCondition: {
             line: number | null;
@@ -1545,6 +1606,38 @@ export interface components {
             file: string;
             /** @default null */
             line: number | null;
+        };
+        /**
+         * GapKind
+         * @enum {unknown}
+         */
+        GapKind: "aggregation" | "date" | "filter" | "formula" | "grouping" | "join" | "stored" | "table" | "unexplained" | "union" | "window";
+        /** GapPart */
+        GapPart: {
+            node: string;
+            difference: string;
+            effect: number | null;
+            kind: components["schemas"]["GapKind"];
+            /** @default [] */
+            here: components["schemas"]["Excerpt"][];
+            /** @default [] */
+            there: components["schemas"]["Excerpt"][];
+            /** @default [] */
+            queries: string[];
+        };
+        GapProbe: {
+            /** @description A table, a column, a dbt unique id or a title; any unique ending will do. */
+            ref: string;
+            /** @description A day, an hour or FROM..TO. */
+            period?: string;
+            /** @description A name from /api/warehouses. */
+            warehouse?: string;
+            /** @description Use no answer from the cache. */
+            fresh?: boolean;
+            /** @description Show the graph as it was at this time. */
+            as_of?: string;
+            /** @description The other number. */
+            versus: string;
         };
         /** Gate */
         Gate: {
@@ -2094,6 +2187,22 @@ export interface components {
             /** @default  */
             id: string;
         };
+        /** NumberGap */
+        NumberGap: {
+            node: string;
+            versus: string;
+            period: components["schemas"]["Period"];
+            /** @default null */
+            value: number | null;
+            /** @default null */
+            other: number | null;
+            /** @default [] */
+            parts: components["schemas"]["GapPart"][];
+            /** @default  */
+            verdict: string;
+            /** @default [] */
+            notes: string[];
+        };
         Opening: {
             /** @description A table, a column, a dbt unique id or a title; any unique ending will do. */
             ref: string;
@@ -2389,12 +2498,14 @@ export interface components {
             differing: components["schemas"]["TableDifference"] | null;
             /** @default null */
             tiles: components["schemas"]["TileValues"] | null;
+            /** @default null */
+            gap: components["schemas"]["NumberGap"] | null;
         };
         /**
          * ProbeKind
          * @enum {unknown}
          */
-        ProbeKind: "bisect" | "differing" | "hazard" | "key" | "rows" | "tiles";
+        ProbeKind: "bisect" | "differing" | "gap" | "hazard" | "key" | "rows" | "tiles";
         ProbeQuery: {
             readonly id: number;
             user?: string;
@@ -3030,6 +3141,8 @@ export interface operations {
                  *     * `disagrees` - disagrees
                  */
                 symptom?: "too-high" | "too-low" | "empty" | "stale" | "unstable" | "disagrees";
+                /** @description Another number that this one should agree with. */
+                versus?: string;
             };
             header?: never;
             path?: never;
@@ -4395,6 +4508,47 @@ export interface operations {
                 "application/json": components["schemas"]["DifferingProbe"];
                 "application/x-www-form-urlencoded": components["schemas"]["DifferingProbe"];
                 "multipart/form-data": components["schemas"]["DifferingProbe"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProbeJob"];
+                };
+            };
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    probe_gap: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GapProbe"];
+                "application/x-www-form-urlencoded": components["schemas"]["GapProbe"];
+                "multipart/form-data": components["schemas"]["GapProbe"];
             };
         };
         responses: {

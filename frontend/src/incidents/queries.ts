@@ -14,7 +14,7 @@ export type Kept = Schemas["Kept"];
 const walkOf = ({ ref, period, symptom, asOf }: Route) => ({ ref, period, symptom, as_of: asOf });
 
 export function briefingQuery(route: Route) {
-  const query = walkOf(route);
+  const query = { ...walkOf(route), versus: route.versus };
   return queryOptions({
     queryKey: ["incidents", "briefing", query],
     queryFn: ({ signal }) => unwrap(api.GET("/api/briefing", { params: { query }, signal })),

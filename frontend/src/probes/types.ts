@@ -22,6 +22,7 @@ export type Cell = RowSample["rows"][number][number];
 /** What each kind of probe takes. */
 export interface Requests {
   bisect: Schemas["BisectProbe"];
+  gap: Schemas["GapProbe"];
   hazard: Schemas["HazardProbe"];
   rows: Schemas["RowsProbe"];
   key: Schemas["KeyProbe"];

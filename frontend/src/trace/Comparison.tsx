@@ -6,7 +6,6 @@ import { amend, RouteLink, useRoute } from "../app/navigation";
 import { toTrace } from "../app/route";
 import { Finder } from "../ui/Finder";
 import { KindIcon } from "../ui/KindIcon";
-import { ShortList } from "../ui/ShortList";
 import { count } from "../ui/words";
 import { NodeButton } from "./NodeButton";
 import type { Stepping } from "./useStepping";
@@ -16,7 +15,7 @@ interface Props {
   stepping: Stepping;
 }
 
-/** For a number that disagrees with another: which one, and how the two differ. */
+/** For a number that disagrees with another: which one, and what the two share. */
 export function Comparison({ walk, stepping }: Props) {
   const { symptom, versus, ref } = useRoute();
   if (symptom !== "disagrees" && !versus) return null;
@@ -28,9 +27,6 @@ export function Comparison({ walk, stepping }: Props) {
       {comparison ? (
         <>
           <Other node={comparison.node} walk={walk} swapped={{ ref: versus ?? "", versus: ref }} />
-          <ShortList of={comparison.differences} limit={4} className="differences">
-            {(difference) => <li key={difference}>{difference}</li>}
-          </ShortList>
           <p className="verdict">
             {count(comparison.shared.length, "hop")} shared, {comparison.only_here.length} only here,{" "}
             {comparison.only_there.length} only there.

@@ -19,6 +19,7 @@ import { Failure } from "../ui/Failure";
 import { Loading } from "../ui/Loading";
 import { Outdated } from "../ui/outdated";
 import { Tabs } from "../ui/Tabs";
+import { Versus } from "../versus/Versus";
 import { Comparison } from "./Comparison";
 import { HopList } from "./HopList";
 import { withDistinctTitles } from "./namesakes";
@@ -69,6 +70,13 @@ function Panes({ trace, start, selected, stale }: Props) {
   const stepping = useStepping(trace, start, () => setPane("details"));
   const [roomy, setRoomy] = useState(false);
   useKeys({ g: () => setRoomy(!roomy) });
+  const answer =
+    isWalk(trace) &&
+    (trace.comparison ? (
+      <Versus walk={trace} comparison={trace.comparison} />
+    ) : (
+      <Answer walk={trace} stepping={stepping} stale={stale} />
+    ));
 
   return (
     <main
@@ -81,7 +89,7 @@ function Panes({ trace, start, selected, stale }: Props) {
       {isWalk(trace) && !isPhone && (
         <>
           <Briefing onSuspect={stepping.open} />
-          <Answer walk={trace} stepping={stepping} stale={stale} />
+          {answer}
         </>
       )}
       <section className="stack" aria-label={isWalk(trace) ? "Walk" : "Blast radius"}>
@@ -90,7 +98,7 @@ function Panes({ trace, start, selected, stale }: Props) {
           <>
             {isPhone && (
               <>
-                <Answer walk={trace} stepping={stepping} stale={stale} />
+                {answer}
                 <Briefing onSuspect={stepping.open} />
               </>
             )}

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from graph.compose.columns import conjuncts
 from graph.compose.definitions.clauses import PLACE, Clause, Definition, Kind, references, scope_of
 from graph.compose.definitions.rendering import Placed, Unrenderable, render
 from graph.compose.definitions.spelling import canonical
 from graph.compose.steps import NODE, StoredColumns
 from graph.compose.time_units import TRUNCATIONS, unit_of
-from graph.core.results import DifferenceKind
+from graph.core.results import GapKind
 
 _Route = tuple[tuple[str, int | None], ...]
 """From a tree's root to one of its nodes."""
@@ -19,7 +20,7 @@ _Route = tuple[tuple[str, int | None], ...]
 
 @dataclass(eq=False)
 class Difference:
-    kind: DifferenceKind
+    kind: GapKind
     here: list[Clause] = field(default_factory=list)
     there: list[Clause] = field(default_factory=list)
     values: tuple[exp.Expr | None, exp.Expr | None] = (None, None)
@@ -52,18 +53,18 @@ class Differences:
         self._common += [(each, [each.path]) for each in windows.values()]
         found = self._of_clauses(*([e for e in side if e.kind is not Kind.WINDOW] for side in only))
         for route, one, other in _parting(here.measure, there.measure, ()):
-            is_total = _call(one) != _call(other) and bool(_call(one) or _call(other))
-            kind = DifferenceKind.AGGREGATION if is_total else DifferenceKind.FORMULA
+            is_total = [*map(_call, one.find_all(exp.AggFunc))] != [*map(_call, other.find_all(exp.AggFunc))]
+            kind = GapKind.AGGREGATION if is_total else GapKind.FORMULA
             found.append(Difference(kind, values=(one, other), route=route))
         self._dated = dated
         if dated and here.date and there.date and _day(here.date) != _day(there.date):
-            found.append(Difference(DifferenceKind.DATE, values=(here.date, there.date)))
+            found.append(Difference(GapKind.DATE, values=(here.date, there.date)))
         if not same_days:
-            found.append(Difference(DifferenceKind.WINDOW, values=(here.date, there.date)))
+            found.append(Difference(GapKind.WINDOW, values=(here.date, there.date)))
         self.found = sorted(found, key=_order)
 
     def takes_their_date(self, done: Collection[Difference]) -> bool:
-        kind = DifferenceKind.DATE if self._dated else DifferenceKind.WINDOW
+        kind = GapKind.DATE if self._dated else GapKind.WINDOW
         return any(each.kind is kind for each in done) or len(done) == len(self.found) > 0
 
     def mixed(self, done: Collection[Difference]) -> tuple[exp.Select, exp.Expr, exp.Expr | None]:
@@ -72,13 +73,16 @@ class Differences:
         placed = [(each, [each.path]) for each in self.there.clauses] if is_whole else self._placed(done)
         holder = exp.Paren(this=self.here.measure.copy())
         for each in done:
-            if each.kind in (DifferenceKind.FORMULA, DifferenceKind.AGGREGATION) and each.values[1]:
+            if each.kind in (GapKind.FORMULA, GapKind.AGGREGATION) and each.values[1]:
                 _at(holder.this, each.route).replace(each.values[1].copy())
         date = (self.there if self.takes_their_date(done) else self.here).date
         values = [holder.this.pop(), *filter(None, [date])]
+        rows, (measure, *dates) = render(placed, values)
         if done and not is_whole:
             self._check_columns([each for each, _ in placed], values)
-        rows, (measure, *dates) = render(placed, values)
+            if _products(rows) > min(_products(self.mixed(each)[0]) for each in ([], self.found)):
+                # Neither definition pairs every row with every other, and a warehouse might never finish.
+                raise Unrenderable
         return rows, measure, next(iter(dates), None)
 
     def stages(self) -> Iterator[list[Difference]]:
@@ -124,7 +128,7 @@ class Differences:
         return clause.id, path, frozenset(map(canonical, clause.terms))
 
     def _of_clauses(self, ours: list[Clause], theirs: list[Clause]) -> list[Difference]:
-        by_subject: dict[str, Difference] = defaultdict(lambda: Difference(DifferenceKind.TABLE))
+        by_subject: dict[str, Difference] = defaultdict(lambda: Difference(GapKind.TABLE))
         filters: tuple[list[Clause], list[Clause]] = ([], [])
         for place, (side, clauses) in enumerate(((self.here, ours), (self.there, theirs))):
             for clause in clauses:
@@ -133,14 +137,14 @@ class Differences:
                 else:
                     filters[place].append(clause)
         found = []
-        read = Difference(DifferenceKind.TABLE)
+        read = Difference(GapKind.TABLE)
         for subject, each in by_subject.items():
             if subject.startswith(Kind.GROUP):
-                each.kind = DifferenceKind.GROUPING
+                each.kind = GapKind.GROUPING
             elif subject.startswith(Kind.UNION):
-                each.kind = DifferenceKind.UNION
+                each.kind = GapKind.UNION
             elif any(map(is_link, (*each.here, *each.there))):
-                each.kind = DifferenceKind.JOIN
+                each.kind = GapKind.JOIN
             else:
                 read.here += each.here
                 read.there += each.there
@@ -149,7 +153,7 @@ class Differences:
         return [*([read] if read.here or read.there else []), *found, *_paired(*filters)]
 
     def _subject(self, side: Definition, clause: Clause) -> str:
-        """The id of the table, grouping or union whose difference the clause is part of; none for a filter."""
+        """The table, grouping or union whose difference the clause is part of; none for a filter."""
         if alone := next((each for each in clause.joined if self._shared.isdisjoint(each.tables)), None):
             return alone.tables[0]
         for id in (*clause.path, clause.id):
@@ -184,16 +188,25 @@ def is_link(clause: Clause) -> bool:
     """Whether it says how tables are joined."""
     if clause.kind is not Kind.CONDITION:
         return clause.kind is Kind.OUTER
-    test = clause.terms[0]
+    return _links(clause.terms[0])
+
+
+def _links(test: exp.Expr) -> bool:
     if not isinstance(test, exp.Binary) or isinstance(test, exp.Or) or test.find(exp.Query, exp.Window):
         return False
     one, other = ({c.table for c in side.find_all(exp.Column)} for side in (test.this, test.expression))
     return bool(one and other) and one.isdisjoint(other)
 
 
+def _products(rows: exp.Select) -> int:
+    """The joins that hold no two tables' columns equal."""
+    tests = (conjuncts(join.args.get("on")) for join in rows.find_all(exp.Join))
+    return sum(not any(isinstance(e, exp.EQ | exp.NullSafeEQ) and _links(e) for e in on) for on in tests)
+
+
 def _paired(ours: list[Clause], theirs: list[Clause]) -> Iterator[Difference]:
     """Filters on the same columns are one difference."""
-    by_columns: dict[frozenset[str], Difference] = defaultdict(lambda: Difference(DifferenceKind.FILTER))
+    by_columns: dict[frozenset[str], Difference] = defaultdict(lambda: Difference(GapKind.FILTER))
     for clause in (*ours, *theirs):
         columns = frozenset(map(canonical, clause.terms[0].find_all(exp.Column)))
         (by_columns[columns].here if clause in ours else by_columns[columns].there).append(clause)
@@ -202,9 +215,9 @@ def _paired(ours: list[Clause], theirs: list[Clause]) -> Iterator[Difference]:
 
 def _order(each: Difference) -> int:
     """What the first alone has goes before what is added, but a join stays while anything may read it."""
-    if each.kind is DifferenceKind.FILTER:
+    if each.kind is GapKind.FILTER:
         return 0 if each.here else 4
-    if each.kind is DifferenceKind.JOIN:
+    if each.kind is GapKind.JOIN:
         return 2 if each.there else 1
     return 3
 
@@ -220,14 +233,19 @@ def _parting(one: exp.Expr, other: exp.Expr, route: _Route) -> list[tuple[_Route
             for mine, yours in zip(ours, theirs, strict=True)
             for each in _parting(mine, yours, (*route, (mine.arg_key or "", mine.index)))
         ]
-        if found and all(_is_whole(mine) or _is_whole(yours) for _, mine, yours in found):
+        if found and all(_can_swap(mine, yours) for _, mine, yours in found):
             return found
     return [(route, one, other)]
 
 
-def _outline(node: exp.Expr) -> Hashable:
+def _outline(node: exp.Expr) -> object:
     words = {(name, value) for name, value in node.args.items() if isinstance(value, str)}
     return type(node), frozenset(words), tuple((each.arg_key, each.index) for each in node.iter_expressions())
+
+
+def _can_swap(one: exp.Expr, other: exp.Expr) -> bool:
+    are_alike = bool(one.find(exp.AggFunc)) == bool(other.find(exp.AggFunc))
+    return are_alike and (_is_whole(one) or _is_whole(other))
 
 
 def _is_whole(node: exp.Expr) -> bool:

@@ -373,7 +373,7 @@ class _Select:
 
 
 def _nullable(getter: Getter, scope: str) -> Getter:
-    """A value such as `coalesce(x, 0)` must be made before the join, which gives null for a row with no match."""
+    """A value such as `coalesce(x, 0)` is made before the join, which nulls it where there is no match."""
 
     def column(name: exp.Identifier) -> exp.Expr:
         value = getter(name)

@@ -11,7 +11,7 @@ _SYMMETRIC = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ)
 _MIRRORED: dict[type, str] = {exp.GT: "lt", exp.GTE: "lte"}
 # These record a dialect or a spelling.
 _IGNORED = frozenset({"quoted", "typed", "safe", "big_int", "nested", "is_nvl", "is_null"})
-_BINDING = (
+_BINDING: tuple[type | tuple[type, ...], ...] = (
     exp.Or, exp.And, exp.Not, exp.Predicate, (exp.Add, exp.Sub), (exp.Mul, exp.Div), exp.Neg,
 )  # fmt: skip
 _OPERATORS = (exp.Binary, exp.Unary, exp.In, exp.Between, exp.AtTimeZone, exp.Bracket, exp.Interval)

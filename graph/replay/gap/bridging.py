@@ -14,7 +14,7 @@ from graph.compose.definitions.rendering import Unrenderable
 from graph.compose.number import Adds
 from graph.compose.rewrites import may_vary, picks_among_ties
 from graph.compose.steps import Composition
-from graph.core.results import DifferenceKind, Excerpt
+from graph.core.results import Excerpt, GapKind
 from graph.core.words import counted
 from graph.lookup.paths import upstream
 from graph.probes.asking import Asker
@@ -24,7 +24,7 @@ from graph.replay.amounts import amount
 from graph.replay.diagnosis import as_it_is_now, replayer_for
 from graph.replay.gap.branches import Branch, Branches, branches_of
 from graph.replay.gap.comparing import labels_for, notes_on, other_number
-from graph.replay.gap.results import Gap, GapPart
+from graph.replay.gap.results import GapPart, NumberGap
 from graph.replay.gap.wording import described
 from graph.replay.replayer import Measured, Replayer
 from graph.replay.search import jumps
@@ -37,13 +37,15 @@ MOST_STAGES = 24
 _MOST_ROUNDS = 8
 
 
-def bridge(ref: str, versus: str, asker: Asker, period: str | None = None, as_of: str | None = None) -> Gap:
+def bridge(
+    ref: str, versus: str, asker: Asker, period: str | None = None, as_of: str | None = None
+) -> NumberGap:
     """Raises as `walk` does for a bad reference or period. What the warehouse refuses is unexplained."""
     then = trace(ref, period, as_of, upstream)
     earlier = other_number(then, versus)
     here, there = as_it_is_now(then), as_it_is_now(earlier)
     labels = labels_for(here, there)
-    gap = Gap(node=here.target.spec.ref, versus=there.target.spec.ref, period=then.period)
+    gap = NumberGap(node=here.target.spec.ref, versus=there.target.spec.ref, period=then.period)
     gap.notes += earlier.caveats
     masking = Masking(here.graph)
     replayers, failures = [], []
@@ -57,14 +59,14 @@ def bridge(ref: str, versus: str, asker: Asker, period: str | None = None, as_of
             failures.append(f"The value of {label} is not known. {why}")
     if failures:
         gap.verdict = " ".join(failures)
-        gap.parts = [GapPart(gap.node, gap.verdict, None, DifferenceKind.UNEXPLAINED)]
+        gap.parts = [GapPart(gap.node, gap.verdict, None, GapKind.UNEXPLAINED)]
     else:
         _Bridge(gap, *replayers, labels=labels).build()
     return gap
 
 
 class _Bridge:
-    def __init__(self, gap: Gap, one: Replayer, other: Replayer, *, labels: tuple[str, str]) -> None:
+    def __init__(self, gap: NumberGap, one: Replayer, other: Replayer, *, labels: tuple[str, str]) -> None:
         self._gap, self._one, self._other, self._labels = gap, one, other, labels
         self._why_unplaced = "The rows may have changed while they were read."
 
@@ -73,22 +75,23 @@ class _Bridge:
         try:
             branches = self._recomputable()
             gap.notes += notes_on(branches, self._labels)
-            ours, theirs = (list(self._mismatches(branches[n], sign)) for n, sign in ((0, 1), (1, -1)))
+            ours, theirs = (
+                list(self._mismatches(branches.here, 1)),
+                list(self._mismatches(branches.there, -1)),
+            )
             gap.parts = [*ours, *self._differences(branches), *theirs[::-1]]
         except NoRelation as why:
             self._why_unplaced = f"Their SQL could not be compared. {why}"
         if gap.value is None or gap.other is None:
             gap.verdict = f"There is no value for {self._labels[gap.value is not None]} in the period."
-            gap.parts.append(GapPart(gap.node, gap.verdict, None, DifferenceKind.UNEXPLAINED))
+            gap.parts.append(GapPart(gap.node, gap.verdict, None, GapKind.UNEXPLAINED))
             return
         placed = sum(each.effect or 0 for each in gap.parts)
         if not self._one.same(gap.value, gap.other + placed) and not self._one.same(
             gap.value - gap.other, placed
         ):
             message = f"This part could not be placed. {self._why_unplaced}"
-            gap.parts.append(
-                GapPart(gap.node, message, gap.value - gap.other - placed, DifferenceKind.UNEXPLAINED)
-            )
+            gap.parts.append(GapPart(gap.node, message, gap.value - gap.other - placed, GapKind.UNEXPLAINED))
         gap.verdict = self._verdict(gap.value, gap.other)
 
     def _verdict(self, value: float, other: float) -> str:
@@ -97,7 +100,7 @@ class _Bridge:
             rest = f", though {counted(len(moving), 'difference')} cancel out" if moving else ""
             return f"The two agree in this period{rest}."
         largest = max(moving, key=lambda each: abs(each.effect or 0))
-        if largest.kind is DifferenceKind.UNEXPLAINED:
+        if largest.kind is GapKind.UNEXPLAINED:
             return f"They differ by {amount(abs(value - other))}, and the largest part could not be placed."
         share = "All of it" if len(moving) == 1 else f"The largest part, {amount(largest.effect or 0, '+')}"
         return f"They differ by {amount(abs(value - other))}. {share}: {largest.difference}"
@@ -106,7 +109,7 @@ class _Bridge:
         """A table whose SQL the warehouse refuses, say for want of its input, is read as stored."""
         for _ in range(_MOST_ROUNDS):
             branches = branches_of(self._one, self._other)
-            if not any([self._stop_at_failure(each) for each in branches[:2]]):
+            if not any(map(self._stop_at_failure, branches[:2])):
                 return branches
         raise NoRelation("Too many of their tables could not be recomputed.")
 
@@ -140,7 +143,7 @@ class _Bridge:
                 message += " It picks among rows, so it may only have broken a tie another way."
             shown = [Excerpt(spec.ref, spec.title, [], "")]
             sides = (shown, []) if sign > 0 else ([], shown)
-            yield GapPart(spec.ref, message, sign * effect, DifferenceKind.STORED, *sides, queries[key])
+            yield GapPart(spec.ref, message, sign * effect, GapKind.STORED, *sides, queries[key])
 
     def _differences(self, branches: Branches) -> Iterator[GapPart]:
         stages = list(branches.differences.stages())
@@ -153,8 +156,8 @@ class _Bridge:
             return
         mixes: list[list[Difference]] = list(accumulate(stages, initial=[]))
         figures = ends if len(stages) == 1 else self._measured(branches, mixes)
-        for own, end in zip((figures[0], figures[-1]), ends, strict=True):
-            if own.error or not self._one.same(own.value, end.value):
+        for own, real in zip((figures[0], figures[-1]), ends, strict=True):
+            if own.error or not self._one.same(own.value, real.value):
                 # The inlined SQL is not the tile's after all, so nothing between the two can be trusted.
                 figures = [ends[0], *(Measured(error="untried") for _ in stages[1:]), ends[1]]
         values = [_figure(self._one if n < len(stages) else self._other, e) for n, e in enumerate(figures)]
@@ -193,8 +196,9 @@ class _Bridge:
 
 def _select(composition: Composition, branches: Branches, done: list[Difference], place: int) -> exp.Select:
     rows, measure, date = branches.differences.mixed(done)
-    column = branches[branches.differences.takes_their_date(done)].reading.column
-    window = branches[any(each.kind is DifferenceKind.WINDOW for each in done)].reading.window
+    sides = branches[:2]
+    column = sides[branches.differences.takes_their_date(done)].reading.column
+    window = sides[any(each.kind is GapKind.WINDOW for each in done)].reading.window
     if column and date is not None:
         rows.where(
             window.holds(column, exp.paren(date) if isinstance(date, exp.Binary) else date), copy=False

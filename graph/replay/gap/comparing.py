@@ -5,7 +5,8 @@ from threading import Event
 
 from msgspec.structs import replace
 
-from graph.core.results import BranchHop, Comparison
+from graph.compose.steps import NODE
+from graph.core.results import BranchHop, Comparison, GapKind
 from graph.core.words import counted, listed
 from graph.lookup.graph_view import Target
 from graph.lookup.paths import upstream
@@ -76,13 +77,16 @@ def compare(here: WalkContext, there: WalkContext) -> Comparison:
 
 def notes_on(branches: Branches, labels: tuple[str, str]) -> Iterator[str]:
     """What the comparison leaves out."""
-    both = set(branches.here.tables) & set(branches.there.tables)
+    tables = (each for each in branches.differences.found if each.kind is GapKind.TABLE)
+    unshared = {
+        term.meta_get(NODE) for e in tables for clause in (*e.here, *e.there) for term in clause.terms
+    }
     splits = [listed(each.reading.number.labels) for each in branches[:2]]
     is_split_alike = len({len(each.reading.number.labels) for each in branches[:2]}) == 1
     for branch, label, split in zip(branches[:2], labels, splits, strict=True):
         replayer, pipeline = branch.replayer, branch.replayer.pipeline
         for key in dict.fromkeys(branch.tables):
-            if key not in both and (why := pipeline.stopped.get(key)):
+            if key in unshared and (why := pipeline.stopped.get(key)):
                 yield f"What lies behind {pipeline.title(key)} is not compared: {why}."
         spec = replayer.versions.spec(pipeline.start)
         measures = measures_in(replayer.versions.graph(None), spec) if is_tile(spec) else []
@@ -101,7 +105,8 @@ def _sameness(branches: Branches) -> str:
     }
     if not stored:
         return "The two definitions are the same, and they read the same rows."
-    return f"The two definitions are the same. If the numbers differ, look at the rows stored in {listed(stored)}."
+    advice = f"If the numbers differ, look at the rows stored in {listed(stored)}."
+    return f"The two definitions are the same. {advice}"
 
 
 def _hops(branch: Branch) -> Iterator[BranchHop]:
@@ -114,9 +119,18 @@ def _hops(branch: Branch) -> Iterator[BranchHop]:
             continue
         keys += [each for each in pipeline.flows.predecessors(key) if each not in keys]
         if statement := full_refresh_statement(graph, spec):
-            text = graph.statements([statement.id])[statement.id].sql.text
+            sql = graph.statements([statement.id])[statement.id].sql
             line = 1 if statement.rendered or is_tile(spec) else statement.line
-            yield BranchHop(spec.ref, spec.title, spec.kind, text, statement.file, line, statement.rendered)
+            yield BranchHop(
+                spec.ref,
+                spec.title,
+                spec.kind,
+                sql.text,
+                sql.dialect,
+                statement.file,
+                line,
+                statement.rendered,
+            )
 
 
 def _unconnected(traced: WalkContext) -> Replayer:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from graph.core.periods import Period
-from graph.core.results import DifferenceKind, Excerpt
+from graph.core.results import Excerpt, GapKind
 
 
 class GapPart(Struct):
@@ -13,13 +13,13 @@ class GapPart(Struct):
     """A sentence; several, for differences that cannot be tried apart."""
     effect: float | None
     """Its part of `value` less `other`. None only where one of those is not known."""
-    kind: DifferenceKind
+    kind: GapKind
     here: list[Excerpt] = []
     there: list[Excerpt] = []
     queries: list[str] = []
 
 
-class Gap(Struct, kw_only=True):
+class NumberGap(Struct, kw_only=True):
     node: str
     versus: str
     period: Period

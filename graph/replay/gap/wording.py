@@ -9,7 +9,7 @@ from graph.compose.definitions.differences import Difference, is_link
 from graph.compose.definitions.spelling import readable
 from graph.compose.steps import NODE
 from graph.core.names import split_name
-from graph.core.results import DefinitionDifference, DifferenceKind, Excerpt
+from graph.core.results import DefinitionDifference, Excerpt, GapKind
 from graph.core.words import listed
 from graph.lookup.statements import full_refresh_statement
 from graph.project.specs import NodeSpec
@@ -51,7 +51,7 @@ def described(difference: Difference, branches: Branches, labels: tuple[str, str
 
 
 class _Side:
-    def __init__(self, branch: Branch, kind: DifferenceKind, clauses: list[Clause], value: exp.Expr | None):
+    def __init__(self, branch: Branch, kind: GapKind, clauses: list[Clause], value: exp.Expr | None):
         self._branch, self._kind, self._clauses, self._value = branch, kind, clauses, value
         self._versions, self._start = branch.replayer.versions, branch.replayer.pipeline.start
         self._titles = {
@@ -61,32 +61,31 @@ class _Side:
     def phrase(self) -> str:
         """What this side does; empty where it does nothing of the kind."""
         kind, value = self._kind, self._value
-        if kind is DifferenceKind.WINDOW:
+        if kind is GapKind.WINDOW:
             covers = self._branch.reading.window.covers
             if not covers:
                 return "covers all time"
             first, last = first_day(covers), last_day(covers)
             return f"covers {covers.label}" if first == last else f"covers {first} to {last}"
         if value is not None:
-            verb = {DifferenceKind.DATE: "dates its rows by", DifferenceKind.AGGREGATION: "takes"}.get(
-                kind, "uses"
-            )
+            verb = {GapKind.DATE: "dates its rows by", GapKind.AGGREGATION: "takes"}.get(kind, "uses")
             others = references(value) & self._titles.keys() - {next(iter(self._titles), "")}
             return f"{verb} {self._sql(value, qualified=bool(others))}"
         if not self._clauses:
             return ""
-        if kind is DifferenceKind.FILTER:
+        if kind is GapKind.FILTER:
             return f"filters on {self._all(each.terms[0] for each in self._clauses)}"
-        if kind is DifferenceKind.GROUPING:
+        if kind is GapKind.GROUPING:
             keys = [self._sql(key) for each in self._clauses for key in each.terms]
             return f"first groups its rows by {listed(keys, most=6)}" if keys else "first totals its rows"
         tables = [self._versions.spec(e.terms[0].meta[NODE]) for e in self._clauses if e.kind is Kind.TABLE]
-        if kind is DifferenceKind.UNION:
+        if kind is GapKind.UNION:
             inside = [
                 e for e in self._branch.definition.tables if any(id.startswith(Kind.UNION) for id in e.path)
             ]
-            return f"reads a union of {listed(self._titles[each.id] for each in inside or self._branch.definition.tables)}"
-        if kind is DifferenceKind.TABLE:
+            names = listed(self._titles[each.id] for each in inside)
+            return f"reads a union of {names}" if names else "reads no union"
+        if kind is GapKind.TABLE:
             names = listed(".".join(split_name(each.key)[-2:]) for each in tables)
             return f"reads {names}" if tables else "reads its tables in another way"
         links = self._links()
@@ -135,7 +134,7 @@ class _Side:
         if self._value is not None:
             inner = self._value.expressions[0] if scope_of(self._value) else self._value
             yield place_of(inner) or Place(self._start), self._sql(self._value)
-        is_join = self._kind is DifferenceKind.JOIN
+        is_join = self._kind is GapKind.JOIN
         for each in (*self._links(), *self._inner_filters()) if is_join else self._clauses:
             if each.kind is Kind.TABLE:
                 yield each.place, self._titles[each.id]

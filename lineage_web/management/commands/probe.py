@@ -16,12 +16,15 @@ from graph.probes.asking import Asker
 from graph.probes.connections import asker_for, configured
 from graph.probes.drivers import BadWarehouse, Cancelled
 from graph.replay.amounts import parse_amount
+from graph.replay.gap.bridging import bridge
+from graph.replay.gap.results import NumberGap
 from ingest.common.progress import silent
 from lineage_web.demo.building import connect_demo
 from lineage_web.jobs.replays import replay_and_keep
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_question
 from lineage_web.management.diagnosis import show_diagnosis
 from lineage_web.management.fate import RowAnswers, about_rows, add_row_arguments, show_rows
+from lineage_web.management.gap import show_gap
 from lineage_web.management.terminal import printable, progress_bar
 
 
@@ -53,6 +56,9 @@ class Command(WalkbackCommand):
             type=_expected,
             help="the figure to compare with (default: the usual one)",
         )
+        parser.add_argument(
+            "--versus", metavar="REF", help="another number: account for the gap between the two"
+        )
 
     def run(self, **options: Any) -> None:
         if not options["period"]:
@@ -69,6 +75,7 @@ class Command(WalkbackCommand):
         if rows != RowAnswers() and not self.as_json:
             show_rows(rows)
             return
+        gap = self._gap(options)
         symptom = Symptom(options["symptom"]) if options["symptom"] else None
         try:
             with _interruptible(asker):
@@ -79,10 +86,24 @@ class Command(WalkbackCommand):
             self._refuse("Cancelled. Nothing was kept.", status=130)
         if asker.unreachable and all(each.error for each in asker.asked):
             raise BadUsage(asker.unreachable)
+        result.gap = gap
         if self.as_json:
             self.print_json(msgspec.structs.asdict(result) | msgspec.to_builtins(rows))
         else:
+            if gap:
+                show_gap(gap)
             show_diagnosis(result, why_not_kept)
+
+    def _gap(self, options: dict[str, Any]) -> NumberGap | None:
+        """With its own asker, since a replay is kept with its queries."""
+        if not options["versus"]:
+            return None
+        asker = asker_for(options["warehouse"], _shell_user(), fresh=True)
+        try:
+            with _interruptible(asker):
+                return bridge(options["ref"], options["versus"], asker, options["period"], options["as_of"])
+        except Cancelled:
+            self._refuse("Cancelled.", status=130)
 
     def _about_rows(self, options: dict[str, Any]) -> RowAnswers:
         """With its own asker, since a replay is kept with its queries, and these hold the typed key."""

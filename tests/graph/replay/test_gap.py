@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from graph.core.results import DifferenceKind as Kind
+from graph.core.results import GapKind as Kind
 from graph.incidents.queries import briefing
 from graph.questions.walk import walk
 from graph.replay.gap.bridging import bridge
@@ -211,6 +211,19 @@ def test_what_cannot_be_followed_is_said_and_never_called_the_same(pair):
     pair.run("drop table shop.wide")
     gap = bridge(ONE, OTHER, pair.warehouse.asker(), DAY)
     assert (gap.value, gap.other, gap.parts[0].effect) == (pair.total(), None, None)
+
+
+def test_no_step_between_the_two_is_a_cross_join(pair):
+    pair.tiles(
+        One=TOTAL.format("where tax > 9"),
+        Other="select day, sum(amount) from shop.raw_shops s left join [orders] o on o.shop_id = s.shop_id and region = 'east' group by 1",
+    )
+    for gap in (pair.gap(), pair.gap(OTHER, ONE)):
+        assert sorted(abs(each.effect) for each in gap.parts) == [
+            pair.total(rest="where tax <= 9"),
+            pair.total(rest="where shop_id > 'shop1'"),
+        ]
+        assert not any("CROSS" in sql for each in gap.parts for sql in each.queries)
 
 
 def test_a_tagged_number_is_compared_but_not_read(pair):
