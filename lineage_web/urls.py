@@ -66,6 +66,8 @@ API_ROUTES: dict[str, Callable[..., HttpResponseBase]] = {
     "probes/gap": probes.gap_view,
     "probes/hazard": probes.hazard_view,
     "probes/rows": probes.rows_view,
+    "probes/steps": probes.steps_view,
+    "probes/step_rows": probes.step_rows_view,
     "probes/key": probes.key_view,
     "probes/differing": probes.differing_view,
     "probes/tiles": probes.tiles_view,

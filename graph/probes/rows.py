@@ -132,7 +132,7 @@ def _carriers(traced: WalkContext, key: str, column: str) -> dict[str, list[str]
     return found
 
 
-def _exact(cell: Cell) -> Cell:
+def exact(cell: Cell) -> Cell:
     """The value as JSON can carry it. A browser would round a long id, and follow another row's."""
     return str(cell) if isinstance(cell, int) and abs(cell) >= 2**53 else cell
 
@@ -167,6 +167,6 @@ class _Reader:
             cell = exp.alias_(exp.null(), name) if name in masked else self.relations.column(spec, name)
             query.select(cell, copy=False)
         answer = self._asker.ask(query.where(test).limit(limit + 1), spec.ref, purpose, limit)
-        found.rows, found.truncated = [list(map(_exact, row)) for row in answer.rows], answer.truncated
+        found.rows, found.truncated = [list(map(exact, row)) for row in answer.rows], answer.truncated
         found.sql, found.error = answer.sql, answer.error
         return found

@@ -29,6 +29,7 @@ from graph.replay.fate.results import KeyTrail, TableDifference
 from graph.replay.gap.results import NumberGap
 from graph.replay.kept import ReplayQuery
 from graph.replay.results import Diagnosis
+from graph.replay.stepping.results import ModelSteps, StepRows
 from lineage_web.api.access import HasRight, rights_of
 from lineage_web.api.errors import Refusal
 from lineage_web.api.questions import MomentQuery, PeriodQuery, question
@@ -47,6 +48,8 @@ class ProbeKind(StrEnum):
     BISECT = "bisect"
     HAZARD = "hazard"
     ROWS = "rows"
+    STEPS = "steps"
+    STEP_ROWS = "step_rows"
     KEY = "key"
     DIFFERING = "differing"
     TILES = "tiles"
@@ -80,6 +83,8 @@ class ProbeJob(msgspec.Struct):
     bisect: Diagnosis | None = None
     hazard: HazardCheck | None = None
     rows: RowSample | None = None
+    steps: ModelSteps | None = None
+    step_rows: RowSample | None = None
     key: KeyTrail | None = None
     differing: TableDifference | None = None
     tiles: TileValues | None = None
@@ -147,6 +152,22 @@ class RowsProbe(WalkProbe):
 
 class DifferingProbe(WalkProbe):
     node = serializers.CharField(help_text="A stored model on the walk from `ref`.")
+
+
+class ModelProbe(WalkProbe):
+    node = serializers.CharField(help_text="A hop of the walk from `ref`.")
+    statement = serializers.CharField(required=False, help_text="Which of its statements, if it has several.")
+
+
+class StepsProbe(ModelProbe):
+    is_cause = serializers.BooleanField(
+        required=False, help_text="Step through the model in which this hop's fault parts the rows."
+    )
+
+
+class StepRowsProbe(ModelProbe):
+    step = serializers.IntegerField(min_value=0, help_text="A step's `id`.")
+    which = serializers.ChoiceField(list(StepRows))
 
 
 class KeyProbe(WalkProbe):
@@ -258,4 +279,6 @@ gap_view = _starter(ProbeKind.GAP, GapProbe, "Account for the gap between two nu
 rows_view = _starter(ProbeKind.ROWS, RowsProbe, "A sample of one hop's rows")
 key_view = _starter(ProbeKind.KEY, KeyProbe, "One key's fate, and its rows at every hop that carries it")
 differing_view = _starter(ProbeKind.DIFFERING, DifferingProbe, "The keys that a table has wrong")
+steps_view = _starter(ProbeKind.STEPS, StepsProbe, "Step through a model: the rows in and out of each line")
+step_rows_view = _starter(ProbeKind.STEP_ROWS, StepRowsProbe, "The rows that a step dropped or repeated")
 tiles_view = _starter(ProbeKind.TILES, TilesProbe, "The values of a dashboard's tiles")

@@ -24,6 +24,7 @@ from graph.questions.links import follow_link
 from graph.replay.fate.differing import differing_keys
 from graph.replay.fate.following import follow_key
 from graph.replay.gap.bridging import bridge
+from graph.replay.stepping.stepper import step_rows, step_through
 from graph.replay.tiles import tile_values
 from lineage_web.jobs.replays import replay_and_keep
 from lineage_web.jobs.runner import Fields, JobRunner
@@ -51,6 +52,8 @@ PROBES: Mapping[str, Callable[..., msgspec.Struct]] = {
     "gap": bridge,
     "hazard": confirm,
     "rows": sample,
+    "steps": step_through,
+    "step_rows": step_rows,
     "key": follow_key,
     "differing": differing_keys,
     "tiles": tile_values,

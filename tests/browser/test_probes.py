@@ -48,6 +48,25 @@ def test_a_wrong_number_is_clicked_replayed_and_followed_to_one_repeated_order(p
     expect_selected(page, "fct_orders")
 
 
+def test_five_clicks_go_from_a_wrong_tile_to_the_guilty_line_and_its_rows(page, demo):
+    page.goto(demo)
+    region(page, "Revenue").get_by_role("link", name=re.compile("^Net revenue")).click()
+    replay(page)
+    button(causes(page).first, "Step into dim_stores").click()
+
+    expect_selected(page, "fct_orders")
+    expect(page.locator(".parting-line").first).to_contain_text("join core.dim_stores")
+    expect(page.locator(".parting-line").first).to_be_in_viewport()
+    note = page.get_by_role("note").filter(has_text="It adds")
+    before, after = map(int, re.search(r"rows (\d+) → (\d+)", note.inner_text()).groups())
+    button(note, f"{after - before} repeated").click()
+
+    rows = page.get_by_role("table", name="Rows of fct_orders").locator("tbody tr")
+    expect(rows).to_have_count(50)
+    one, other = (rows.nth(n).locator("td").all_inner_texts() for n in (0, 1))
+    assert one[0] == other[0] and one != other
+
+
 def test_a_replay_belongs_to_its_period_and_comes_with_a_copied_link(page, demo):
     open_incident(page, demo, "late rows")
     page.get_by_label("Expected figure").fill("1,400")

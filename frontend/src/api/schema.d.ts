@@ -683,6 +683,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/probes/step_rows": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** The rows that a step dropped or repeated */
+        post: operations["probe_step_rows"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/probes/steps": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Step through a model: the rows in and out of each line */
+        post: operations["probe_steps"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/probes/tiles": {
         parameters: {
             query?: never;
@@ -2092,6 +2126,51 @@ export interface components {
             shares: components["schemas"]["Share"][];
             departs: boolean;
         };
+        /** ModelStep */
+        ModelStep: {
+            id: number;
+            kind: components["schemas"]["StepKind"];
+            scope: string;
+            sql: string;
+            line: number;
+            last_line: number;
+            file_line: number | null;
+            /** @default  */
+            reads: string;
+            /** @default null */
+            going_in: components["schemas"]["StepCount"] | null;
+            /** @default null */
+            coming_out: components["schemas"]["StepCount"] | null;
+            /** @default [] */
+            changes: components["schemas"]["StepChange"][];
+            /** @default false */
+            parts: boolean;
+            /** @default  */
+            finding: string;
+            /** @default  */
+            why_not: string;
+        };
+        /** ModelSteps */
+        ModelSteps: {
+            node: string;
+            title: string;
+            period: components["schemas"]["Period"];
+            verdict: string;
+            /** @default  */
+            statement: string;
+            /** @default  */
+            file: string;
+            /** @default  */
+            column: string;
+            /** @default [] */
+            steps: components["schemas"]["ModelStep"][];
+            /** @default null */
+            parting: number | null;
+            /** @default [] */
+            caveats: string[];
+            /** @default [] */
+            queries: string[];
+        };
         /** Names */
         Names: {
             unmatched: components["schemas"]["UnmatchedName"][];
@@ -2493,6 +2572,10 @@ export interface components {
             /** @default null */
             rows: components["schemas"]["RowSample"] | null;
             /** @default null */
+            steps: components["schemas"]["ModelSteps"] | null;
+            /** @default null */
+            step_rows: components["schemas"]["RowSample"] | null;
+            /** @default null */
             key: components["schemas"]["KeyTrail"] | null;
             /** @default null */
             differing: components["schemas"]["TableDifference"] | null;
@@ -2505,7 +2588,7 @@ export interface components {
          * ProbeKind
          * @enum {unknown}
          */
-        ProbeKind: "bisect" | "differing" | "gap" | "hazard" | "key" | "rows" | "tiles";
+        ProbeKind: "bisect" | "differing" | "gap" | "hazard" | "key" | "rows" | "step_rows" | "steps" | "tiles";
         ProbeQuery: {
             readonly id: number;
             user?: string;
@@ -2793,6 +2876,72 @@ export interface components {
          * @enum {unknown}
          */
         Statistic: "distinct-keys" | "null-share" | "rows" | "sum";
+        /** StepChange */
+        StepChange: {
+            which: components["schemas"]["StepRows"];
+            rows: number;
+            /** @default false */
+            of_any_date: boolean;
+            /** @default true */
+            can_list: boolean;
+        };
+        /** StepCount */
+        StepCount: {
+            rows: number;
+            usual_rows: number | null;
+            sum: number | null;
+            usual_sum: number | null;
+            summed: string;
+            dated_by: string;
+            through_join: boolean;
+        };
+        /**
+         * StepKind
+         * @enum {unknown}
+         */
+        StepKind: "combine" | "distinct" | "filter" | "group" | "join" | "limit" | "read" | "select" | "stored";
+        /**
+         * StepRows
+         * @enum {unknown}
+         */
+        StepRows: "dropped" | "repeated" | "unmatched";
+        StepRowsProbe: {
+            /** @description A table, a column, a dbt unique id or a title; any unique ending will do. */
+            ref: string;
+            /** @description A day, an hour or FROM..TO. */
+            period?: string;
+            /** @description A name from /api/warehouses. */
+            warehouse?: string;
+            /** @description Use no answer from the cache. */
+            fresh?: boolean;
+            /** @description Show the graph as it was at this time. */
+            as_of?: string;
+            /** @description A hop of the walk from `ref`. */
+            node: string;
+            /** @description Which of its statements, if it has several. */
+            statement?: string;
+            /** @description A step's `id`. */
+            step: number;
+            which: components["schemas"]["WhichEnum"];
+        };
+        StepsProbe: {
+            /** @description A table, a column, a dbt unique id or a title; any unique ending will do. */
+            ref: string;
+            /** @description A day, an hour or FROM..TO. */
+            period?: string;
+            /** @description A name from /api/warehouses. */
+            warehouse?: string;
+            /** @description Use no answer from the cache. */
+            fresh?: boolean;
+            /** @description Show the graph as it was at this time. */
+            as_of?: string;
+            /** @description A hop of the walk from `ref`. */
+            node: string;
+            /** @description Which of its statements, if it has several. */
+            statement?: string;
+            /** @description Step through the model in which this hop's fault parts the rows. */
+            is_cause?: boolean;
+        };
         /**
          * Strip
          * @description One check, or the loads, day by day around the period. Days with no record are UNKNOWN.
@@ -3081,6 +3230,13 @@ export interface components {
             warehouses: components["schemas"]["Warehouse"][];
             may_probe: boolean;
         };
+        /**
+         * @description * `dropped` - dropped
+         *     * `repeated` - repeated
+         *     * `unmatched` - unmatched
+         * @enum {string}
+         */
+        WhichEnum: "dropped" | "repeated" | "unmatched";
     };
     responses: never;
     parameters: never;
@@ -4736,6 +4892,88 @@ export interface operations {
                 "application/json": components["schemas"]["RowsProbe"];
                 "application/x-www-form-urlencoded": components["schemas"]["RowsProbe"];
                 "multipart/form-data": components["schemas"]["RowsProbe"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProbeJob"];
+                };
+            };
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    probe_step_rows: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["StepRowsProbe"];
+                "application/x-www-form-urlencoded": components["schemas"]["StepRowsProbe"];
+                "multipart/form-data": components["schemas"]["StepRowsProbe"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProbeJob"];
+                };
+            };
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    probe_steps: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["StepsProbe"];
+                "application/x-www-form-urlencoded": components["schemas"]["StepsProbe"];
+                "multipart/form-data": components["schemas"]["StepsProbe"];
             };
         };
         responses: {

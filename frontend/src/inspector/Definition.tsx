@@ -1,5 +1,7 @@
 import { useEffect, useState } from "react";
 import type { Hop, NodeDetail } from "../api/types";
+import { useModelSteps } from "../stepping/useModelSteps";
+import type { Stepping } from "../trace/useStepping";
 import { Tabs } from "../ui/Tabs";
 import { About } from "./About";
 import { Columns } from "./Columns";
@@ -9,11 +11,19 @@ import { Statements } from "./Statements";
 
 type Tab = "formulas" | "sql" | "columns" | "about";
 
-export function Definition({ hop, detail, jump }: { hop?: Hop; detail: NodeDetail; jump?: Jump }) {
+interface Props {
+  hop?: Hop;
+  detail: NodeDetail;
+  jump?: Jump;
+  stepping: Stepping;
+}
+
+export function Definition({ hop, detail, jump, stepping }: Props) {
+  const steps = useModelSteps(stepping, detail);
   const [tab, setTab] = useState(firstTab(hop, detail));
   useEffect(() => {
-    if (jump) setTab("sql");
-  }, [jump]);
+    if (jump || steps.result) setTab("sql");
+  }, [jump, steps.result]);
   const tabs = {
     ...(hasFormulas(detail) && { formulas: "Formulas" }),
     sql: "SQL",
@@ -29,7 +39,7 @@ export function Definition({ hop, detail, jump }: { hop?: Hop; detail: NodeDetai
           Written from the tile's definition to show what it reads. It may not give the same number.
         </p>
       )}
-      {tab === "sql" && <Statements hop={hop} statements={detail.statements} jump={jump} />}
+      {tab === "sql" && <Statements hop={hop} statements={detail.statements} jump={jump} steps={steps} />}
       {tab === "columns" && <Columns hop={hop} detail={detail} />}
       {tab === "about" && <About detail={detail} />}
     </>

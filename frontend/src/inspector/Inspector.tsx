@@ -53,7 +53,7 @@ function Body({ stepping }: { stepping: Stepping }) {
         {hop && <Facts hop={hop} stepping={stepping} detail={detail} onJump={setJump} />}
       </div>
       <div className="definition">
-        {detail && <Definition hop={hop} detail={detail} jump={jump ?? touched} />}
+        {detail && <Definition hop={hop} detail={detail} jump={jump ?? touched} stepping={stepping} />}
         {error && <InlineFailure error={error} retry={refetch} />}
         {!detail && !error && <Loading>Loading its SQL and columns</Loading>}
       </div>

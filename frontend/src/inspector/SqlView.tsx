@@ -1,5 +1,5 @@
 import type { EditorView } from "@codemirror/view";
-import { useEffect, useRef, useState } from "react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { StatementDetail } from "../api/types";
 import { openEditor, seekLine } from "./editor";
 
@@ -16,6 +16,8 @@ interface Props {
   valueLines?: number[];
   rowLines?: number[];
   jump?: Jump;
+  /** What is drawn between the lines. */
+  children?: (view: EditorView) => ReactNode;
 }
 
 export function SqlView({
@@ -23,6 +25,7 @@ export function SqlView({
   valueLines = NONE,
   rowLines = NONE,
   jump,
+  children,
 }: Props) {
   const host = useRef<HTMLDivElement>(null);
   const [view, setView] = useState<EditorView>();
@@ -35,5 +38,10 @@ export function SqlView({
   useEffect(() => {
     if (view && jump) seekLine(view, jump.line);
   }, [view, jump]);
-  return <div ref={host} className="sql" />;
+  return (
+    <>
+      <div ref={host} className="sql" />
+      {view && children?.(view)}
+    </>
+  );
 }

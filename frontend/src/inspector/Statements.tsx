@@ -1,18 +1,25 @@
 import { useEffect, useState } from "react";
 import type { Hop, StatementDetail } from "../api/types";
+import { StepNotes } from "../stepping/StepNotes";
+import { StepThroughButton, StepVerdict } from "../stepping/StepVerdict";
+import type { ModelStepper } from "../stepping/useModelSteps";
 import { type Jump, SqlView } from "./SqlView";
 
 interface Props {
   hop: Hop | undefined;
   statements: StatementDetail[];
   jump?: Jump;
+  steps: ModelStepper;
 }
 
-export function Statements({ hop, statements, jump }: Props) {
+export function Statements({ hop, statements, jump, steps }: Props) {
   const [chosen, setChosen] = useState(jump?.statement);
   useEffect(() => {
     if (jump) setChosen(jump.statement);
   }, [jump]);
+  useEffect(() => {
+    if (steps.result?.statement) setChosen(steps.result.statement);
+  }, [steps.result]);
   const highlightOf = (id: string) => hop?.highlights.find(({ statement }) => statement === id);
   const statement =
     statements.find(({ id }) => id === chosen) ??
@@ -54,13 +61,17 @@ export function Statements({ hop, statements, jump }: Props) {
           {Boolean(highlight?.value_lines.length) && <span className="value">value</span>}
           {Boolean(highlight?.row_lines.length) && <span className="rows">rows</span>}
         </span>
+        <StepThroughButton steps={steps} statement={chosen} />
       </div>
+      <StepVerdict steps={steps} statement={statement.id} />
       <SqlView
         statement={statement}
         valueLines={highlight?.value_lines}
         rowLines={highlight?.row_lines}
         jump={jump?.statement === statement.id ? jump : undefined}
-      />
+      >
+        {(view) => <StepNotes view={view} steps={steps} statement={statement} />}
+      </SqlView>
     </>
   );
 }

@@ -25,6 +25,8 @@ export interface Requests {
   gap: Schemas["GapProbe"];
   hazard: Schemas["HazardProbe"];
   rows: Schemas["RowsProbe"];
+  steps: Schemas["StepsProbe"];
+  step_rows: Schemas["StepRowsProbe"];
   key: Schemas["KeyProbe"];
   differing: Schemas["DifferingProbe"];
   tiles: Schemas["TilesProbe"];

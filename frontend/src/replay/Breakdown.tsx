@@ -4,6 +4,7 @@ import { DifferingKeysButton } from "../fate/DifferingKeys";
 import { amount, change, roughAmount, signedAmount, signedShare } from "../probes/numbers";
 import { hasRows, SampleButton } from "../probes/Sample";
 import type { Diagnosis } from "../probes/types";
+import { StepInto } from "../stepping/StepInto";
 import { NodeButton } from "../trace/NodeButton";
 import type { Stepping } from "../trace/useStepping";
 import { QueriesButton } from "./QueriesButton";
@@ -127,6 +128,7 @@ function Cause({ suspect, bar, walk, diagnosis, stepping }: Props & { suspect: S
         </SampleButton>
       )}
       <DifferingKeysButton suspect={suspect} stepping={stepping} />
+      {hop && <StepInto cause={node} stepping={stepping} />}
       {(basis || detail) && (
         <QueriesButton
           walk={walk}

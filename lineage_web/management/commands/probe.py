@@ -25,6 +25,7 @@ from lineage_web.management.base import BadUsage, WalkbackCommand, add_question
 from lineage_web.management.diagnosis import show_diagnosis
 from lineage_web.management.fate import RowAnswers, about_rows, add_row_arguments, show_rows
 from lineage_web.management.gap import show_gap
+from lineage_web.management.stepping import add_step_arguments, show_steps, stepped
 from lineage_web.management.terminal import printable, progress_bar
 
 
@@ -34,6 +35,7 @@ class Command(WalkbackCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add_question(parser)
         add_row_arguments(parser)
+        add_step_arguments(parser)
         refuse = parser.error
 
         def refuse_without_urls(message: str) -> NoReturn:
@@ -71,6 +73,9 @@ class Command(WalkbackCommand):
             asker = asker_for(options["warehouse"], _shell_user(), fresh=True)
         except BadWarehouse as error:
             raise BadUsage(str(error)) from None
+        if options["step"] or options["line"]:
+            self._step(asker, options)
+            return
         rows = self._about_rows(options)
         if rows != RowAnswers() and not self.as_json:
             show_rows(rows)
@@ -115,6 +120,14 @@ class Command(WalkbackCommand):
                 return about_rows(asker, options)
         except Cancelled:
             self._refuse("Cancelled.", status=130)
+
+    def _step(self, asker: Asker, options: dict[str, Any]) -> None:
+        try:
+            with _interruptible(asker):
+                result = stepped(asker, options)
+        except Cancelled:
+            self._refuse("Cancelled.", status=130)
+        (self.print_json if self.as_json else show_steps)(result)
 
 
 def _shell_user() -> str:

@@ -1,0 +1,149 @@
+"""Which line is marked, which rows it lists, and what is said where nothing can be counted."""
+
+import pytest
+
+from graph.probes.rows import BadProbe
+from graph.replay.stepping.results import StepKind
+from graph.replay.stepping.stepper import step_rows, step_through
+from tests.graph.replay.shops import BY_DAY, DAY, THAT_MORNING, TODAY
+
+SALES = """with orders as (
+  select * from shop.raw_orders
+  where status in ('done', 'late')
+)
+select o.id, o.day, s.region, o.cents
+from orders o
+join [shops] s
+  on s.shop_id = o.shop_id"""
+INCREMENTAL = """select id, day, cents from shop.raw_orders
+where status = 'done'
+{% if is_incremental() %}
+  and day > (select max(day) from {{ this }})
+{% endif %}"""
+
+
+def steps(shop, node="shop.sales", **options):
+    return step_through("tile:D/Tile", node, shop.warehouse.asker(), DAY, **options)
+
+
+def rows(shop, step, which, node="shop.sales"):
+    found = step_rows("tile:D/Tile", node, step.id, which, shop.warehouse.asker(), DAY)
+    assert not found.error
+    return found, [dict(zip(found.columns, row, strict=True)) for row in found.rows]
+
+
+def marked(found):
+    return [(each.file_line, each.kind) for each in found.steps if each.parts]
+
+
+def with_sales(shop, query=SALES):
+    shop.model("shops", "select * from shop.raw_shops")
+    shop.model("sales", query)
+    shop.ingest(BY_DAY.format("sales"))
+
+
+def test_a_new_label_is_dropped_at_its_line_and_a_usual_day_marks_none(either):
+    with_sales(either)
+    assert marked(usual := steps(either)) == [] and usual.parting is None
+    either.run(f"update shop.raw_orders set status = 'ENDED' where {TODAY} and shop_id = 'shop3'")
+    either.build()
+
+    found = steps(either)
+    step = found.steps[found.parting]
+    assert marked(found) == [(4, StepKind.FILTER)] and len(found.queries) == 2
+    assert step.coming_out.sum == either.one(f"select sum(cents) from shop.sales where {TODAY}")
+    assert step.coming_out.usual_rows == pytest.approx(usual.steps[1].coming_out.rows, rel=0.05)
+    assert {each["status"] for each in rows(either, step, "dropped")[1]} == {"ENDED", "void"}
+
+
+def test_a_repeated_key_leads_to_the_model_that_joins_it_though_every_day_repeats(either):
+    either.run("insert into shop.raw_shops values ('shop1', 'north')")
+    with_sales(either)
+
+    found = steps(either, "shop.raw_shops", is_cause=True)
+    step = found.steps[found.parting]
+    assert (found.title, marked(found), step.last_line) == ("sales", [(8, StepKind.JOIN)], 9)
+    assert step.changes[0].rows == either.one(
+        f"select count(*) from shop.sales where {TODAY} and region = 'north'"
+    )
+    assert step.going_in.usual_rows and step.coming_out.usual_rows is None
+    one, other = rows(either, step, "repeated")[1][:2]
+    assert one["o.id"] == other["o.id"] and {one["s.region"], other["s.region"]} == {"east", "north"}
+
+    shops = steps(either, "shop.shops").steps[0].coming_out
+    assert (shops.rows, shops.through_join) == (6, True)
+
+
+def test_an_edited_filter_is_marked_though_it_drops_earlier_rows_too(shop):
+    with_sales(shop)
+    shop.model("sales", SALES + "\nwhere o.cents > 850")
+    shop.ingest(at=THAT_MORNING)
+    assert marked(steps(shop, is_cause=True)) == [(10, StepKind.FILTER)]
+
+
+def test_an_edit_that_changes_no_row_is_not_marked(shop):
+    with_sales(shop)
+    shop.model("sales", SALES.replace("'late'", "'late', 'settled'"))
+    shop.ingest(at=THAT_MORNING)
+    assert marked(steps(shop)) == []
+
+
+def test_a_dimension_that_lost_a_row_leads_to_the_join_that_drops_its_orders(shop):
+    shop.run("delete from shop.raw_shops where shop_id = 'shop2'")
+    with_sales(shop)
+    found = steps(shop, "shop.raw_shops", is_cause=True)
+    assert marked(found) == [(8, StepKind.JOIN)]
+    assert {each["shop_id"] for each in rows(shop, found.steps[found.parting], "dropped")[1]} == {"shop2"}
+
+
+def test_an_input_that_already_differs_is_marked_where_it_is_read(shop):
+    shop.run(f"update shop.raw_orders set cents = cents * 100 where {TODAY}")
+    with_sales(shop)
+    found = steps(shop)
+    assert marked(found) == [(3, StepKind.READ)] and found.steps[0].reads.endswith("raw_orders")
+
+
+def test_an_incremental_opens_the_statement_that_ran_and_lists_what_it_missed(shop):
+    shop.run("create table shop.sales as select id, day, cents from shop.raw_orders where status = 'done'")
+    shop.model("sales", INCREMENTAL, "incremental", build=False, config=", unique_key='id'")
+    shop.ingest(BY_DAY.format("sales"))
+    shop.run(f"insert into shop.raw_orders values (7, '{DAY}', 'shop1', 'c1', 'done', 5)")
+
+    found = steps(shop)
+    step = found.steps[found.parting]
+    assert marked(found) == [(5, StepKind.STORED)] and found.caveats
+    assert (step.going_in.rows - step.coming_out.rows, step.going_in.sum - step.coming_out.sum) == (1, 5)
+    assert rows(shop, step, "dropped")[1] == [{"id": 7, "day": DAY, "cents": 5}]
+
+
+def test_tagged_data_is_masked_through_ctes_and_never_fetched(shop):
+    shop.files["lineage.yaml"] = (
+        "nodes:\n  - name: shop.raw_orders\n    columns: {customer_id: {tags: [pii]}}\n"
+    )
+    hidden = "with a as (select id, day, cents, upper(customer_id) as who, (select max(customer_id) from shop.raw_orders) as top from shop.raw_orders)"
+    with_sales(shop, f"{hidden}\nselect id, day, cents from a\nwhere who like '%1'")
+    (step,) = (each for each in steps(shop).steps if each.kind is StepKind.FILTER)
+    found, listed = rows(shop, step, "dropped")
+    assert found.masked == ["who", "top"]
+    assert {(each["who"], each["top"]) for each in listed} == {(None, None)} and listed[0]["cents"]
+
+
+def test_what_cannot_be_counted_says_so_and_spares_the_other_steps(shop):
+    shop.run("create macro is_dear(x) as x > 900")
+    with_sales(
+        shop,
+        """select o.id, o.day, o.cents from shop.raw_shops s,
+        [shops] t,
+        shop.raw_orders o
+        where s.shop_id = o.shop_id and t.shop_id = o.shop_id and o.id > 0""",
+    )
+    read, product, join, *_ = steps(shop).steps
+    assert (read.coming_out.rows, product.coming_out, join.going_in) == (5, None, None) and product.why_not
+    assert join.coming_out.rows == shop.one(f"select count(*) from shop.sales where {TODAY}")
+
+    shop.model("sales", "select id, day, cents from shop.raw_orders where is_dear(cents)")
+    shop.ingest(at=THAT_MORNING)
+    assert not (found := steps(shop)).steps and "is_dear" in found.verdict
+    assert not steps(shop, "shop.raw_orders").steps
+    with pytest.raises(BadProbe, match="no step 9"):
+        step_rows("tile:D/Tile", "shop.sales", 9, "dropped", shop.warehouse.asker(), DAY)
