@@ -68,7 +68,7 @@ def key_rows(
     traced = trace(ref, period, as_of, upstream)
     reader = _Reader(traced, asker)
     start = hop_of(traced, node)
-    carried = _carriers(traced, start.key, searchable(reader.masking, start, column))
+    carried = carriers(traced, start.key, searchable(reader.masking, start, column))
     hops = []
     for spec in (traced.path.nodes[key] for key in arrange(traced.path)):
         columns = [name for name in carried[spec.key] if not reader.masking.hides(spec, name)]
@@ -107,7 +107,7 @@ def equals(subject: exp.Expr, family: Family, value: str | None) -> exp.Expr:
     return (subject if as_it_is else exp.cast(subject, "text")).eq(exp.Literal.string(value))
 
 
-def _carriers(traced: WalkContext, key: str, column: str) -> dict[str, list[str]]:
+def carriers(traced: WalkContext, key: str, column: str) -> dict[str, list[str]]:
     """The columns that hold the same id: copies, same-named casts, and same-named sides of a join."""
     nodes = traced.path.nodes
     same: nx.Graph[tuple[str, str]] = nx.Graph()

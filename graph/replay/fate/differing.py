@@ -60,10 +60,8 @@ def _compare(session: Session, spec: NodeSpec, found: TableDifference) -> None:
     used = [own for name, own in spelled.items() if name in needed] or key or list(spelled.values())
     key = key or used
     others = [each for each in used if each not in key]
-    date, window = replayer.dates.get(spec.key), replayer.window
     found.key, found.compared, found.masked = key, used, not stored.hidden.isdisjoint(key)
-    is_dated = date and window.covers and date.name in spelled and spelled[date.name] not in stored.hidden
-    found.for_period = bool(is_dated)
+    found.for_period = session.in_period(stored) is not None
 
     floats = _floats(session, spec, stored, [*key, *others])
     names = [f"walkback_{n}" for n in range(len(key) + len(others))]
@@ -71,9 +69,7 @@ def _compare(session: Session, spec: NodeSpec, found: TableDifference) -> None:
     for is_stored, step in ((1, stored), (0, made)):
         values = [_rounded(named(e, "t")) if e in floats else named(e, "t") for e in (*key, *others)]
         side = session.over(step.table, f"{is_stored} as walkback_side", *map(output, values, names))
-        sides.append(
-            side.where(window.holds(date, named(spelled[date.name], "t"))) if date and is_dated else side
-        )
+        sides.append(side.where(session.in_period(stored)))
     columns, by_key = [named(each, "t") for each in names], [named(each, "t") for each in names[: len(key)]]
     rows = session.over(
         union_all(sides),

@@ -4,6 +4,7 @@ The row is marked in the first table that has it. Each later step carries the ma
 each of its clauses. At a stored table the mark passes to the rows that are really there.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import networkx as nx
@@ -18,7 +19,7 @@ from graph.lookup.paths import upstream
 from graph.probes.asking import Asker
 from graph.probes.masking import Masking
 from graph.probes.relations import NoRelation
-from graph.probes.rows import hop_of, key_rows, searchable
+from graph.probes.rows import carriers, hop_of, key_rows, searchable
 from graph.replay.diagnosis import as_it_is_now, replayer_for
 from graph.replay.fate.conditions import SET_WORDS
 from graph.replay.fate.results import Fate, FateEvent, FateOutcome, KeyTrail
@@ -26,7 +27,7 @@ from graph.replay.fate.route import Route
 from graph.replay.fate.row import Count, Row, counts, gone_everywhere
 from graph.replay.fate.selects import ThroughSelect
 from graph.replay.fate.session import CannotTell, Session
-from graph.replay.fate.start import Start, first_row, first_seen
+from graph.replay.fate.start import Start, first_row, first_seen, holds_key
 from graph.replay.fate.stored import IntoStored
 from graph.walk.moments import trace
 
@@ -68,7 +69,8 @@ def fate_of_key(
     try:
         session = Session(replayer_for(traced, asker, masking))
         try:
-            event = _verdict(session, spec.key, column, value, trail)
+            start = _start(session, carriers(traced, spec.key, column), spec.key, column, value)
+            event = _verdict(session, start, trail)
         except CannotTell as why:
             event = session.event(why.node, FateOutcome.UNKNOWN, str(why))
     except NoRelation as why:
@@ -89,34 +91,54 @@ def fate_of_key(
     )
 
 
-def _verdict(session: Session, node: str, column: str, value: str, trail: list[FateEvent]) -> FateEvent:
-    pipeline = session.pipeline
+def _start(session: Session, carried: Mapping[str, list[str]], node: str, column: str, value: str) -> Start:
+    """Into a table that no SQL can recompute, such as one that a connector fills, only the key is followed."""
+    pipeline, typed = session.pipeline, node
     if node not in pipeline.flows:
-        raise _past_a_stop(session, node) or CannotTell(node, "the number's SQL does not read it")
-    if not (start := first_seen(session, node, column, value)):
-        raise CannotTell(
-            node, f"no row has this {column}, here or in any table that the column is copied from"
-        )
+        stops = _stops_after(session, node)
+        if len(stops) != 1 or len(carried[stops[0]]) != 1:
+            raise (
+                _cannot_enter(session, stops[0])
+                if stops
+                else CannotTell(node, "the number's SQL does not read it")
+            )
+        node, column = stops[0], carried[stops[0]][0]
+    if start := first_seen(session, node, column, value):
+        return start
+    for stop in (
+        each for each in pipeline.leaves if carried[each] and each in pipeline.behind(node) | {node}
+    ):
+        for earlier in sorted(nx.ancestors(flows(session.replayer.path), stop)):
+            if len(carried[earlier]) == 1 and holds_key(session, earlier, carried[earlier][0], value):
+                title = session.spec(earlier).title
+                raise CannotTell(
+                    stop, f"{title} has the key and this table lacks it; no SQL between them can be run"
+                )
+    raise CannotTell(typed, f"no row has this {column}, here or in any table that the column is copied from")
+
+
+def _verdict(session: Session, start: Start, trail: list[FateEvent]) -> FateEvent:
     follower = _Follower(session, start, trail)
     if not (row := follower.followed.get(follower.route.number)):
         raise CannotTell(
             start.node, "its rows are only read by a subquery, which chooses or changes other rows"
         )
-    if row.is_gone and (stop := _past_a_stop(session, start.node)):
-        raise stop
+    if row.is_gone and (stops := _stops_after(session, start.node)):
+        raise _cannot_enter(session, stops[0])
     covers = session.replayer.window.covers
     message = f"it passes every join and filter{f', and is in the period {covers.label}' if covers else ''}"
-    return row.verdict() or session.event(pipeline.start, FateOutcome.COUNTED, message)
+    return row.verdict() or session.event(session.pipeline.start, FateOutcome.COUNTED, message)
 
 
-def _past_a_stop(session: Session, node: str) -> CannotTell | None:
-    """Where the row may reach the number through a table that cannot be recomputed."""
-    path, stopped = flows(session.replayer.path), session.pipeline.stopped
-    later = nx.descendants(path, node) if node in path else set()
-    for key in sorted(later & stopped.keys() & set(session.pipeline.flows)):
-        why = stopped[key] or "no SQL makes it"
-        return CannotTell(key, f"a row cannot be followed into it ({why}). Give a key of this table instead")
-    return None
+def _stops_after(session: Session, node: str) -> list[str]:
+    """The tables that cannot be recomputed, through which the row may reach the number."""
+    path = flows(session.replayer.path)
+    return sorted(nx.descendants(path, node) & set(session.pipeline.leaves)) if node in path else []
+
+
+def _cannot_enter(session: Session, stop: str) -> CannotTell:
+    why = session.pipeline.stopped[stop] or "no SQL makes it"
+    return CannotTell(stop, f"a row cannot be followed into it ({why}). Give a key of this table instead")
 
 
 class _Follower:

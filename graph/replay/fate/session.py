@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sqlglot import TokenType, exp
 
-from graph.compose.explicit import Explicit, Plain, aliased, output, union_all
+from graph.compose.explicit import Explicit, Plain, aliased, named, output, union_all
 from graph.compose.steps import NODE, Step
 from graph.compose.written import Lines
 from graph.lookup.statements import full_refresh_statement
@@ -60,6 +60,14 @@ class Session:
         table = query if isinstance(query, exp.Table) else self.add("rows", query)
         return exp.select(*outputs).from_(aliased(table, "t"), copy=False)
 
+    def in_period(self, stored: Plain) -> exp.Expr | None:
+        """True of the period's rows of a stored table, as `t`. None where it has no date to go by."""
+        date, window = self.replayer.dates.get(stored.node), self.replayer.window
+        names = [each for each in stored.columns if date and each.lower() == date.name]
+        if not date or not window.covers or not names or names[0] in stored.hidden:
+            return None
+        return window.holds(date, named(names[0], "t"))
+
     def new_marks(self, is_one_row: bool = False) -> exp.Expr:
         self._numberings += 1
         number = exp.Literal.number(1) if is_one_row else exp.Window(this=exp.RowNumber())
@@ -84,8 +92,8 @@ class Session:
         width, padded = max(len(each.expressions) for each in selects), []
         for place, select in enumerate(selects):
             values = [exp.Literal.number(place), *select.expressions, *[exp.null()] * width][: width + 1]
-            named = (output(exp.cast(each, "double"), f"walkback_{n}") for n, each in enumerate(values))
-            padded.append(select.select(*named, append=False))
+            outputs = (output(exp.cast(each, "double"), f"walkback_{n}") for n, each in enumerate(values))
+            padded.append(select.select(*outputs, append=False))
         rows = sorted(
             [float(cell or 0) for cell in row] for row in self.rows(union_all(padded), node, purpose)
         )

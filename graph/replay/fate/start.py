@@ -9,6 +9,7 @@ from graph.compose.columns import applied, subject, template_of
 from graph.compose.explicit import Plain, named, output, reading
 from graph.compose.marks import MARK
 from graph.compose.steps import items
+from graph.core.names import RELATIONS
 from graph.probes.relations import is_inlined
 from graph.probes.rows import equals
 from graph.probes.timing import family_of
@@ -33,6 +34,16 @@ class Start(NamedTuple):
 def first_seen(session: Session, node: str, column: str, value: str) -> Start | None:
     family = family_of(session.spec(node), column)
     return _first(session, Start(node, column, equals(subject(), family, value)), value, subject())
+
+
+def holds_key(session: Session, node: str, column: str, value: str) -> bool:
+    """False too for a table that cannot be read."""
+    spec, versions = session.spec(node), session.replayer.versions
+    if spec.kind not in RELATIONS or is_inlined(spec) or session.hides(node, column):
+        return False
+    test = equals(versions.column(node, column), family_of(spec, column), value)
+    query = session.over(versions.stored(node), "1").where(test).limit(1)
+    return bool(session.ask(query, node, "look for the key in").rows)
 
 
 def _first(session: Session, start: Start, value: str, spelling: exp.Expr) -> Start | None:

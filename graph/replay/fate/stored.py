@@ -64,8 +64,7 @@ class IntoStored:
                 key, made, stored, is_own = tuple(used), exact, there, exact[0] == row.count.rows
         has, gives = int(stored[0]), int(made[0])
         if not has:
-            lacks = self._event(FateOutcome.NOT_LOADED, "the SQL gives it, but the stored table lacks it")
-            return replace(row, count=Count(0, 0), lost=lacks, key=None, key_values=None)
+            return self._lacking(row, key == row.key)
         is_keyed = is_own and key == row.key
         row = replace(row, tie=None) if is_keyed else row
         differs = f"the SQL gives {counted(gives, 'row')} like it, and the stored table has {has}"
@@ -91,6 +90,14 @@ class IntoStored:
             row = replace(row, doubt=row.doubt or self._event(FateOutcome.UNKNOWN, why))
         return self._marked(row, row.own_rows, key, is_own, is_as_made=has == gives)
 
+    def _lacking(self, row: Row, is_by_key: bool) -> Row:
+        lacks = self._event(FateOutcome.NOT_LOADED, "the SQL gives it, but the stored table lacks it")
+        if not is_by_key:
+            made, stored = self._compare_all()
+            if stored[0] >= made[0]:
+                row = self._doubted(row, "it has no key here, and may be stored with other values")
+        return replace(row, count=Count(0, 0), lost=lacks)
+
     def _gone(self, row: Row) -> Row:
         """The table may hold it still, from a time when the SQL gave it."""
         if row.key and row.key_values:
@@ -104,13 +111,11 @@ class IntoStored:
                 return self._marked(kept, self._session.add("kept", values.distinct()), row.key, True, False)
             holds_more = has > gives
             row = replace(row, tie=None) if not has else row
-        elif row.lost and row.lost.node == self._session.spec(self._stored.node).ref:
-            made, stored = self._compare(None, (), self._amounts)
+        else:
+            made, stored = self._compare_all()
             holds_more = any(
                 abs(b) > abs(a) and not _same([a], [b]) for a, b in zip(made, stored, strict=True)
             )
-        else:
-            holds_more = False
         if holds_more and not row.doubt_if_lost:
             why = "the SQL does not give it, but the stored table holds more than the SQL gives"
             row = replace(row, doubt_if_lost=self._event(FateOutcome.UNKNOWN, why))
@@ -158,11 +163,15 @@ class IntoStored:
             is_folded=False,
         )
 
-    def _compare(
-        self, own: exp.Table | None, key: Sequence[str], amounts: Sequence[str]
-    ) -> list[list[float]]:
+    def _compare(self, own: exp.Table, key: Sequence[str], amounts: Sequence[str]) -> list[list[float]]:
         selects = [self._totals(each.table, own, key, amounts) for each in (self._made, self._stored)]
         return self._session.figures(selects, self._stored.node, "look for the row in the stored")
+
+    def _compare_all(self) -> list[list[float]]:
+        selects = [self._totals(each.table, None, (), self._amounts) for each in (self._made, self._stored)]
+        in_period = self._session.in_period(self._stored)
+        selects = [each.where(in_period and in_period.copy()) for each in selects]
+        return self._session.figures(selects, self._stored.node, "compare the totals of")
 
     def _totals(
         self, table: exp.Table, own: exp.Table | None, key: Sequence[str], amounts: Sequence[str]

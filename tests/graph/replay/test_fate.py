@@ -127,6 +127,32 @@ def test_a_row_is_missed_in_a_stored_total_only_if_that_explains_the_total(shop)
     assert (found.masked, found.changed.count, found.changed.keys) == (True, 1, [])
 
 
+def test_a_stored_table_that_may_hold_the_row_from_earlier_makes_it_unknown(shop):
+    shop.run(ROWS)
+    shop.model("kept", "select * from shop.raw_orders where status <> 'void'", "view")
+    shop.model("totals", "select day, sum(cents) as cents from [kept] group by 1")
+    shop.model("amounts", "select day, cents from [kept]")
+    shop.ingest(BY_DAY.format("totals"))
+    shop.run("update shop.raw_orders set status = 'void' where id = 3")
+    assert place(shop, "raw_orders.id=3") == ("unknown", "totals", None)
+    shop.run("update shop.raw_orders set cents = 1 where id = 4")
+    changed = fate_of_key("amounts.cents", "raw_orders", "id", "4", shop.warehouse.asker(), DAY)
+    assert "may be stored with other values" in changed.condition
+
+
+def test_the_key_is_picked_up_again_past_a_table_that_cannot_be_recomputed(shop):
+    shop.run(ROWS + "create table shop.copied as select * from shop.raw_orders where id <> 3")
+    shop.files["ddl/copy.sql"] = (
+        "create table shop.copied (id bigint, day date, status text, cents int);"
+        "merge into shop.copied c using shop.raw_orders o on c.id = o.id "
+        "when not matched then insert (id, day, status, cents) values (o.id, o.day, o.status, o.cents);"
+    )
+    shop.model("sales", "select id, day, cents from shop.copied\nwhere status = 'done'")
+    shop.ingest(BY_DAY.format("sales"))
+    assert place(shop, "raw_orders.id=2") == ("dropped", "sales", 3)
+    assert fate(shop, "sales.id=3").summary.startswith("Unknown at copied: raw_orders has the key")
+
+
 ORDERS = "shop.raw_orders"
 CASES = {
     "alike rows merge": (f"select distinct day, cents from {ORDERS}", 1, "dropped", "DISTINCT merges it with 1 other row"),
