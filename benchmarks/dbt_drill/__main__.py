@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks.dbt_drill import truth
 from benchmarks.dbt_drill.build import builder
+from benchmarks.dbt_drill.nights import WAREHOUSE
 from benchmarks.dbt_drill.project import SETS, Project
 from benchmarks.dbt_drill.report import Mark, case_lines, total_lines
 from benchmarks.dbt_drill.score import walkback
@@ -33,7 +34,7 @@ def score(options: argparse.Namespace) -> None:
     marks = []
     with walkback(options.folder, homes) as product:
         for case in cases:
-            marks.append(Mark(case.name, truth.Truth.read(case), product.probe(case)))
+            marks.append(Mark(case.name, truth.Truth.read(case), product.probe(case), case / WAREHOUSE))
             print(*case_lines(marks[-1]), sep="\n", flush=True)
     print("", *total_lines(marks), sep="\n")
 

@@ -4,8 +4,10 @@ import math
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from benchmarks.dbt_drill.slices import is_same_rows
 from benchmarks.dbt_drill.truth import Cause, Truth
 
 TOLERANCES = {"replayed": 0.01, "estimated": 0.30}
@@ -16,6 +18,7 @@ class Mark:
     name: str
     truth: Truth
     answer: dict[str, Any]
+    warehouse: Path | None = None
 
     @property
     def suspects(self) -> list[dict[str, Any]]:
@@ -56,6 +59,14 @@ class Mark:
         segment = self.answer.get("segment") or {}
         named = [str(segment.get(key)).lower() for key in ("column", "value")]
         return any([str(part).lower() for part in cause.slice or []] == named for cause in self.truth.causes)
+
+    @property
+    def slice_found(self) -> bool:
+        """Named as it was planted, or by another column that picks the same rows."""
+        segment, warehouse = self.answer.get("segment") or {}, self.warehouse
+        return self.slice_named or any(
+            warehouse and is_same_rows(warehouse, cause, segment) for cause in self.truth.causes
+        )
 
     @property
     def queries(self) -> int:
@@ -113,6 +124,7 @@ def total_lines(marks: Sequence[Mark]) -> list[str]:
     measured = {basis: [near for mark in marks for near in mark.effects_near(basis)] for basis in TOLERANCES}
     causes = sum(len(mark.truth.causes) for mark in incidents)
     queries = [mark.queries for mark in marks]
+    sliced = [mark for mark in incidents if any(cause.slice for cause in mark.truth.causes)]
     totals = {
         "Cause first, of all incidents": _count(mark.cause_first for mark in incidents),
         "Both causes first, of two at once": _count(
@@ -127,9 +139,8 @@ def total_lines(marks: Sequence[Mark]) -> list[str]:
         "Causes given no effect": f"{causes - sum(map(len, measured.values()))} of {causes}",
         "Value equal to the truth": _count(mark.value_right for mark in marks),
         "Harmless edits cleared": _count(cleared for mark in marks for cleared in mark.cleared),
-        "Planted slices named": _count(
-            mark.slice_named for mark in incidents if any(cause.slice for cause in mark.truth.causes)
-        ),
+        "Planted slices named": _count(mark.slice_named for mark in sliced),
+        "Planted slices, or the same rows, named": _count(mark.slice_found for mark in sliced),
         "Commands that failed": _count("error" in mark.answer for mark in marks),
         "Queries": f"median {statistics.median(queries):g}, at most {max(queries)}",
     }

@@ -255,6 +255,8 @@ class DeclaredCheck(Said, frozen=True, kw_only=True, tag="check"):
     column: str = ""
     """Several are separated by commas."""
     sql: str = ""
+    refers_to: str = ""
+    """For a `relationships` test: `table.column`, in which each value of `column` must be."""
 
 
 class Unreadable(Said, frozen=True, kw_only=True, tag="unreadable"):

@@ -25,6 +25,7 @@ from graph.replay.recomputing import Recomputing
 from graph.replay.repeats import Repairing
 from graph.replay.replayer import Measured, Replayer
 from graph.replay.results import Diagnosis, NotReplayed, Part, Replayed
+from graph.replay.slices.slicing import add_slices
 from graph.replay.sources.departures import USUAL_SIGMAS
 from graph.replay.sources.judging import Judged, judge_sources
 from graph.replay.undoing import Undoing
@@ -103,8 +104,10 @@ def diagnose(
         result.caveats.append(
             f"The budget of {asker.limits.queries} queries is spent, so some experiments were not run."
         )
+    _add_origin(result, traced)
+    if not failure:
+        add_slices(result, replayer, findings, judged)
     result.queries = len(asker.asked) - asked_before
-    _add_origin(result, findings, traced)
     return Replayed(result, experiments)
 
 
@@ -239,7 +242,7 @@ def _as_expected(cause: Cause, gap: float) -> Cause:
     return structs.replace(cause, is_new=True, is_proven=True) if is_the_gap else cause
 
 
-def _add_origin(result: Diagnosis, findings: Findings, traced: WalkContext) -> None:
+def _add_origin(result: Diagnosis, traced: WalkContext) -> None:
     new = [each for each in result.suspects if not each.long_standing and each.effect is not None]
     if result.usual is not None and (result.value is not None or new):
         result.unexplained = (result.value or 0) - result.usual - sum(each.effect or 0 for each in new)
@@ -248,7 +251,6 @@ def _add_origin(result: Diagnosis, findings: Findings, traced: WalkContext) -> N
         return
     spec = next((each for each in traced.path.nodes.values() if each.ref == first.node), None)
     result.origin, result.at_source = first.node, bool(spec and spec.layer == Layer.SOURCE)
-    result.segment = findings.segments.get(spec.key) if spec else None
 
 
 def _fits(effect: float | None, symptom: Symptom | None) -> bool:

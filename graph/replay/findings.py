@@ -6,7 +6,7 @@ from datetime import datetime
 from graph.core.experiments import Cause, CauseKind
 from graph.core.results import Basis
 from graph.project.specs import NodeSpec
-from graph.replay.results import Cleared, ClearedKind, NotReplayed, Segment
+from graph.replay.results import Cleared, ClearedKind, NotReplayed
 from graph.replay.worlds import Contrast
 
 
@@ -19,8 +19,8 @@ class Findings:
     matching: set[str] = field(default_factory=set)
     harmless: set[str] = field(default_factory=set)
     usual_sources: set[str] = field(default_factory=set)
-    segments: dict[str, Segment] = field(default_factory=dict)
-    """By the key of the node whose cause they carry."""
+    relabelled: dict[str, str] = field(default_factory=dict)
+    """By a source's key: the column whose new label is a cause."""
     contrasts: dict[tuple[str, CauseKind, str], Contrast] = field(default_factory=dict)
     """By a cause's key, kind and change. A cause that has none was estimated from history."""
     is_partial: bool = False
@@ -65,6 +65,9 @@ class Findings:
                 since=since,
             )
         )
+
+    def contrast_of(self, cause: Cause) -> Contrast | None:
+        return self.contrasts.get((cause.key, cause.kind, cause.change))
 
     def clear(
         self, spec: NodeSpec, kind: ClearedKind, why: str, queries: list[str], change: str = ""

@@ -44,9 +44,8 @@ def probes_of(hops: dict[str, Hop], replayer: Replayer, findings: Findings, judg
         elif why := skipped.get(hop.node):
             probe.summary = f"Not replayed: {why}."
         probe.period_column = replayer.dates[key].name if key in replayer.dates else ""
-        probe.segment = findings.segments.get(key)
         if source := sources.get(key):
-            _add_figures(probe, source, judged.departures.get(key), replayer)
+            _add_figures(probe, source, judged.departures.get(key), findings.relabelled.get(key), replayer)
         probes.append(probe)
     return probes
 
@@ -55,7 +54,9 @@ def unknown(hop: Hop, why: str) -> HopProbe:
     return HopProbe(hop.node, hop.title, Standing.UNKNOWN, why, "", [], [], None, [], [])
 
 
-def _add_figures(probe: HopProbe, source: Source, departure: Departure | None, replayer: Replayer) -> None:
+def _add_figures(
+    probe: HopProbe, source: Source, departure: Departure | None, relabelled: str | None, replayer: Replayer
+) -> None:
     probe.errors = [source.error] if source.error else []
     probe.queries = list(dict.fromkeys(filter(None, [*probe.queries, *source.queries])))
     if not source.rows:
@@ -87,7 +88,7 @@ def _add_figures(probe: HopProbe, source: Source, departure: Departure | None, r
         if any(nulls.values()):
             probe.figures.append(figure(Statistic.NULL_SHARE, name, nulls, is_share=True))
     for name, mix in source.mixes.items():
-        departs = departing == (None, name) or bool(probe.segment and probe.segment.column == name)
+        departs = departing == (None, name) or name == relabelled
         if name != HOUR and (name in source.on_path or departs):
             probe.mixes.append(Mix(name, _shares(source, mix, window.days), departs))
 

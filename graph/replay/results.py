@@ -54,12 +54,67 @@ class Mix(Struct):
 
 
 class Segment(Struct):
-    """The rows that carry most of a hop's difference from the usual."""
+    """The rows that carry most of a cause's effect."""
 
     node: str
+    """The table that has the column: a hop, or a dimension that need not be on the path."""
     column: str
     value: str | None
     message: str
+    label: str | None = None
+    """The name that a dimension gives the value, as a store's for its id."""
+
+
+class SliceSpread(StrEnum):
+    CONCENTRATED = "concentrated"
+    """A few values of one column carry the effect."""
+    EVEN = "even"
+    """Each value carries about as much as its size would have it."""
+    SCATTERED = "scattered"
+    UNKNOWN = "unknown"
+
+
+class Slice(Struct):
+    value: str | None
+    label: str | None
+    effect: float
+    """In the tile's units."""
+    size: float
+    """Its share of the number without the cause, or of a ratio's denominator."""
+    now: float | None
+    """The number for these rows alone."""
+    without: float | None
+    vanished: bool
+    carries: bool
+    """It is the segment, or one of the few values that carry the effect with it."""
+
+
+class SliceColumn(Struct):
+    node: str
+    title: str
+    column: str
+    values: list[Slice]
+    """Those that moved most."""
+    others: int
+    """How many more values there are."""
+    others_effect: float
+
+
+class Slices(Struct):
+    """One cause's effect by the values of some columns, the most telling column first."""
+
+    cause: str
+    """The suspect's node."""
+    spread: SliceSpread
+    message: str
+    segment: Segment | None = None
+    since: str | None = None
+    """The first day that has the effect. None where earlier days have it too, or that is not known."""
+    columns: list[SliceColumn] = []
+    is_estimated: bool = False
+    """Each value is held against earlier days, where a replayed cause's are exact."""
+    overlaps: bool = False
+    """The number counts distinct values, so the effects need not add up to the cause's."""
 
 
 class HopProbe(Struct):
@@ -149,6 +204,9 @@ class Diagnosis(Struct, kw_only=True):
     at_source: bool = False
     """The origin is a production table: the data was already so when it was written."""
     segment: Segment | None = None
+    """The first suspect's. None where no slice carries its effect."""
+    slices: list[Slices] = []
+    """For the first suspect, and for up to two more that are new."""
     gap: NumberGap | None = None
     """Where it was compared with another number."""
     queries: int = 0

@@ -6,6 +6,7 @@ from graph.core.results import Suspect
 from graph.core.words import listed
 from graph.replay.amounts import against_usual, amount, rough_amount, share_in_words
 from graph.replay.results import ClearedKind, Diagnosis, Standing
+from lineage_web.management.slices import show_slices
 from lineage_web.management.terminal import say, show_suspects
 
 _WIDEST_NAME = 40
@@ -28,8 +29,7 @@ def show_diagnosis(diagnosis: Diagnosis, why_not_kept: str) -> None:
     if why_not_kept:
         say((f"This run was not kept. {why_not_kept}", "yellow"))
     show_suspects(diagnosis.verdict, diagnosis.suspects)
-    if diagnosis.segment:
-        say(diagnosis.segment.message, indent=2)
+    show_slices(diagnosis.slices)
     _show_unknown(diagnosis)
     say()
     queries = "1 query" if diagnosis.queries == 1 else f"{diagnosis.queries:,} queries"

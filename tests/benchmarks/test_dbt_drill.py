@@ -11,6 +11,7 @@ from benchmarks import dbt_drill
 from benchmarks.dbt_drill.nights import shift_times
 from benchmarks.dbt_drill.project import Case, Project
 from benchmarks.dbt_drill.report import Mark, case_lines, names, total_lines
+from benchmarks.dbt_drill.slices import is_same_rows
 from benchmarks.dbt_drill.truth import Cause, Truth, symptom_of, tile_value, tiles
 
 GROCER = Project.read(Path(dbt_drill.__file__).with_name("grocer"))
@@ -112,6 +113,7 @@ def test_every_incident_and_every_confident_suspect_counts():
         "Value equal to the truth": "1 of 7",
         "Harmless edits cleared": "1 of 7",
         "Planted slices named": "1 of 5",
+        "Planted slices, or the same rows, named": "1 of 5",
         "Commands that failed": "1 of 7",
         "Queries": "median 0, at most 9",
     }
@@ -121,3 +123,13 @@ def test_every_incident_and_every_confident_suspect_counts():
         "value 901, truly 900",
         "not cleared: stg",
     ]
+
+
+def test_a_slice_under_another_name_counts_only_if_the_faults_table_has_the_same_rows(tmp_path):
+    with duckdb.connect(tmp_path / "w.duckdb") as connection:
+        connection.execute("create table stores (id int, name text, region text)")
+        connection.execute("insert into stores values (1, 'Quay', 'east'), (2, 'Mill', 'east')")
+    cause = Cause("edited seed", ["stores"], -1, ["id", 1])
+    tried = [("name", "Quay"), ("name", "Mill"), ("region", "east"), ("town", "Quay")]
+    found = [is_same_rows(tmp_path / "w.duckdb", cause, {"column": c, "value": v}) for c, v in tried]
+    assert found == [True, False, False, False]

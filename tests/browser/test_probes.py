@@ -34,6 +34,11 @@ def test_a_wrong_number_is_clicked_replayed_and_followed_to_one_repeated_order(p
     assert "dim_stores" in copied(page, button(page.locator(".queries [open]"), "Copy"))
     page.keyboard.press("Escape")
 
+    button(page, "By slice for dim_stores").click()
+    carrying = page.get_by_role("table", name="By store_id").locator("tbody tr[data-carries=true]")
+    expect(carrying).to_contain_text([re.compile("^13")])
+    page.keyboard.press("Escape")
+
     hop(page, "fct_orders").click()
     button(page, "Sample rows").click()
     expect(page.get_by_role("dialog")).to_contain_text("there are more")

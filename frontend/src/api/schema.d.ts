@@ -1423,6 +1423,8 @@ export interface components {
             at_source: boolean;
             /** @default null */
             segment: components["schemas"]["Segment"] | null;
+            /** @default [] */
+            slices: components["schemas"]["Slices"][];
             /** @default null */
             gap: components["schemas"]["NumberGap"] | null;
             /** @default 0 */
@@ -2770,13 +2772,15 @@ export interface components {
         };
         /**
          * Segment
-         * @description The rows that carry most of a hop's difference from the usual.
+         * @description The rows that carry most of a cause's effect.
          */
         Segment: {
             node: string;
             column: string;
             value: string | null;
             message: string;
+            /** @default null */
+            label: string | null;
         };
         /** Series */
         Series: {
@@ -2800,6 +2804,50 @@ export interface components {
             rows: number;
             share: number;
             usual_share: number | null;
+        };
+        /** Slice */
+        Slice: {
+            value: string | null;
+            label: string | null;
+            effect: number;
+            size: number;
+            now: number | null;
+            without: number | null;
+            vanished: boolean;
+            carries: boolean;
+        };
+        /** SliceColumn */
+        SliceColumn: {
+            node: string;
+            title: string;
+            column: string;
+            values: components["schemas"]["Slice"][];
+            others: number;
+            others_effect: number;
+        };
+        /**
+         * SliceSpread
+         * @enum {unknown}
+         */
+        SliceSpread: "concentrated" | "even" | "scattered" | "unknown";
+        /**
+         * Slices
+         * @description One cause's effect by the values of some columns, the most telling column first.
+         */
+        Slices: {
+            cause: string;
+            spread: components["schemas"]["SliceSpread"];
+            message: string;
+            /** @default null */
+            segment: components["schemas"]["Segment"] | null;
+            /** @default null */
+            since: string | null;
+            /** @default [] */
+            columns: components["schemas"]["SliceColumn"][];
+            /** @default false */
+            is_estimated: boolean;
+            /** @default false */
+            overlaps: boolean;
         };
         Snapshot: {
             readonly id: number;

@@ -8,6 +8,7 @@ import { StepInto } from "../stepping/StepInto";
 import { NodeButton } from "../trace/NodeButton";
 import type { Stepping } from "../trace/useStepping";
 import { QueriesButton } from "./QueriesButton";
+import { SliceLine } from "./Slices";
 import { type Bar, waterfall } from "./waterfall";
 
 /** A remainder below this share of the value is rounding. */
@@ -101,8 +102,9 @@ export function Breakdown({ walk, diagnosis, stepping }: Props) {
 function Cause({ suspect, bar, walk, diagnosis, stepping }: Props & { suspect: Suspect; bar?: Bar }) {
   const { node, headline, effect, share, basis, evidence, long_standing } = suspect;
   const hop = stepping.listing.byNode.get(node);
-  const own = diagnosis.probes.find((probe) => probe.node === node)?.segment;
-  const segment = own ?? (node === diagnosis.origin ? diagnosis.segment : null);
+  const slices = diagnosis.slices.find(({ cause }) => cause === node);
+  const holder = slices?.segment && stepping.listing.byNode.get(slices.segment.node);
+  const segment = holder && hasRows(holder) ? slices.segment : null;
   // A connector or a failed test takes over the effect that was measured at a table after it.
   const measured = evidence.filter(({ kind }) => kind === "probe");
   const [main] = walk.figures_withheld ? [] : measured;
@@ -121,6 +123,7 @@ function Cause({ suspect, bar, walk, diagnosis, stepping }: Props & { suspect: S
       share={share === null ? "" : signedShare(share)}
       basis={basis ?? "not sized"}
       detail={suspect === walk.suspects[0] && !long_standing && detail}
+      below={slices && <SliceLine slices={slices} stepping={stepping} />}
     >
       {(segment || (hop && hasRows(hop))) && (
         <SampleButton node={segment?.node ?? node} segment={segment ?? undefined} stepping={stepping}>
@@ -155,10 +158,12 @@ interface RowProps {
   basis?: string;
   /** A line of its own, below. */
   detail?: ReactNode;
+  below?: ReactNode;
   children?: ReactNode;
 }
 
-function Row({ kind, name, remark, title, bar, aside, figure, share, basis, detail, children }: RowProps) {
+function Row(props: RowProps) {
+  const { kind, name, remark, title, bar, aside, figure, share, basis, detail, below, children } = props;
   return (
     <li data-kind={kind}>
       <span className="row-name clip">{name}</span>
@@ -174,6 +179,7 @@ function Row({ kind, name, remark, title, bar, aside, figure, share, basis, deta
       <span className="row-basis">{basis}</span>
       <span className="row-actions">{children}</span>
       {detail && <span className="row-detail">{detail}</span>}
+      {below}
     </li>
   );
 }

@@ -53,9 +53,11 @@ export function Figures({ walk, stepping, sought }: { walk: Walk; stepping: Step
       {segment && (
         <p>
           {segment.message}{" "}
-          <SampleButton node={node} segment={segment} stepping={stepping}>
-            Its rows
-          </SampleButton>
+          {stepping.listing.byNode.has(segment.node) && (
+            <SampleButton node={segment.node} segment={segment} stepping={stepping}>
+              Its rows
+            </SampleButton>
+          )}
         </p>
       )}
       {mixes.map((mix) => (

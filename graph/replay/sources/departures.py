@@ -15,7 +15,7 @@ from sqlglot import exp
 from graph.core.local_time import day as day_words
 from graph.core.words import listed
 from graph.replay.forecast import Forecast
-from graph.replay.results import Segment, Statistic
+from graph.replay.results import Statistic
 from graph.replay.sources.profiles import Profiler, Series, Source
 from graph.replay.windows import midnight
 
@@ -44,7 +44,6 @@ class Departure:
     affected_rows: Series = field(default_factory=dict)
     controls: list[Series] = field(default_factory=list)
     """Other figures that the number follows, and that the fault left alone."""
-    segment: Segment | None = None
     since: date | None = None
     is_empty: bool = False
     is_certain: bool = False

@@ -22,7 +22,6 @@ from graph.replay.findings import Findings, amount, percent, spelled
 from graph.replay.pipeline import Side
 from graph.replay.replacing import with_column
 from graph.replay.replayer import Measured, Replayer
-from graph.replay.results import Segment
 from graph.replay.sources.labels import plain, relabelled, relabelling
 from graph.replay.sources.profiles import Source
 from graph.replay.uses import Uses, uses_in
@@ -89,9 +88,6 @@ def find_unknown_labels(
                 is_proven=False,
                 queries=[answers[key, name].sql, now.sql],
                 contrast=Contrast(replace(repaired, repairs=clean.repairs), repaired),
-            )
-            findings.segments[key] = Segment(
-                spec.ref, name, min(renamed), f"{spelled(min(renamed))} is unknown."
             )
 
 

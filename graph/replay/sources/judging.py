@@ -64,7 +64,7 @@ def judge_sources(
         if cause.kind == CauseKind.UNMATCHED_KEYS:
             found[cause.key] = [each for each in found[cause.key] if each.is_empty]
         elif cause.kind == CauseKind.NEW_LABEL:
-            renamed = (None, findings.segments[cause.key].column)
+            renamed = (None, findings.relabelled.get(cause.key))
             found[cause.key] = [each for each in found[cause.key] if each.figure != renamed]
     suspicious = sorted(
         (each for each in measured if found.get(each.key)), key=lambda each: not found[each.key][0].is_proven
@@ -178,5 +178,3 @@ def _report(
     )  # fmt: skip
     if departure.usual_factor and estimate.effect:
         findings.in_history += estimate.effect.usual
-    if departure.segment:
-        findings.segments[source.key] = departure.segment

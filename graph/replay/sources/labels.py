@@ -17,7 +17,6 @@ from graph.replay.findings import Findings, amount, spelled
 from graph.replay.forecast import ENOUGH_DAYS, Forecast
 from graph.replay.replacing import with_column
 from graph.replay.replayer import Measured, Replayer
-from graph.replay.results import Segment
 from graph.replay.sources.departures import ODD_SIGMAS, USUAL_SIGMAS, chance_in
 from graph.replay.sources.profiles import HOUR, MOST_LABELS, Of, Source, Tally
 from graph.replay.sources.usual import Days
@@ -89,10 +88,7 @@ def repair_new_labels(days: Days, source: Source, uses: Uses, findings: Findings
             since=midnight(min(new[label] for label in renamed)),
             contrast=Contrast(replace(repaired, repairs=clean.repairs), repaired),
         )
-        first = next(iter(renamed))
-        findings.segments[source.key] = Segment(
-            spec.ref, column, first, f"{spelled(first)} is new in {column}."
-        )
+        findings.relabelled[source.key] = column
         clean = repaired
     return clean
 

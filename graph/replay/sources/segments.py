@@ -10,7 +10,7 @@ from sqlglot import exp
 from graph.core.words import listed
 from graph.replay.findings import amount, percent, spelled
 from graph.replay.forecast import ENOUGH_DAYS, Forecast
-from graph.replay.results import Segment, Statistic
+from graph.replay.results import Statistic
 from graph.replay.sources.departures import (
     ODD_SIGMAS,
     SURE_SIGMAS,
@@ -192,9 +192,6 @@ def _of_segment(
         figure=(None, column),
         affected=exp.or_(*tests),
         affected_rows=_added(source.mixes[column], labels).rows,
-        segment=Segment(source.spec.ref, column, labels[0], message)
-        if column != HOUR and len(labels) == 1
-        else None,
     )
 
 

@@ -20,6 +20,8 @@ _UNIQUE_TESTS = {
 }
 _NOT_NULL_TESTS = {"not_null", "expect_column_values_to_not_be_null", "primary_key"}
 _COLUMN_LISTS = ("combination_of_columns", "column_list", "column_names")
+# The last name in `ref(...)` or `source(...)`.
+_REFERRED = re.compile(r"""(\w+)['"]\s*(?:\)|,\s*v(?:ersion)?\s*=)""")
 _PLAIN_COLUMN = re.compile(r"[\w$ ]+")
 
 
@@ -34,7 +36,10 @@ def data_test(name: str, column: str, arguments: dict[str, Any], config: dict[st
     filtered = any(
         settings.get(key) for settings in (config, arguments) for key in ("where", "row_condition")
     )
-    return DataTest(name.rpartition(".")[2], tuple(map(column_name, columns)), filtered)
+    name = name.rpartition(".")[2]
+    table, field = _REFERRED.search(text(arguments.get("to"))), column_name(arguments.get("field"))
+    refers_to = f"{table[1].lower()}.{field}" if name.startswith("relationships") and table and field else ""
+    return DataTest(name, tuple(map(column_name, columns)), filtered, refers_to=refers_to)
 
 
 def declared_checks(node: Node) -> Iterator[DeclaredCheck]:
@@ -56,6 +61,7 @@ def declared_checks(node: Node) -> Iterator[DeclaredCheck]:
             check=name,
             column=column,
             sql=test.sql,
+            refers_to=test.refers_to,
         )
 
 

@@ -25,6 +25,8 @@ class DataTest:
     sql: str = ""
     template: str = ""
     """The Jinja, or the arguments, that dbt compiles it from."""
+    refers_to: str = ""
+    """For a `relationships` test: `table.column`."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Which slice carries a cause: its effect by the values of columns."""
