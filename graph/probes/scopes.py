@@ -23,7 +23,7 @@ class Scopes:
     def __init__(
         self, relations: Relations, spec: NodeSpec, dates: Mapping[str, PeriodColumn], statement: str = ""
     ) -> None:
-        self.query = relations.written(spec, statement)
+        self.spec, self.query = spec, relations.written(spec, statement)
         self.reads: dict[str, NodeSpec] = {}
         for table, read in relations.tables_in(self.query, spec, statement):
             table.meta[_NODE] = read.key
@@ -90,18 +90,45 @@ class Scopes:
             found.add((column.table or having[0].alias_or_name).lower())
         return found
 
+    def node_of(self, item: exp.Expr) -> str:
+        """The key of the node that a FROM item reads; empty for a CTE or a derived table."""
+        return item.meta.get(_NODE, "")
+
+    def read_called(self, name: str) -> NodeSpec | None:
+        found = [each for key, each in self.reads.items() if f".{key}".endswith(f".{name}")]
+        return found[0] if len(found) == 1 else None
+
+    def spelled(self, name: str) -> exp.Identifier:
+        """One of the node's own columns."""
+        return self._relations.column(self.spec, name, "").this
+
+    def column_in(self, select: exp.Select, name: str, key: str = "") -> exp.Column | None:
+        """As the select can read it, from one FROM item alone. With a key, from that node."""
+        having = [e for e in sources(select) if self._gives(e, name) and key in ("", self.node_of(e))]
+        if len(having) != 1:
+            return None
+        item, spec = having[0], next((each for each in self.reads.values() if each.column(name)), self.spec)
+        alias = item.args["alias"].this if item.args.get("alias") else item.this
+        table = alias.copy() if isinstance(alias, exp.Identifier) else None
+        return exp.Column(this=self._relations.column(spec, name, "").this, table=table)
+
+    def _gives(self, item: exp.Expr, name: str) -> bool:
+        query = None if self.node_of(item) else query_of(item)
+        through_star = isinstance(query, exp.Select) and query.is_star and sources(query)
+        return self._has(item, name) or any(self._gives(each, name) for each in through_star or ())
+
     def _date_of(self, item: exp.Expr, depth: int) -> Dated | None:
         if item.alias_column_names:
             return None
         if not (key := item.meta.get(_NODE)):
-            return self.date_out_of(_query_of(item), depth)
+            return self.date_out_of(query_of(item), depth)
         date = self._dates.get(key)
         return Dated(self._relations.column(self.reads[key], date.name, ""), date) if date else None
 
     def _has(self, item: exp.Expr, name: str) -> bool:
         if key := item.meta.get(_NODE):
             return self.reads[key].column(name) is not None
-        query = _query_of(item)
+        query = query_of(item)
         return isinstance(query, exp.Query) and name in map(str.lower, query.named_selects)
 
 
@@ -110,7 +137,7 @@ def sources(select: exp.Select) -> list[exp.Expr]:
     return [first.this, *(join.this for join in select.args.get("joins") or ())] if first else []
 
 
-def _query_of(item: exp.Expr) -> exp.Expr | None:
+def query_of(item: exp.Expr) -> exp.Expr | None:
     if isinstance(item, exp.Subquery):
         return item.this
     named = (cte for cte in reversed(_ctes_at(item)) if cte.alias.lower() == item.name.lower())

@@ -12,6 +12,7 @@ DATA_CAN_SETTLE = frozenset(
     {
         "fan-out-join", "inner-join-drops", "filter-drops", "outer-join-undone", "not-in-null", "union-dedup",
         "lossy-cast", "divide-by-zero", "integer-division", "null-arithmetic", "case-without-else",
+        "late-rows", "deletes-ignored", "unordered-pick", "latest-by-arrival", "time-zone", "reaggregation",
     }
 )  # fmt: skip
 

@@ -13,7 +13,7 @@ from graph.lookup.paths import upstream
 from graph.models.probes import Settlement
 from graph.probes.asking import Answer, Asker
 from graph.probes.guard import Refused, only_reads, vetted
-from graph.probes.hazards import joins, sites
+from graph.probes.hazards import joins, loads, picks, sites, totals
 from graph.probes.hazards.counting import EARLIER_DAYS, MOST_VALUES, counting_query, shows_tagged_data
 from graph.probes.masking import Masking
 from graph.probes.relations import NoRelation, Relations
@@ -42,6 +42,12 @@ RULES: dict[str, tuple[sites.Finder, str]] = {
     "integer-division": (sites.lost_fractions, "The division drops a fraction in"),
     "null-arithmetic": (sites.null_results, "The result is null in"),
     "case-without-else": (sites.unlisted_values, "The CASE has no branch for"),
+    "late-rows": (loads.skipped_rows, "Behind the watermark, the table lacks"),
+    "deletes-ignored": (loads.deleted_rows, "A delete is marked on"),
+    "unordered-pick": (picks.unordered_picks, "There is more than one to pick from in"),
+    "latest-by-arrival": (picks.late_old_versions, "An older version arrived last in"),
+    "time-zone": (totals.shifted_days, "The day in UTC is not the local one for"),
+    "reaggregation": (totals.combined_totals, "Totals are combined unsoundly in"),
 }
 
 
@@ -52,6 +58,7 @@ class _Plan(NamedTuple):
     query: exp.Select | None = None
     masked: bool = False
     dated_by: str = ""
+    proves: bool = True
 
 
 def hazard_query(ref: str, hazard: str, period: str | None = None, as_of: str | None = None) -> HazardQuery:
@@ -112,7 +119,7 @@ def _plan(ref: str, hazard: str, period: str | None, as_of: str | None) -> _Plan
         shown.why_not = str(why)
         return _Plan(note, in_sql, shown)
     dated_by = places[0].date.column.name if shown.limited and places[0].date else ""
-    return _Plan(note, in_sql, shown, query, masked, dated_by)
+    return _Plan(note, in_sql, shown, query, masked, dated_by, all(place.proves for place in places))
 
 
 def _values(answer: Answer, harmed: int) -> list[AffectedValue]:
@@ -136,6 +143,11 @@ def _judged(
     finding = f"{RULES[plan.note.rule][1]} {count} {scope}"
     if not now:
         return Outcome.RULED_OUT, f"{finding}."
+    if not plan.proves:
+        return (
+            Outcome.UNKNOWN,
+            f"Several totals are combined in {count} {scope}. Only their own rows could tell the harm.",
+        )
     if all_earlier and not cut:
         finding += (
             f": {now / all_now:.1%}, against {earlier / all_earlier:.1%} in the {EARLIER_DAYS} days before"

@@ -10,7 +10,7 @@ from graph.probes.scopes import Dated, Scopes, sources
 from graph.sql import extent, line_of, quoted, trees
 
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.DPipe)
-_ROW_CLAUSES = ("from_", "joins", "laterals", "where")
+ROW_CLAUSES = ("from_", "joins", "laterals", "where")
 _GROUP_CLAUSES = ("group", "having")
 _CAST_TOLERANCES = {HazardVariant.CAST_ROUNDS: "0.000000001", HazardVariant.CAST_TO_SMALL_FLOAT: "0.005"}
 
@@ -25,6 +25,8 @@ class Site(NamedTuple):
     date: Dated | None
     shown_from: tuple[exp.Expr, ...] = ()
     """Further expressions whose data the value gives away."""
+    proves: bool = True
+    """False where a marked row may be harmless after all, so that the note can only be ruled out."""
 
 
 class Search:
@@ -32,6 +34,7 @@ class Search:
 
     def __init__(self, scopes: Scopes, hazard: Hazard, dialect: str) -> None:
         self.scopes, self.variant, self._dialect = scopes, hazard.variant, dialect
+        self.hazard = hazard
         self.lines = set(hazard.lines)
         self.about = {each.lower() for each in hazard.about}
         self.exact_lines = hazard.variant != HazardVariant.JOIN_ON_FAILED_KEY
@@ -56,7 +59,7 @@ class Search:
         assert select is not None
         harmed = _where_evaluated(place, flag(test))
         grouped = _has_aggregate(harmed)
-        rows = clauses(select, _ROW_CLAUSES + (_GROUP_CLAUSES if grouped else ()))
+        rows = clauses(select, ROW_CLAUSES + (_GROUP_CLAUSES if grouped else ()))
         if (grouped or not select.args.get("group")) and _is_output(place, select):
             rows.set("qualify", _copied(select.args.get("qualify")))
             rows.set("windows", _copied(select.args.get("windows")))
@@ -89,7 +92,7 @@ def casts(search: Search) -> Iterator[Site]:
         elif search.variant == HazardVariant.CAST_CUTS_TEXT:
             test = exp.Length(this=operand.copy()) > exp.Length(this=cast.copy())
         elif search.variant in _CAST_TOLERANCES:
-            test = _apart(cast, operand, _CAST_TOLERANCES[search.variant])
+            test = apart(cast, operand, _CAST_TOLERANCES[search.variant])
         else:
             continue
         yield search.site(cast, test, operand)
@@ -109,7 +112,7 @@ def lost_fractions(search: Search) -> Iterator[Site]:
             whole.set("expression", exp.Nullif(this=whole.expression, expression=exp.Literal.number(0)))
             exact = whole.copy()
             exact.set("this", exp.cast(exact.this, "double"))
-            yield search.site(division, _apart(whole, exact, "0.000001"), None)
+            yield search.site(division, apart(whole, exact, "0.000001"), None)
 
 
 def null_results(search: Search) -> Iterator[Site]:
@@ -191,7 +194,7 @@ def _filter(
         dropped = exp.and_(dropped, exp.or_(*map(is_null, columns)))
     elif clause == "where" and len(set(columns)) == 1 and isinstance(meant[0], (exp.EQ, exp.NEQ, exp.In)):
         value = columns[0]
-    rows = clauses(select, _ROW_CLAUSES)
+    rows = clauses(select, ROW_CLAUSES)
     if clause == "having" and select.args.get("group"):
         rows.set("group", exp.Group(expressions=_grouped_by(select)))
     others = [each for each in tests if not any(each is test for test in meant)]
@@ -200,7 +203,7 @@ def _filter(
     return Site(select, rows, flag(dropped), value, search.scopes.date_in(sources(select)))
 
 
-def _apart(one: exp.Expr, other: exp.Expr, tolerance: str) -> exp.Expr:
+def apart(one: exp.Expr, other: exp.Expr, tolerance: str) -> exp.Expr:
     difference = exp.Cast(this=one.copy(), to=exp.DataType.build("double")) - exp.cast(other, "double")
     return exp.Abs(this=difference) > exp.Literal.number(tolerance)
 
@@ -237,15 +240,15 @@ def _grouped_by(select: exp.Select) -> list[exp.Expr]:
     group, outputs = select.args["group"], [each.unalias() for each in select.expressions]
     if group.args.get("all"):
         return [each.copy() for each in outputs if not each.find(exp.AggFunc) and each.find(exp.Column)]
+    return [unaliased(key, select).copy() for key in group.expressions]
+
+
+def unaliased(key: exp.Expr, select: exp.Select) -> exp.Expr:
+    """The output that a position or an alias stands for; else the key itself."""
+    if key.is_int and 0 < int(key.name) <= len(select.expressions):
+        return select.expressions[int(key.name) - 1].unalias()
     aliased = {each.alias.lower(): each.this for each in select.expressions if isinstance(each, exp.Alias)}
-    keys = []
-    for key in group.expressions:
-        if key.is_int and 0 < int(key.name) <= len(outputs):
-            key = outputs[int(key.name) - 1]
-        elif isinstance(key, exp.Column) and not key.table:
-            key = aliased.get(key.name.lower(), key)
-        keys.append(key.copy())
-    return keys
+    return aliased.get(key.name.lower(), key) if isinstance(key, exp.Column) and not key.table else key
 
 
 def _keep_aliases(rows: exp.Select, select: exp.Select, harmed: exp.Expr) -> None:

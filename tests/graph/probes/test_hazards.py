@@ -57,6 +57,72 @@ def test_data_settles_a_note(warehouse, name):
     settles(warehouse, *CASES[name])
 
 
+VERSIONS = """
+create table shop.versions (order_id int, amount int, ordered_at timestamp, paid_at timestamptz, updated_at timestamp,
+  _loaded_at timestamp, is_deleted boolean, op text);
+insert into shop.versions select order_id, 10, ordered_at, cast(cast(ordered_at as date) || ' 10:00+00' as timestamptz),
+  ordered_at, ordered_at, false, 'c' from shop.orders where order_id >= 760;
+create table shop.loaded (order_id int primary key, ordered_at timestamp, amount int);
+insert into shop.loaded select order_id, ordered_at, amount from shop.orders;
+create view shop.ranked as select * from (select *, row_number() over (partition by order_id order by _loaded_at desc) as n
+  from shop.versions where op <> 'd') t where n = 1;
+create view shop.any_row as with v as (select * from shop.versions)
+  select distinct on (order_id) order_id, ordered_at, amount from v;
+create view shop.numbered as select ordered_at, row_number() over (partition by order_id) as n from shop.versions;
+create view shop.some_rows as select ordered_at, amount from shop.versions limit 80;
+create view shop.paid as select cast(paid_at as date) as day, sum(amount) as total from shop.versions group by 1;
+create view shop.by_store as select cast(ordered_at as date) as day, store_id, avg(amount) as avg_amount from shop.orders group by 1, 2;
+create view shop.across as select day, avg(avg_amount) as mean from shop.by_store group by 1;
+create view shop.mean as with s as (select cast(ordered_at as date) as day, store_id, avg(amount) as a from shop.orders group by 1, 2)
+  select day, avg(a) as mean from s group by 1;
+"""
+LOAD = "insert into shop.loaded select order_id, ordered_at, amount from shop.orders where ordered_at > (select max(ordered_at) from shop.loaded);"
+FAULTS = f"""
+insert into shop.orders values (900, 0, 'paid', 99, 1, 2, '', '{DAY} 00:36');
+insert into shop.versions values (801, 5, '{DAY} 00:36', '2024-03-22 05:00+00', '2024-03-20', '2024-03-23', false, 'u');
+update shop.versions set is_deleted = true, op = 'd' where order_id in (761, 805, 806);
+"""
+OF_VERSIONS = {
+    # The node and the rule: the rows of the day that the faults harm, by value.
+    ("loaded", "late-rows"): {None: 1},
+    ("paid", "deletes-ignored"): {None: 2},
+    ("ranked", "deletes-ignored"): {None: 2},
+    ("ranked", "latest-by-arrival"): {"801": 1},
+    ("any_row", "unordered-pick"): {"801": 2},
+    ("numbered", "unordered-pick"): {"801": 2},
+    ("some_rows", "unordered-pick"): {None: 81},
+    ("paid", "time-zone"): {None: 1},
+    ("mean", "reaggregation"): {None: 1},
+}
+
+
+def test_data_settles_notes_on_loads_picks_zones_and_totals(warehouse, settings):
+    def check(node, rule):
+        notes = walk(f"shop.{node}", DAY).hops[0].could_corrupt
+        hazard = next(note.hazard for note in notes if note.rule == rule)
+        return confirm(f"shop.{node}", hazard, warehouse.asker(), DAY)
+
+    settings.TIME_ZONE = "America/Anchorage"
+    warehouse.project(VERSIONS + LOAD)
+    for case in (*OF_VERSIONS, ("across", "reaggregation")):
+        assert (found := check(*case)).outcome == Outcome.RULED_OUT, (case, found.finding)
+    warehouse.run(FAULTS)
+    for case, harmed in OF_VERSIONS.items():
+        assert (found := check(*case)).outcome == Outcome.CONFIRMED, (case, found.finding)
+        assert {each.value: each.rows for each in found.values} == harmed, case
+    assert check("across", "reaggregation").outcome == Outcome.UNKNOWN
+    settings.TIME_ZONE = "UTC"
+    assert "WALKBACK_TIME_ZONE" in check("paid", "time-zone").finding
+
+
+def test_any_value_matters_only_where_the_values_differ(duck):
+    sql = "select cast(ordered_at as date) as day, store_id, any_value(quantity) as n, any_value(email) as who from shop.orders group by 1, 2"
+    duck.run("update shop.orders set email = 'a@example.com'")
+    settles(
+        duck, "unordered-pick", sql, f"update shop.orders set quantity = 3, email = null {TWO}", {None: 2}
+    )
+
+
 def test_a_dropped_fraction(postgres):
     sql = "select ordered_at, quantity / 2 as pairs from shop.orders"
     settles(postgres, "integer-division", sql, f"update shop.orders set quantity = 3 {TWO}", {None: 2})

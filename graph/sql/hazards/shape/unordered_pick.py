@@ -42,7 +42,8 @@ def find(reach: Reach) -> Iterator[Occurrence]:
         window = trees.window_over(call)
         if not call.find(exp.Order, exp.HavingMax) and not (window and window.args.get("order")):
             effect = "takes any row of its group, which matters if they differ."
-            yield Occurrence(value, line(call, value.select), quoted(call, reach.dialect), effect, quiet=True)
+            subject = quoted(call, reach.dialect)
+            yield Occurrence(value, line(call, value.select), subject, effect, quiet=True, about=(subject,))
 
 
 def _cuts_blindly(query: exp.Expr, rowset: Rowset) -> bool:

@@ -38,9 +38,8 @@ def find(reach: Reach) -> Iterator[Occurrence]:
         what = nature if known else f"what its name says is {nature}"
         effect = f"{'averages' if is_average else 'adds up'} {what}, {harm}."
         table, key = stored_as([select.value(argument)])
-        yield Occurrence(
-            value, line(call, select), quoted(call, reach.dialect), effect, not known, table, key
-        )
+        subject = quoted(call, reach.dialect)
+        yield Occurrence(value, line(call, select), subject, effect, not known, table, key, about=(subject,))
 
 
 def _by_name(argument: exp.Expr, select: Select) -> str:

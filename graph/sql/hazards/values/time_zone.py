@@ -42,7 +42,13 @@ def find(reach: Reach) -> Iterator[Occurrence]:
         subject = f"The date of {quoted(moment, reach.dialect)}"
         effect = f"is taken in {zone}, so rows near midnight can fall on another day than the business's."
         yield Occurrence(
-            value, line(node, select), subject, effect, family is not Family.INSTANT, *stored_as([read])
+            value,
+            line(node, select),
+            subject,
+            effect,
+            family is not Family.INSTANT,
+            *stored_as([read]),
+            about=(quoted(moment, reach.dialect),),
         )
     yield from _compared(reach)
 
