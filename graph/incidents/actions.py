@@ -32,10 +32,15 @@ from graph.walk.moments import WalkContext
 
 
 def open_from_walk(
-    ref: str, by: str, period: str | None = None, symptom: Symptom | None = None, as_of: str | None = None
+    ref: str,
+    by: str,
+    period: str | None = None,
+    symptom: Symptom | None = None,
+    as_of: str | None = None,
+    versus: str | None = None,
 ) -> tuple[Incident, bool]:
     """The incident, and whether it is new: a walk that ends at an open incident's origin joins that."""
-    case = case_of(follow_link(inquire, ref, period, as_of, symptom=symptom)[0])
+    case = case_of(follow_link(inquire, ref, period, as_of, symptom=symptom, versus=versus)[0])
     walk, origin = case.inquiry.walk, case.origin.key
     if (other := lifecycle.unresolved(origin)) and predates(walk.period, other.as_summary()):
         origin = f"{origin}@{walk.period.label}"

@@ -86,7 +86,7 @@ def walk_along(
         unchecked=ranking.unchecked,
         changes=[each.change for each in changes],
         comparison=comparison,
-        path=_page_path(traced, symptom),
+        path=_page_path(traced, symptom, versus),
         replay=kept.replay if kept else None,
         diagnosis=diagnosis,
         figures_withheld=bool(kept) and not figures,
@@ -132,7 +132,7 @@ def _ranked_again(diagnosis: Diagnosis, ranking: Ranking, symptom: Symptom | Non
     )
 
 
-def _page_path(traced: WalkContext, symptom: Symptom | None) -> str:
+def _page_path(traced: WalkContext, symptom: Symptom | None, versus: str | None) -> str:
     """With no period a walk shows today's graph, so where the period's may differ, this pins the moment."""
     spec, column = traced.target
     edits = models.Span.objects.filter(valid_from__gte=traced.period.end, **traced.graph.live())
@@ -144,5 +144,6 @@ def _page_path(traced: WalkContext, symptom: Symptom | None) -> str:
         column_ref(spec, column) if column else spec.ref,
         period=traced.period.label,
         symptom=symptom,
+        versus=versus,
         as_of=traced.graph.moment.isoformat() if pins else None,
     )

@@ -11,19 +11,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from graph.core.results import Symptom
 from graph.incidents import actions, queries
 from graph.incidents.markdown import markdown
 from graph.incidents.results import Briefing, IncidentDetail, Incidents
 from lineage_web.api.errors import Refusal
-from lineage_web.api.questions import MomentQuery, WalkQuery
+from lineage_web.api.questions import WalkQuery
 from lineage_web.incidents import LONGEST_TEXT, Action, act
 
 _REFUSALS = dict.fromkeys((400, 404, 409), Refusal)
 
 
-class OpeningSerializer(MomentQuery):
-    symptom = serializers.ChoiceField(list(Symptom), required=False)
+class OpeningSerializer(WalkQuery):
+    pass
 
 
 class IncidentsQuery(serializers.Serializer):

@@ -2292,6 +2292,8 @@ export interface components {
             /** @description Show the graph as it was at this time. */
             as_of?: string;
             symptom?: components["schemas"]["SymptomEnum"];
+            /** @description Another number that this one should agree with. */
+            versus?: string;
         };
         /** Operand */
         Operand: {

@@ -11,10 +11,16 @@ export type IncidentSummary = Schemas["IncidentSummary"];
 export type Action = Schemas["IncidentAction"];
 export type Kept = Schemas["Kept"];
 
-const walkOf = ({ ref, period, symptom, asOf }: Route) => ({ ref, period, symptom, as_of: asOf });
+const walkOf = ({ ref, period, symptom, asOf, versus }: Route) => ({
+  ref,
+  period,
+  symptom,
+  as_of: asOf,
+  versus,
+});
 
 export function briefingQuery(route: Route) {
-  const query = { ...walkOf(route), versus: route.versus };
+  const query = walkOf(route);
   return queryOptions({
     queryKey: ["incidents", "briefing", query],
     queryFn: ({ signal }) => unwrap(api.GET("/api/briefing", { params: { query }, signal })),

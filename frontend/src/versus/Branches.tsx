@@ -19,7 +19,8 @@ export function Branches({ walk, comparison, differences }: Props) {
   ] as const;
   return (
     <div className="branches">
-      <ul aria-label="Marked differences">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls */}
+      <ul aria-label="Marked differences" tabIndex={0}>
         {differences.map(({ kind, message }, index) => (
           <li key={index}>
             <span className="tag">{KINDS[kind]}</span> {message}

@@ -59,7 +59,7 @@ def with_parentheses(value: exp.Expr) -> exp.Expr:
         if not isinstance(node, _OPERATORS) or not isinstance(parent, _OPERATORS) or node is value:
             continue
         if isinstance(node, exp.Paren | exp.Interval | exp.Bracket | exp.Dot) or isinstance(
-            parent, exp.Paren
+            parent, exp.Paren | exp.Escape
         ):
             continue
         own, around = _binding(node), _binding(parent)

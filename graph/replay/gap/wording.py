@@ -69,12 +69,12 @@ class _Side:
             return f"covers {covers.label}" if first == last else f"covers {first} to {last}"
         if value is not None:
             verb = {GapKind.DATE: "dates its rows by", GapKind.AGGREGATION: "takes"}.get(kind, "uses")
-            others = references(value) & self._titles.keys() - {next(iter(self._titles), "")}
-            return f"{verb} {self._sql(value, qualified=bool(others))}"
+            return f"{verb} {self._sql(value, self._reads_a_joined_table([value]))}"
         if not self._clauses:
             return ""
         if kind is GapKind.FILTER:
-            return f"filters on {self._all(each.terms[0] for each in self._clauses)}"
+            filters = [each.terms[0] for each in self._clauses]
+            return f"filters on {self._all(filters, self._reads_a_joined_table(filters))}"
         if kind is GapKind.GROUPING:
             keys = [self._sql(key) for each in self._clauses for key in each.terms]
             return f"first groups its rows by {listed(keys, most=6)}" if keys else "first totals its rows"
@@ -143,6 +143,9 @@ class _Side:
             elif each.kind is Kind.UNION:
                 yield each.place, "UNION"
 
+    def _reads_a_joined_table(self, values: list[exp.Expr]) -> bool:
+        return any(not references(each).isdisjoint(list(self._titles)[1:]) for each in values)
+
     def _links(self) -> list[Clause]:
         """The join itself, without those inside what it joins."""
         links = [each for each in self._clauses if is_link(each)]
@@ -152,7 +155,7 @@ class _Side:
     def _inner_filters(self) -> list[Clause]:
         return [each for each in self._clauses if each.kind is Kind.CONDITION and not is_link(each)]
 
-    def _all(self, tests: Iterator[exp.Expr] | list[exp.Expr], qualified: bool = False) -> str:
+    def _all(self, tests: list[exp.Expr], qualified: bool = False) -> str:
         parts = [(self._sql(each, qualified), isinstance(each, exp.Or)) for each in tests]
         return " and ".join(f"({sql})" if is_or and len(parts) > 1 else sql for sql, is_or in parts)
 

@@ -41,6 +41,9 @@ def test_each_kind_of_probe_runs_as_a_job_on_the_record(api, duck):
     assert finished(api, "tiles", ref="Sales")["tiles"]["tiles"][0]["value"] == 36_000
     assert len(finished(api, "rows", node="shop.orders", limit=2)["rows"]["rows"]) == 2
     assert len(finished(api, "key", node="sales", column="order_id", value="801")["key"]["hops"]) == 2
+    gap = finished(api, "gap", versus="shop.orders.amount")["gap"]
+    assert (gap["value"], gap["other"]) == (36_000, 40_000)
+    assert [(each["node"], each["effect"]) for each in gap["parts"]] == [("shop.sales", -4000)]
 
     hops = api.get("/api/walk", {"ref": "Revenue", "period": DAY}).json()["hops"]
     hazard = next(note["hazard"] for hop in hops for note in hop["could_corrupt"] if note["hazard"])

@@ -1,8 +1,10 @@
 """Two tiles that disagree: the differences that are named, and their effects, held against the engine's own."""
 
+import json
 import random
 
 import pytest
+from django.core.management import call_command
 
 from graph.core.results import GapKind as Kind
 from graph.incidents.queries import briefing
@@ -55,7 +57,7 @@ def parts(gap):
     return [(each.kind, name(each), pytest.approx(each.effect)) for each in gap.parts]
 
 
-def test_a_join_in_one_tile(pair):
+def test_a_join_in_one_tile(pair, capsys):
     pair.tiles(
         One=TOTAL.format(""),
         Other="select day, sum(o.amount) from [orders] o\njoin [shops] s on s.shop_id = o.shop_id group by 1",
@@ -69,7 +71,12 @@ def test_a_join_in_one_tile(pair):
     pair.run("insert into shop.raw_shops values ('shop1', 'north')")
     pair.build("shops")
     repeated = pair.total(rest="where shop_id = 'shop1'")
-    assert parts(pair.gap()) == [(Kind.JOIN, "Other", lost - repeated)]
+    call_command(
+        "probe", "One", "--versus", "Other", "--period", DAY, "--warehouse", pair.warehouse.url, "--json"
+    )
+    found = json.loads(capsys.readouterr().out)
+    assert found["value"] == found["gap"]["value"] == pair.total()
+    assert [(each["node"], each["effect"]) for each in found["gap"]["parts"]] == [(OTHER, lost - repeated)]
 
 
 def test_formulas_and_filters_in_two_marts_and_a_stale_one(warehouse):
