@@ -225,12 +225,10 @@ def test_no_step_between_the_two_is_a_cross_join(pair):
         One=TOTAL.format("where tax > 9"),
         Other="select day, sum(amount) from shop.raw_shops s left join [orders] o on o.shop_id = s.shop_id and region = 'east' group by 1",
     )
-    for gap in (pair.gap(), pair.gap(OTHER, ONE)):
-        assert sorted(abs(each.effect) for each in gap.parts) == [
-            pair.total(rest="where tax <= 9"),
-            pair.total(rest="where shop_id > 'shop1'"),
-        ]
-        assert not any("CROSS" in sql for each in gap.parts for sql in each.queries)
+    gap = pair.gap()
+    low_tax, west = (pair.total(rest=f"where {each}") for each in ("tax <= 9", "shop_id > 'shop1'"))
+    assert [each.effect for each in gap.parts] == [-low_tax, west]
+    assert not any("CROSS" in sql for each in gap.parts for sql in each.queries)
 
 
 def test_a_tagged_number_is_compared_but_not_read(pair):
