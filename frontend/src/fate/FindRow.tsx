@@ -11,7 +11,7 @@ import { Dialog } from "../ui/Dialog";
 import { KeyTrail, type TypedKey } from "./KeyTrail";
 
 interface Props {
-  /** The table that is offered first; by default the one nearest the number. */
+  /** The table that is offered first; by default the nearest whose keys bear on the number. */
   node?: string;
   stepping: Stepping;
 }
@@ -19,7 +19,9 @@ interface Props {
 /** Opens a form for a key. It is left out for someone who cannot probe. */
 export function FindRowButton({ node, stepping }: Props) {
   const [open, setOpen] = useState(false);
-  const first = node ?? stepping.trace.hops.find(hasRows)?.node;
+  const tables = stepping.trace.hops.filter(hasRows);
+  const keyed = tables.find(({ columns }) => columns.some((each) => LIKE_A_KEY.test(each)));
+  const first = node ?? (keyed ?? tables[0])?.node;
   if (!useConnection().ready || !first) return null;
   return (
     <>

@@ -65,7 +65,7 @@ class Explainer:
         event.failed = failed
         return event
 
-    def repeat(self, stage: Stage, rows: int) -> FateEvent:
+    def repeat(self, stage: Stage, before: int, rows: int) -> FateEvent:
         event = self._session.event(
             self._node, FateOutcome.REPEATED, f"it becomes {rows} rows", self.line(stage)
         )
@@ -73,6 +73,8 @@ class Explainer:
             far = self._far(stage)
             tests = " AND ".join(self._text(each) for each in self._marked.tests(stage))
             event.message = f"the join matches {counted(rows, 'row')} of {self._title(far)}"
+            if before > 1:
+                event.message = f"the join to {self._title(far)} makes {rows} rows of its {before}"
             event.message += f" on {tests}" if tests else ""
             event.matches = self._matches(stage, far)
         return event

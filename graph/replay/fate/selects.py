@@ -105,7 +105,7 @@ class ThroughSelect:
             row = replace(row, lost=row.lost if row.lost and row.due else lost)
             self._is_lost_early = not count.rows and stage.clause.value < Clause.QUALIFY.value
         if count.repeats and not row.repeated:
-            self._trail.append(repeated := self._explainer.repeat(stage, count.rows))
+            self._trail.append(repeated := self._explainer.repeat(stage, count.marks, count.rows))
             row = replace(row, repeated=repeated)
         elif row.repeated and not count.repeats:
             if count.rows and not row.added_twice and self._step is not self._route.number:
