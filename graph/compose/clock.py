@@ -2,11 +2,12 @@
 
 import re
 from datetime import date, datetime, time, timedelta
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, TypeVar, cast
 
 from sqlglot import exp
 
-from graph.compose.columns import SUBJECT
+from graph.compose.columns import SUBJECT, applied
 from graph.compose.time_units import LENGTHS, start_of
 
 _DATES = (exp.CurrentDate,)
@@ -25,6 +26,8 @@ _ARITHMETIC = (
     exp.Identifier,
 )  # fmt: skip
 
+Tree = TypeVar("Tree", bound=exp.Expr)
+
 
 class Days(NamedTuple):
     first: date | None
@@ -37,7 +40,7 @@ def reads_the_clock(tree: exp.Expr) -> bool:
     return any(_is_clock(node) for node in tree.walk())
 
 
-def with_clock(tree: exp.Expr, moment: datetime) -> exp.Expr:
+def with_clock(tree: Tree, moment: datetime) -> Tree:
     """A copy in which it is always that moment, which must be in the warehouse's zone.
 
     >>> with_clock(exp.maybe_parse("current_date - 1"), datetime(2024, 3, 21, 6)).sql()
@@ -53,7 +56,7 @@ def with_clock(tree: exp.Expr, moment: datetime) -> exp.Expr:
             return exp.cast(exp.Literal.string(f"{moment:%Y-%m-%d %H:%M:%S}"), "timestamp")
         return exp.cast(exp.Literal.string(moment.isoformat(" ", "seconds")), "timestamptz")
 
-    return tree.transform(bound)
+    return cast(Tree, tree.transform(bound))
 
 
 def days_shown(condition: exp.Expr, day: date, holds_times: bool) -> Days | None:
@@ -61,30 +64,49 @@ def days_shown(condition: exp.Expr, day: date, holds_times: bool) -> Days | None
 
     `condition` is a template. None where it is more than date arithmetic, or keeps no single run of days.
     """
-    if not all(isinstance(each, _ARITHMETIC) or _is_about_time(each) for each in condition.walk()):
-        return None
-    # The engine is slow to import, and only a tile that reads the clock needs it.
-    import duckdb
+    mornings = [day + timedelta(days=later) for later in range(3)]
+    for today in mornings + [start_of(day, unit) + length for unit, length in LENGTHS.items()]:
+        bound = with_clock(condition, datetime.combine(today, time(23, 59, 59)))
+        kept = [each for each in _days_that_meet(bound, day, holds_times) if each <= today]
+        if day in kept:
+            return _as_run(kept, day)
+    return None
 
-    first = day - timedelta(days=_LONGEST_WINDOW)
+
+def days_alike(keys: list[exp.Expr], day: date) -> Days | None:
+    """The days that share a day's calendar keys, such as a year and a month. The keys are templates."""
+    literal = exp.cast(exp.Literal.string(day), "date")
+    condition = exp.and_(*(exp.paren(each).eq(exp.paren(applied(each, literal))) for each in keys))
+    return _as_run(_days_that_meet(condition, day, False), day)
+
+
+def _as_run(days: list[date], around: date) -> Days | None:
+    if not days or (days[-1] - days[0]).days != len(days) - 1:
+        return None
+    is_unbounded = (around - days[0]).days == _LONGEST_WINDOW
+    return Days(None if is_unbounded else days[0], days[-1] + timedelta(days=1))
+
+
+def _days_that_meet(condition: exp.Expr, around: date, holds_times: bool) -> list[date]:
+    if not all(isinstance(each, _ARITHMETIC) or _is_about_time(each) for each in condition.walk()):
+        return []
+    first = around - timedelta(days=_LONGEST_WINDOW)
     value = f"date '{first}' + cast(n as int)" + (" + interval 12 hours" if holds_times else "")
     tried = f"select n, {value} as {SUBJECT} from range({2 * _LONGEST_WINDOW}) as t(n)"
-    mornings = [day + timedelta(days=later) for later in range(3)]
-    mornings += [start_of(day, unit) + length for unit, length in LENGTHS.items()]
-    for today in mornings:
-        bound = with_clock(condition, datetime.combine(today, time(23, 59, 59))).sql("duckdb")
-        try:
-            with duckdb.connect(config={"enable_external_access": False}) as engine:
-                rows = engine.sql(f"select n from ({tried}) where {bound} order by n").fetchall()
-        except duckdb.Error:
-            return None
-        kept = [each for (n,) in rows if (each := first + timedelta(days=n)) <= today]
-        if day in kept:
-            is_run = (kept[-1] - kept[0]).days == len(kept) - 1
-            return (
-                Days(None if kept[0] == first else kept[0], kept[-1] + timedelta(days=1)) if is_run else None
-            )
-    return None
+    numbers = _run(f"select n from ({tried}) where {condition.sql('duckdb')} order by n")
+    return [first + timedelta(days=each) for each in numbers]
+
+
+@lru_cache(maxsize=256)
+def _run(query: str) -> tuple[int, ...]:
+    # The engine is slow to import, and most tiles do not need it.
+    import duckdb
+
+    try:
+        with duckdb.connect(config={"enable_external_access": False}) as engine:
+            return tuple(number for (number,) in engine.sql(query).fetchall())
+    except duckdb.Error:
+        return ()
 
 
 def _is_about_time(node: exp.Expr) -> bool:

@@ -1,5 +1,6 @@
 """Takes a tile's query apart into rows, a measure and a date, so that it gives one figure for any window."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -7,11 +8,11 @@ from enum import Enum, auto
 
 from sqlglot import exp
 
-from graph.compose.clock import Days, days_shown, reads_the_clock, with_clock
+from graph.compose.clock import Days, days_alike, days_shown, reads_the_clock, with_clock
 from graph.compose.columns import Columns, Origin, conjuncts, only_column, subject, template_of
 from graph.compose.joins import qualified
 from graph.compose.pruning import is_total
-from graph.compose.steps import Composition, Step, branches, items
+from graph.compose.steps import NODE, Composition, Step, branches, items
 from graph.compose.time_units import LENGTHS, TRUNCATIONS, first_weekday, unit_of
 
 _MAKE_A_TIME = (
@@ -80,6 +81,8 @@ class Number:
     """For such a tile: the first day of a row's week or month."""
     labels: dict[str, exp.Expr] = field(default_factory=dict)
     """What else the tile splits its figure by, under the output's name."""
+    reads_the_clock: bool = False
+    """Beyond the filters that `days` replaced. The clock is set to the period."""
     is_of_rows: bool = False
     """The tile lists several figures, and the measure combines them."""
 
@@ -112,21 +115,21 @@ def number_of(composition: Composition, tile: exp.Table, asked: Asked) -> Number
     reader = _Reader(composition, columns, asked)
     selects = [select for each in own for select in branches(composition.steps[each].query)]
     number = reader.of_rows(step, name, selects) or reader.of_result(step, name, selects)
-    for each in own:
-        composition.steps[each].query = with_clock(composition.steps[each].query, asked.clock)
-    clock = asked.clock + timedelta(days=_shows_yesterday(number.measure, asked.last_day))
-    number.measure = with_clock(number.measure, clock)
-    number.rows = with_clock(number.rows, asked.clock)  # type: ignore[assignment]
+    steps = [composition.steps[each] for each in composition.reached_from(number.rows)]
+    steps = [step for step in steps if step.node == key]
+    trees = [number.measure, number.rows, *(step.query for step in steps)]
+    number.reads_the_clock = any(map(reads_the_clock, trees))
+    clock = asked.clock + timedelta(days=_shows_yesterday(trees, asked.last_day))
+    for step in steps:
+        step.query = with_clock(step.query, clock)
+    number.measure, number.rows = with_clock(number.measure, clock), with_clock(number.rows, clock)
     return number
 
 
-def coarse_unit(origins: Iterator[Origin], dialect: str) -> tuple[str, int]:
-    """The unit and its first weekday, where a model cut the date to weeks or longer."""
-    for origin in origins:
-        for call in origin.template.find_all(*TRUNCATIONS):
-            if unit_of(call) in LENGTHS:
-                return unit_of(call), first_weekday(call, dialect)
-    return "", 0
+def coarse_cut(origins: Iterator[Origin]) -> exp.Expr | None:
+    """The call by which a model cut the date to weeks or longer, or wrote it as such."""
+    calls = (call for origin in origins for call in origin.template.find_all(*TRUNCATIONS, exp.TimeToStr))
+    return next((call for call in calls if unit_of(call) in LENGTHS), None)
 
 
 class _Reader:
@@ -191,7 +194,6 @@ class _Reader:
             if each.output_name and not each.is_star and not is_total(each) and not each.find(exp.Window)
             if each is not output and each.output_name.lower() != name
         }
-        self._composition.steps[table.name].query = with_clock(query, self._asked.clock)
         return number
 
     def _date(
@@ -213,6 +215,8 @@ class _Reader:
                 )
             if unit_of(cut):
                 number.date = cut.this
+        elif calendar := self._calendar(select):
+            number.shows_date, (number.date, number.days) = True, calendar
         else:
             wanted = [
                 self._source(each, column) for each, test in filters for column in test.find_all(exp.Column)
@@ -230,6 +234,16 @@ class _Reader:
             number.days = days_shown(condition, self._asked.last_day, holds_times)
         for _, test in filters if number.shows_date or number.days else ():
             test.replace(exp.true())
+
+    def _calendar(self, select: exp.Select) -> tuple[exp.Expr, Days] | None:
+        """For a tile that shows parts of a date, as a year and a month, or weeks that it shifts."""
+        outputs = [each.unalias() for each in select.expressions if not is_total(each)]
+        keys = [(each, column) for each in outputs if (column := only_column(each)) and each is not column]
+        keys = [(each, column) for each, column in keys if self._is_time(select, column)]
+        if not keys or any(column != keys[0][1] for _, column in keys):
+            return None
+        days = days_alike([template_of(each) for each, _ in keys], self._asked.last_day)
+        return (keys[0][1].copy(), days) if days else None
 
     def _date_shown(self, select: exp.Select) -> exp.Expr | None:
         group, order = select.args.get("group"), select.args.get("order")
@@ -252,13 +266,15 @@ class _Reader:
             return value.to.is_type(*exp.DataType.TEMPORAL_TYPES)
         if isinstance(value, _MAKE_A_TIME) or unit_of(value):
             return True
-        if not isinstance(value, exp.Column):
+        if isinstance(value, exp.Coalesce):
+            return any(self._is_time(select, each) for each in (value.this, *value.expressions))
+        if not isinstance(value, exp.Column) or not (table := self._columns.owner(select, value)):
             return False
-        for origin in self._columns.origins(select, value):
-            if isinstance(origin.template, exp.Column):
-                return self._asked.dating(origin.node, origin.column) is not Dating.NONE
-            return self._is_time(select, origin.template)
-        return False
+        key = table.meta.get(NODE) or self._composition.results.get(table.name)
+        if key:
+            return self._asked.dating(key, value.name.lower()) is not Dating.NONE
+        outputs = self._columns.outputs(table.name, value.name.lower())
+        return any(made is not None and self._is_time(each, made) for each, made in outputs)
 
     def _dates_in(self, select: exp.Select, sources: list[tuple[str, str]]) -> Iterator[exp.Column]:
         """The columns at hand that are copies of one of these, or else of a period column."""
@@ -335,11 +351,14 @@ def _dated_column(test: exp.Expr) -> exp.Column | None:
     return _with_latest_as_today(test).find(exp.Column)
 
 
-def _shows_yesterday(measure: exp.Expr, day: date) -> bool:
-    """Whether the measure's own conditions on the clock pass over the day until the next one."""
-    tests = [each for each in measure.find_all(exp.Predicate) if reads_the_clock(each) and only_column(each)]
-    on_the_day = (exp.and_(template_of(each), subject().eq(exp.CurrentDate())) for each in tests)
-    return bool(tests) and not any(days_shown(each, day, False) for each in on_the_day)
+def _shows_yesterday(trees: list[exp.Expr], day: date) -> bool:
+    """Whether the conditions on the clock pass over the day until the next one."""
+    conditions: dict[int, list[exp.Expr]] = defaultdict(list)
+    for test in (each for tree in trees for each in tree.find_all(exp.Predicate)):
+        if reads_the_clock(test) and only_column(test):
+            conditions[id(test.find_ancestor(exp.Where, exp.If) or test)].append(template_of(test))
+    on_the_day = (exp.and_(*tests, subject().eq(exp.CurrentDate())) for tests in conditions.values())
+    return bool(conditions) and not any(days_shown(each, day, False) for each in on_the_day)
 
 
 def _spelled(select: exp.Select, name: str) -> exp.Identifier:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from sqlglot import exp
 
-from graph.compose.columns import Columns
+from graph.compose.columns import Columns, conjuncts, only_column
 from graph.compose.joins import join_keys, qualified
 from graph.compose.steps import branches, items
 from graph.compose.time_units import LENGTHS, TRUNCATIONS, unit_of
@@ -78,6 +78,8 @@ class KeepingUnmatched:
     node: str
     joined: str
     """The key of the table in which the match is sought."""
+    unfiltered: bool = False
+    """The WHERE's conditions on that table alone go too."""
 
     def apply(self, query: exp.Expr, columns: Columns) -> None:
         for select in branches(query):
@@ -89,6 +91,9 @@ class KeepingUnmatched:
                 if keys.join.kind in ("", "INNER") and has_condition and self.joined in sought:
                     keys.join.set("kind", None)
                     keys.join.set("side", "LEFT")
+                    for test in conjuncts(select.args.get("where")) if self.unfiltered else ():
+                        if (column := only_column(test)) and columns.owner(select, column) is keys.table:
+                            test.replace(exp.true())
 
 
 @dataclass(frozen=True)

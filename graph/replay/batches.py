@@ -12,6 +12,7 @@ from graph.replay.replayer import Replayer
 from graph.replay.worlds import World
 
 _MOST_SELECTS = 60
+_MOST_RETRIES = 20
 
 
 class Question(NamedTuple):
@@ -38,10 +39,12 @@ def ask_all(replayer: Replayer, world: World, questions: Sequence[Question], pur
         if not last or rows > replayer.asker.limits.rows or len(last) == _MOST_SELECTS:
             batches.append([])
         batches[-1].append(question)
-    return [each for batch in batches for each in _asked(replayer, world, batch, purpose)]
+    until = replayer.asker.sent + len(batches) + _MOST_RETRIES
+    return [each for batch in batches for each in _asked(replayer, world, batch, purpose, until)]
 
 
-def _asked(replayer: Replayer, world: World, batch: list[Question], purpose: str) -> list[Rows]:
+def _asked(replayer: Replayer, world: World, batch: list[Question], purpose: str, until: int) -> list[Rows]:
+    """A batch that fails is split, until so many queries have been sent."""
     composition = replayer.composition()
     side = replayer.pipeline.side(composition, world)
     selects = [each.select(side, composition) for each in batch]
@@ -59,9 +62,11 @@ def _asked(replayer: Replayer, world: World, batch: list[Question], purpose: str
     query = exp.union(*selects, distinct=False, copy=False) if len(selects) > 1 else selects[0]
     answer = replayer.send(composition, query, purpose, batch[0].node if len(batch) == 1 else "")
     error = answer.error or ("It has too many rows." if answer.truncated else "")
-    if error and len(batch) > 1 and replayer.asker.remaining > 0 and not replayer.asker.unreachable:
-        half = len(batch) // 2
-        return _asked(replayer, world, batch[:half], purpose) + _asked(replayer, world, batch[half:], purpose)
+    asker, half = replayer.asker, len(batch) // 2
+    if error and half and asker.sent < min(until, asker.limits.queries) and not asker.unreachable:
+        return [
+            e for part in (batch[:half], batch[half:]) for e in _asked(replayer, world, part, purpose, until)
+        ]
     found = [Rows([], answer.sql, error) for _ in batch]
     for asked, *cells in [] if error else answer.rows:
         at = int(asked or 0)

@@ -65,7 +65,7 @@ def diagnose(
     findings, failure = Findings(), ""
     try:
         replayer = replayer_for(present, asker)
-        judged = _experiment(replayer, findings, result, edits, conditions, traced.as_of)
+        judged = _experiment(replayer, findings, result, edits, conditions, traced.as_of, expected)
         _add_usual(result, replayer, findings, judged, expected)
         result.probes = probes_of(hops, replayer, findings, judged)
     except NoRelation as why:
@@ -151,6 +151,7 @@ def _experiment(
     edits: list[PathChange],
     conditions: Mapping[str, Condition],
     built_for_period: datetime | None,
+    expected: float | None,
 ) -> Judged:
     """Each stage works in the world that the last one put right, so that no fault is counted twice."""
     (stored,) = replayer.compare([World()], "read the number")
@@ -165,7 +166,11 @@ def _experiment(
     recomputed = Recomputing(replayer, findings, edits, repeats, built_for_period).run()
     clean = Undoing(replayer, findings, edits, recomputed.world, recomputed.lacking).run()
     clean = Repairing(replayer, findings, recomputed, conditions).run(repeats, clean)
-    judged = judge_sources(replayer, findings, clean, stored, conditions)
+    judged = judge_sources(replayer, findings, clean, stored, conditions, expected)
+    if replayer.reading.column and not (stored.value or stored.by_day or findings.causes):
+        raise NoRelation("It has no rows for the period or the weeks before, or its date was not understood.")
+    blamed = {cause.node for cause in findings.causes if cause.is_new}
+    findings.cleared = [each for each in findings.cleared if each.change or each.node not in blamed]
     if not stored.value:
         _hide_behind_empty(replayer, findings)
     for source in judged.sources:
@@ -174,7 +179,9 @@ def _experiment(
         elif source.error:
             findings.skip(source.spec, f"its figures could not be read: {source.error.rstrip('.')}")
         elif source.key not in findings.usual_sources.union(cause.key for cause in findings.causes):
-            why = "too few days to compare" if source.date or source.parent else "a source with no dates"
+            why = (
+                "its history does not settle it" if source.date or source.parent else "a source with no dates"
+            )
             findings.not_replayed.append(NotReplayed(source.spec.ref, why, source.spec.title))
     return judged
 
@@ -204,7 +211,9 @@ def _add_value(result: Diagnosis, replayer: Replayer, stored: Measured, findings
         Part(each.sql(replayer.asker.dialect), value, None)
         for each, value in zip(number.parts, stored.parts, strict=False)
     ]
-    if not window.covers:
+    if number.reads_the_clock:
+        findings.caveats.append("The tile reads the clock, which was set to the period.")
+    elif not window.covers:
         findings.caveats.append("The tile shows no date, so its number covers all time.")
     if number.is_of_rows and replayer.adds is Adds.NOT:
         findings.caveats.append(

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from graph.compose.pruning import prune
 from graph.compose.repairs import Repair
-from graph.compose.rewrites import TiesBroken, may_vary, picks_among_ties
+from graph.compose.rewrites import KeepingUnmatched, TiesBroken, may_vary, picks_among_ties
 from graph.probes.relations import is_inlined
 from graph.replay.forecast import Forecast
 from graph.replay.novelty import Novelty, novelty_of
@@ -95,7 +95,7 @@ class Difference:
             mismatch, repairs
         ):
             return earlier
-        if self._inputs_went_wrong_later(mismatch):
+        if self._inputs_went_wrong_later(mismatch) or self._lookup_lost_rows(mismatch):
             return Unrepeatable("its inputs have changed since it was built")
         model = replayer.versions.model(self._key)
         if isinstance(model, Model) and not model.is_whole and not is_dated:
@@ -183,6 +183,19 @@ class Difference:
         differing = [day for day in days if not self._replayer.same(stored.get(day), recomputed.get(day))]
         fits = all(self._replayer.same(stored.get(day), other.by_day.get(day)) for day in differing)
         return not other.error and bool(differing) and fits
+
+    def _lookup_lost_rows(self, mismatch: Mismatch) -> bool:
+        """The stored rows are what the SQL gives if a table with no dates drops none: it had them then."""
+        lookups = [
+            key for key in self._pipeline.leaves if key in self._behind and key not in self._replayer.dates
+        ]
+        if not lookups or (mismatch.stored.value or 0) <= (mismatch.recomputed.value or 0):
+            return False
+        readers = sorted(self._pipeline.after(*lookups) & self._behind)
+        rewrites = tuple(KeepingUnmatched(node, key, unfiltered=True) for node in readers for key in lookups)
+        world = replace(self._recomputed, rewrites=rewrites)
+        (kept,) = self._compare([world], "recompute {} with no row dropped by a lookup", by_day=False)
+        return agree(self._replayer, mismatch.stored, kept)
 
     def _inputs_went_wrong_later(self, mismatch: Mismatch) -> bool:
         """The stored rows give a usual number, and their inputs a far-fetched one."""

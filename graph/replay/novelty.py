@@ -4,6 +4,7 @@ from datetime import date
 from statistics import median
 from typing import NamedTuple
 
+from graph.replay.forecast import Forecast
 from graph.replay.replayer import Measured, Replayer
 
 _LEAST_EARLIER = 3
@@ -45,6 +46,19 @@ def novelty_of(replayer: Replayer, having: Measured, without: Measured) -> Novel
     sizes = sorted(abs(shares[day]) for day in background)
     is_new = sizes[int(0.9 * (len(sizes) - 1))] * _TIMES_THE_USUAL <= size
     return Novelty(is_new, True, min([*run, *own]), median(shares[day] for day in background))
+
+
+def sigmas_from(replayer: Replayer, yardstick: Measured, *others: Measured) -> list[float] | None:
+    """How far the yardstick's worst day is from its own history, and the others' from that history."""
+    days = replayer.window.days
+    forecast = Forecast({day: value for day, value in yardstick.by_day.items() if value is not None}, days[0])
+    expected = {day: each for day in days if (each := forecast.at(day))}
+    if not expected:
+        return None
+    return [
+        max(abs(e.sigmas(each.by_day.get(day) or 0, 0.005 * abs(e.usual))) for day, e in expected.items())
+        for each in (yardstick, *others)
+    ]
 
 
 def _share(replayer: Replayer, having: float | None, without: float | None) -> float:

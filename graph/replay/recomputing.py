@@ -13,10 +13,11 @@ from graph.compose.steps import Composition
 from graph.core.experiments import CauseKind
 from graph.core.local_time import day, when
 from graph.core.materialization import Materialization
+from graph.core.results import Basis
 from graph.core.words import counted
 from graph.replay.batches import Question, ask_all
 from graph.replay.differences import BuiltAt, BuiltBefore, Difference, Mismatch, Unrepeatable, failure
-from graph.replay.findings import Findings, amount
+from graph.replay.findings import Findings, amount, percent
 from graph.replay.keys import Reason, Repeat
 from graph.replay.pipeline import Side
 from graph.replay.replayer import Measured, Replayer
@@ -28,6 +29,7 @@ from graph.walk.changes import PathChange
 
 _MOST_ROUNDS = 8
 _MOST_EXAMINED = 8
+_ROUNDING = 1e-4
 
 
 @dataclass
@@ -184,6 +186,14 @@ class Recomputing:
                 f"{reason} The period is not over, so it may only await its next build.",
             )
         is_empty = not stored.value and bool(recomputed.value)
+        basis = Basis.REPLAYED
+        if is_proven and effect and abs(novelty.usual_share) > _ROUNDING and not is_empty:
+            # Every day differs a little, as after a lookup has changed. That part is no fault.
+            effect = (stored.value or 0) - (recomputed.value or 0) * (1 + novelty.usual_share)
+            basis, reason = (
+                Basis.ESTIMATED,
+                f"Earlier days differ by {percent(abs(novelty.usual_share))}, which is left out.",
+            )
         self._findings.cause(
             spec,
             CauseKind.MISMATCH,
@@ -193,6 +203,7 @@ class Recomputing:
             effect,
             is_new=is_new,
             is_proven=is_proven,
+            basis=basis,
             queries=[stored.sql],
             since=midnight(novelty.since) if novelty.since else None,
             contrast=contrast,

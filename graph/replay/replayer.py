@@ -1,6 +1,7 @@
 """The one primitive: the number in a given world, as one read-only SELECT."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -10,10 +11,11 @@ from django.utils import timezone
 from sqlglot import exp
 
 from graph.compose.columns import Columns, only_column
-from graph.compose.number import Adds, Asked, Dating, Number, coarse_unit, number_of
+from graph.compose.number import Adds, Asked, Dating, Number, coarse_cut, number_of
 from graph.compose.pruning import prune
 from graph.compose.pushdown import push_down
 from graph.compose.steps import Composition
+from graph.compose.time_units import first_weekday, unit_of
 from graph.core.periods import Period
 from graph.lookup.graph_view import Target
 from graph.lookup.paths import LineagePath
@@ -32,6 +34,8 @@ from graph.sql import Family
 SAME_WITHIN = 1e-7
 # PostgreSQL uses no index through a CTE that it reads twice, and inlining a large one multiplies the work.
 _INLINED_UP_TO = 12
+_NOT_YET_SEEN = exp.null()
+_DATE_KEY = re.compile(r"(?:^|_)(?:date|day)_(?:key|id|sk)$")
 
 
 @dataclass
@@ -78,7 +82,7 @@ class Replayer:
         self.pipeline = Pipeline(versions, target.spec.key, built_at, asker.dialect)
         self.measure = measure_of(versions.graph(None), target, masking)
         self._target = target
-        self._stored_unit: tuple[str, int] | None = None
+        self._cut: exp.Expr | None = _NOT_YET_SEEN
         self._figures: dict[World, Measured] = {}
 
         composition, self.reading = self.composed()
@@ -92,7 +96,12 @@ class Replayer:
     @property
     def stored_unit(self) -> tuple[str, int]:
         """The week or month to which a model cuts the number's date, and its first weekday; else empty."""
-        return self._stored_unit or ("", 0)
+        return (unit_of(self._cut), first_weekday(self._cut, self.asker.dialect)) if self._cut else ("", 0)
+
+    @property
+    def has_days(self) -> bool:
+        """False where a model writes the date as a month's name, which no replay can split into days."""
+        return not isinstance(self._cut, exp.TimeToStr)
 
     def composition(self) -> Composition:
         return Composition(self.versions.columns)
@@ -163,12 +172,17 @@ class Replayer:
         number = number_of(composition, table, asked)
         columns = Columns(composition, number.rows)
         column = self._period_column(number, columns)
-        if self._stored_unit is None:
+        if self._cut is _NOT_YET_SEEN:
             # The first reading has everything recomputed, so it shows what the models do to the date.
-            origins = columns.origins(number.rows, only_column(number.date or exp.null()) or exp.null())
-            self._stored_unit = coarse_unit(origins, self.asker.dialect)
-        window = window_of(number, column, self.period, measure.follows_period, self._stored_unit)
-        return Reading(number, column, window)
+            self._cut = coarse_cut(
+                columns.origins(number.rows, only_column(number.date or exp.null()) or exp.null())
+            )
+        if column and number.date and isinstance(self._cut, exp.TimeToStr):
+            number.date = exp.StrToTime(this=number.date, format=self._cut.args["format"].copy())
+            column = PeriodColumn("", Family.DATE)
+        return Reading(
+            number, column, window_of(number, column, self.period, measure.follows_period, self.stored_unit)
+        )
 
     def same(self, one: float | None, other: float | None) -> bool:
         if self.adds is not Adds.NOT:
@@ -186,7 +200,7 @@ class Replayer:
     def _dating(self, key: str, name: str) -> Dating:
         spec, known = self.versions.spec(key), self.dates.get(key)
         column = known if known and known.name == name else PeriodColumn(name, family_of(spec, name))
-        if column is not known and not is_temporal(spec, name):
+        if column is not known and not is_temporal(spec, name) and not _DATE_KEY.search(name):
             return Dating.NONE
         return Dating.DAYS if holds_days(column) else Dating.TIMES
 
@@ -194,7 +208,8 @@ class Replayer:
         if number.date is None:
             return None
         origin = next(columns.origins(number.rows, only_column(number.date) or exp.null()), None)
-        if origin and self.masking.hides(self.versions.spec(origin.node), origin.column):
+        read = (next(columns.origins(number.rows, each), None) for each in number.date.find_all(exp.Column))
+        if any(each and self.masking.hides(self.versions.spec(each.node), each.column) for each in read):
             if number.shows_date or number.days:
                 raise NoRelation("Its dates are tagged data.")
             return None
@@ -205,7 +220,9 @@ class Replayer:
             known = self.dates.get(origin.node)
             if known and known.name == origin.column:
                 return known
-            return PeriodColumn(origin.column, family_of(self.versions.spec(origin.node), origin.column))
+            family = family_of(self.versions.spec(origin.node), origin.column)
+            is_key = family is Family.UNKNOWN and _DATE_KEY.search(origin.column)
+            return PeriodColumn(origin.column, Family.INTEGER if is_key else family)
         return PeriodColumn("", Family.TIMESTAMP)
 
 

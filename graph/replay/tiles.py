@@ -49,7 +49,9 @@ def _value(spec: NodeSpec, period: Period, versions: Versions, masking: Masking,
     replayer = Replayer(versions, Target(spec), upstream(graph, Target(spec)), period, {}, masking, asker)
     number, measures = replayer.reading.number, measures_in(graph, spec)
     answer = _ask(replayer, [], "tile value")
-    found = TileValue(spec.ref, replayer.measure.name, for_period=bool(replayer.window.covers))
+    found = TileValue(
+        spec.ref, replayer.measure.name, for_period=bool(replayer.window.covers or number.reads_the_clock)
+    )
     found.sql, found.error = answer.sql, answer.error
     if answer.error:
         return found

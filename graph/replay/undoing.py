@@ -1,9 +1,11 @@
 """Undoes the edits on the path, as `git bisect` would, and finds those that moved the number."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+
+from sqlglot import exp
 
 from graph.core.experiments import CauseKind
 from graph.core.local_time import when
@@ -12,6 +14,7 @@ from graph.core.results import ChangeKind
 from graph.core.words import counted
 from graph.lookup.ordering import build_order
 from graph.replay.findings import Findings, amount
+from graph.replay.novelty import novelty_of, sigmas_from
 from graph.replay.replayer import Measured, Replayer
 from graph.replay.results import ClearedKind
 from graph.replay.search import Jump, agree, jumps
@@ -23,6 +26,7 @@ NEW_FOR = timedelta(days=3)
 """An edit this long before the period is new: one of Friday evening shows on Monday."""
 _MOST_TRIED_ALONE = 4
 _MOST_LISTED = 100
+_USUAL_SIGMAS, _FAR_SIGMAS = 3, 5
 
 
 class Undoing:
@@ -76,6 +80,9 @@ class Undoing:
         )
         if not isinstance(before, Model) or not isinstance(after, Model):
             return self._skip(edit, "an edit whose SQL before or after cannot be run")
+        if before.query == after.query and after.is_whole and change.kind != ChangeKind.LOGIC:
+            self._clear(edit, change.summary, [])
+            return False
         return before.query != after.query or self._skip(edit, "an edit that a full refresh does not run")
 
     def _world(self, moment: datetime) -> World:
@@ -119,17 +126,18 @@ class Undoing:
         total = self._replayer.effect(jump.after.value, jump.before.value)
         parts = sum(self._replayer.effect(jump.after.value, alone[edit.key].value) or 0 for edit in guilty)
         adds_up = total is not None and abs(total - parts) <= 0.25 * abs(total)
-        for edit in whole or guilty:
-            # Where either of two edits undoes it all, neither is the cause alone.
-            is_proven = len(whole) == 1 if whole else adds_up
-            self._report(edit, then, changed_later, is_proven)
-        blamed = whole or guilty
-        if stuck and not whole and not adds_up:
-            # Such edits can only be undone together, as a rename and its readers can.
-            logic = [each for each in stuck if each.change.kind == ChangeKind.LOGIC] or stuck
-            self._report_together(logic, stuck, jump, None if total is None else total - parts)
-            blamed = [*blamed, *stuck]
-        for edit in (each for each in together if each not in blamed):
+        # Where either of two edits undoes it all, neither is the cause alone.
+        is_proven = len(whole) == 1 if whole else adds_up
+        blamed = [each for each in whole or guilty if self._report(each, then, changed_later, is_proven)]
+        # A rename can only be undone with its readers, and a filter added twice only in both places.
+        linked = stuck or (
+            [] if guilty else [each for each in together if each.change.kind == ChangeKind.LOGIC] or together
+        )
+        if linked and not whole and not adds_up:
+            logic = [each for each in linked if each.change.kind == ChangeKind.LOGIC] or linked
+            self._report_together(logic, linked, jump, None if total is None else total - parts)
+            blamed += linked
+        for edit in (each for each in together if each not in (*blamed, *(whole or guilty))):
             self._clear(edit, "Undone, it gives the same number.", [alone.get(edit.key, jump.after).sql])
         return {each.key for each in blamed}
 
@@ -146,30 +154,67 @@ class Undoing:
             together[-1 - each.place] for each in jumps(self._replayer, with_first_undone, 0, len(together))
         ]
 
-    def _report(self, edit: PathChange, then: World, changed_later: set[str], is_proven: bool) -> None:
-        """Its effect is measured with all else as it is now, where its node's SQL allows."""
+    def _report(self, edit: PathChange, then: World, changed_later: set[str], is_proven: bool) -> bool:
+        """Whether it is a cause. Its effect is measured with all else as it is now, where its SQL allows."""
         purpose = f"measure the edit to {self._pipeline.title(edit.key)}"
         for world in [then] if edit.key in changed_later else [self._base, then]:
             undone = self._without([edit], world)
             contrast = Contrast(world.recomputing(undone.recomputed), undone)
-            having, without = self._replayer.compare(contrast, purpose, edit.key, by_day=False)
+            having, without = self._replayer.compare(contrast, purpose, edit.key)
             if not having.error:
                 break
         else:
             self._report_together([edit], [edit], self._jump_at(edit), None)
-            return
+            return True
         effect = self._replayer.effect(having.value, without.value)
         if effect is not None and (lacking := self._lacking.get(edit.change.at)):
             effect += lacking
-        stands = (
-            (without.value or 0) + effect if effect is not None and having.value is not None else having.value
-        )
+        stands = having.value if effect is None or having.value is None else (without.value or 0) + effect
         if self._replayer.same(stands, without.value):
             self._clear(edit, "It has no effect on the rows that are stored.", [having.sql])
-            return
+            return True
         message = f"With the edit of {when(edit.change.at)} undone, the number is {amount(without.value)}"
         message += f", not {amount(stands)}."
+        novelty = novelty_of(self._replayer, having, without)
+        if novelty.is_new and novelty.is_known and (sigmas := sigmas_from(self._replayer, without, having)):
+            # It acts on the latest rows alone, as an edit does that answers a change in the data.
+            if sigmas[1] < _USUAL_SIGMAS < _FAR_SIGMAS < sigmas[0]:
+                why = (
+                    f"The edit of {when(edit.change.at)} keeps the number usual. Undone, it would be far out."
+                )
+                self._findings.harmless.add(edit.change.id)
+                spec = self._replayer.versions.spec(edit.key)
+                self._findings.clear(spec, ClearedKind.EDIT, why, [having.sql], edit.change.id)
+                return False
+            is_proven &= sigmas[1] > max(_USUAL_SIGMAS, sigmas[0])
         self._cause(edit, message, effect, is_proven, [having.sql], contrast)
+        return True
+
+    def _replacement(self, edit: PathChange) -> tuple[str, bool]:
+        """The node that the edit's effect came from, and whether that is sure.
+
+        Where a model was renamed as it was changed, only its readers show an edit.
+        """
+        versions, at = self._replayer.versions, edit.change.at
+        before, after = (versions.model(edit.key, each) for each in (at - JUST_BEFORE, at))
+        if not isinstance(before, Model) or not isinstance(after, Model):
+            return edit.key, True
+
+        def newcomers(keys: Iterable[str]) -> list[str]:
+            return [
+                key
+                for key in keys
+                if not versions.graph(at - JUST_BEFORE).node(key) and versions.spec(key, at).is_model
+            ]
+
+        come, gone = newcomers(after.reads), [key for key in before.reads if not versions.graph(at).node(key)]
+        if not come or not gone:
+            return edit.key, True
+        titles = {versions.spec(key, at).title for key in come} | {before.reads[key].title for key in gone}
+        is_same = _without_names(before.query, titles) == _without_names(after.query, titles)
+        if not is_same or come[0] not in self._pipeline.flows:
+            return edit.key, False
+        return come[0], len(come) == 1 and not newcomers(self._pipeline.flows.predecessors(come[0]))
 
     def _jump_at(self, edit: PathChange) -> Jump:
         place = self._moments.index(edit.change.at)
@@ -201,12 +246,16 @@ class Undoing:
         queries: list[str],
         contrast: Contrast,
     ) -> None:
-        spec, at = self._replayer.versions.spec(edit.key), edit.change.at
+        key, is_placed = self._replacement(edit)
+        spec, at = self._replayer.versions.spec(key), edit.change.at
+        if key != edit.key:
+            message += f" It took another model's place in {self._pipeline.title(edit.key)}, with other SQL."
+            self._findings.harmless.add(edit.change.id)
         later = at >= self._replayer.period.end + timedelta(days=1) or edit.change.later
         noun = "seed" if spec.seed else spec.kind.value if spec.kind in (Kind.TILE, Kind.METRIC) else "SQL"
         headline = f"{noun} {'changed' if noun == 'SQL' else 'edited'}{' later' if later else ''}"
         # Bringing back earlier logic is more often the repair than the fault.
-        is_proven &= not edit.is_revert
+        is_proven &= is_placed and not edit.is_revert
         self._findings.cause(
             spec, CauseKind.EDIT, headline, message, effect, is_new=at >= self._new_from, is_proven=is_proven,
             queries=queries, since=at, change=edit.change.id, later=later, contrast=contrast,
@@ -244,8 +293,17 @@ class Undoing:
     def _skip(self, edit: PathChange, why: str) -> bool:
         change = edit.change
         is_recent = change.at >= self._replayer.period.start - timedelta(days=14)
-        if change.kind == ChangeKind.LOGIC and is_recent:
+        if is_recent and (change.kind == ChangeKind.LOGIC or edit.key in self._pipeline.flows):
             self._findings.skip(self._replayer.versions.spec(edit.key), why, change.id)
-        elif is_recent and change.kind in (ChangeKind.FORMATTING, ChangeKind.OTHER_COLUMN):
-            self._clear(edit, change.summary, [])
         return False
+
+
+def _without_names(query: exp.Expr, names: set[str]) -> exp.Expr:
+    lower = {each.lower() for each in names}
+    return query.transform(
+        lambda node: (
+            exp.to_identifier("renamed")
+            if isinstance(node, exp.Identifier) and node.name.lower() in lower
+            else node
+        )
+    )

@@ -27,6 +27,7 @@ LOOKBACK = timedelta(days=14)
 MAX_DIFF_LINES = 400
 _ANY_SQL = "its SQL"
 _TABLE_FUNCTION = re.compile(r"""\b(?:from|join|apply|lateral|table\s*\()\s*([\w.`"\[\]-]+)\s*\(""", re.I)
+_UPSERT = re.compile(r"\bon\s+(?:conflict|duplicate\s+key)\b.*", re.IGNORECASE | re.DOTALL)
 _NOT_MEANING = re.compile(r"""('(?:[^']|'')*')|--[^\n]*|/\*.*?\*/|\s+""", re.DOTALL)
 
 
@@ -202,6 +203,9 @@ def _logic(spec: NodeSpec, columns: list[str] | None, relevant: str, texts: _Tex
         # Nothing reads a tile's columns by name, so relabelling one changes no number.
         logic = {"what it computes": " ".join(sorted(column.logic for column in spec.columns))}
     logic["which rows it keeps"] = spec.row_logic
+    # The engine's digests stop at an upsert's clause.
+    upserts = [_Text("", found[0]) for each in texts.sql(spec) if (found := _UPSERT.search(each.text))]
+    logic |= {"what it does with a row that is there": _essence(upserts)} if upserts else {}
     if spec.blind_spots or not all(logic.values()):
         # Where the SQL was not wholly understood, any edit but to its layout may matter.
         logic[_ANY_SQL] = _essence(texts.sql(spec))

@@ -1,6 +1,7 @@
 """Judges each source by what its departures do to this number."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import NamedTuple
 
 from graph.core.experiments import CauseKind
@@ -15,6 +16,7 @@ from graph.replay.sources.dimensions import find_changed_input, find_unknown_lab
 from graph.replay.sources.estimates import Estimate, estimates
 from graph.replay.sources.labels import repair_new_labels
 from graph.replay.sources.profiles import Profiler, Source
+from graph.replay.sources.unexplained import Unexplained
 from graph.replay.sources.unmatched import measure_unmatched
 from graph.replay.sources.usual import Days, days_of
 from graph.replay.uses import Uses, uses_in
@@ -26,6 +28,8 @@ _MOST_SOURCES = 5
 _MOST_DEPARTURES = 4
 _LONGEST_NEW_DAYS = 14
 _NOTICED = 0.03
+_OPEN_SIGMAS = 3
+_UNDONE = (CauseKind.MISMATCH, CauseKind.EDIT)
 
 
 class Judged(NamedTuple):
@@ -41,6 +45,7 @@ def judge_sources(
     clean: World,
     stored: Measured,
     conditions: Mapping[str, Condition],
+    expected: float | None,
 ) -> Judged:
     """`clean` has the replayed causes undone, so that none of them is found again here."""
     uses = uses_in(replayer, clean)
@@ -69,7 +74,7 @@ def judge_sources(
     suspicious = sorted(
         (each for each in measured if found.get(each.key)), key=lambda each: not found[each.key][0].is_proven
     )
-    judged, gap = Judged(days, sources, {}), _Gap(days, findings)
+    judged, gap = Judged(days, sources, {}), _Gap(days, findings, expected)
     for source in suspicious[:_MOST_SOURCES]:
         departures = found[source.key][:_MOST_DEPARTURES]
         for departure, estimate in zip(departures, estimates(days, source, departures), strict=True):
@@ -77,6 +82,10 @@ def judge_sources(
                 _report(replayer, findings, source, departure, estimate)
                 judged.departures[source.key] = departure
                 break
+    if gap.is_open:
+        unexplained = Unexplained(days, profiler, findings, gap.left, gap.is_usual)
+        unexplained.report(sources, lambda history: _departures(history, measured, uses, None))
+        return judged
     blamed = {each.key for each in findings.causes} | {each.key for each in suspicious[_MOST_SOURCES:]}
     for source in measured:
         if (
@@ -85,6 +94,9 @@ def judge_sources(
             and histories[source.key].volume.days >= ENOUGH_DAYS
         ):
             findings.usual_sources.add(source.key)
+            if replayer.pipeline.stopped[source.key]:
+                # Usual figures do not show that a table which was not recomputed is right.
+                continue
             why = "Its figures are usual."
             if unusual := found[source.key]:
                 why = f"What is unusual in it ({unusual[0].headline}) leaves this number in its usual range."
@@ -119,14 +131,37 @@ def _departures(
 class _Gap:
     """How much of the number's distance from the usual is still to be explained."""
 
-    def __init__(self, days: Days, findings: Findings) -> None:
-        self._usual = days.usual()
-        estimated = sum(
-            each.effect or 0
+    def __init__(self, days: Days, findings: Findings, expected: float | None) -> None:
+        self._usual, self._expected = days.usual(), expected
+        # What was undone or repaired is not in the days' figures. An old edit explains an expected one.
+        repaired = {each.node for each in days.world.repairs}
+        left_in = [
+            each
             for each in findings.causes
-            if each.is_new and each.kind == CauseKind.UNMATCHED_KEYS
+            if each.key not in repaired
+            and not (each.kind in _UNDONE and (each.is_new or each.kind != CauseKind.EDIT))
+        ]
+        self._value = days.value or 0
+        self._first_left = self.left
+        self._value -= sum(each.effect or 0 for each in left_in if each.is_new or expected is not None)
+
+    @property
+    def left(self) -> float:
+        return self._value - (
+            self._expected if self._expected is not None else self._usual.usual if self._usual else 0
         )
-        self._value = (days.value or 0) - estimated
+
+    @property
+    def is_usual(self) -> bool:
+        return bool(self._usual and abs(self._usual.sigmas(self._value)) < USUAL_SIGMAS)
+
+    @property
+    def is_open(self) -> bool:
+        """The number is far from the usual or the expected, and no cause says why."""
+        if self._expected is not None:
+            return abs(self.left) > max(_NOTICED * abs(self._expected), abs(self._first_left) / 2)
+        least = max(_OPEN_SIGMAS * self._usual.noise, 0.001 * abs(self._usual.usual)) if self._usual else inf
+        return abs(self.left) > max(least, abs(self._first_left) / 2)
 
     def takes(self, departure: Departure, estimate: Estimate) -> bool:
         """Whether the departure moves the number out of its usual range. If so, less is left to explain."""

@@ -92,6 +92,8 @@ class Source:
 class Profiler:
     def __init__(self, replayer: Replayer, world: World, uses: Uses, matching: set[str]) -> None:
         self._replayer, self._versions, self._window = replayer, replayer.versions, replayer.window
+        # A model that shifts the time zone takes rows from the next day too.
+        self._window = self._window._replace(days=[*self._window.days, self._window.end])
         self._world, self._uses, self._matching = world, uses, matching
         self._days = [*self._window.history, *self._window.days]
 
@@ -143,7 +145,13 @@ class Profiler:
         return exp.cast(exp.cast(exp.Extract(this=exp.var("HOUR"), expression=at), "int"), "varchar")
 
     def is_shown(self, source: Source, column: str) -> bool:
-        return not self._replayer.masking.hides(source.spec, column)
+        """A key that is joined to a tagged column holds that column's values."""
+        same = [(source.key, column)]
+        for use in self._uses.joins:
+            for own, other in ((use.earlier, use.joined), (use.joined, use.earlier)):
+                pairs = zip(own.first, other.first, strict=True)
+                same += [(b.node, b.column) for a, b in pairs if (a.node, a.column) == same[0]]
+        return not any(self._replayer.masking.hides(self._versions.spec(key), name) for key, name in same)
 
     def _date_of(self, key: str) -> PeriodColumn | None:
         date, spec = self._replayer.dates.get(key), self._versions.spec(key)

@@ -106,6 +106,8 @@ def days_of(replayer: Replayer, clean: World, stored: Measured) -> Days:
     whole = stored if clean == World() else replayer.compare([clean], purpose)[0]
     if not replayer.stored_unit[0]:
         return Days(replayer, clean, whole.value, whole)
+    if not replayer.has_days:
+        return Days(replayer, clean, whole.value, Measured())
     models = [key for key in replayer.pipeline.flows if key not in replayer.pipeline.stopped]
     world = replace(clean, rewrites=(*clean.rewrites, *map(ByDay, models)))
     return Days(replayer, world, whole.value, replayer.compare([world], purpose)[0])

@@ -32,6 +32,12 @@ TILES = {
     "running total": ("select day, sum(sum(cents)) over (order by day) as c from fct group by 1", SUM, f"day <= '{DAY}'"),
     "stored totals": ("select day, cents from daily", SUM, TODAY),
     "latest row": ("select cents from daily order by day desc limit 1", SUM, TODAY),
+    "year and month": ("select extract(year from day) as y, extract(month from day) as m, sum(cents) from fct group by 1, 2", SUM, MONTH),
+    "from Sunday": ("select date_trunc('week', day + 1)::date - 1 as w, sum(cents) from fct group by 1", SUM, "day between '2024-03-17' and '2024-03-23'"),
+    "date key": ("select date_key, sum(cents) from keyed group by 1", SUM, TODAY),
+    "month as text": ("select month, sum(cents) from keyed group by 1", SUM, MONTH),
+    "either day": ("with a as (select day, sum(cents) as c from fct group by 1) select coalesce(a.day, b.day) as day, a.c from a full join a b on a.day = b.day", SUM, TODAY),
+    "yesterday's top": ("select shop_id, sum(cents) from fct where day = current_date - 1 group by 1 order by 1 limit 2", SUM, f"{TODAY} and shop_id < 'shop2'"),
     "all time": ("select sum(cents) from fct", SUM, "true"),
     "offered filter": ("select sum(cents) from fct where (1 = 1 or day is null)", SUM, TODAY),
 }  # fmt: skip
@@ -46,6 +52,9 @@ def build(shop, titles=TILES):
         "select id, day, day + interval '9 hours' as sold_at, shop_id, customer_id, cents from shop.raw_orders",
     )
     shop.model("daily", "select day, sum(cents) as cents from [fct] group by 1")
+    month = "to_char(day, 'YYYY-MM')" if shop.warehouse.dialect == "postgres" else "strftime(day, '%Y-%m')"
+    key = "(extract(year from day) * 10000 + extract(month from day) * 100 + extract(day from day))::int"
+    shop.model("keyed", f"select {key} as date_key, {month} as month, cents from [fct]")
     rows = [("D", title, f'"{TILES[title][0]}"', "shop", shop.warehouse.dialect) for title in titles]
     shop.files["tiles.csv"] = csv("dashboard,tile,sql,schema,dialect", rows)
     shop.ingest()

@@ -227,6 +227,12 @@ def test_no_value_of_a_tagged_column_is_read(shop):
     assert found.suspects and sure(found) == []
 
 
+def test_a_key_that_is_joined_to_a_tagged_one_is_not_shown(shop):
+    shop.files["lineage.yaml"] = "nodes:\n  shop.raw_shops:\n    columns:\n      shop_id: {tags: [pii]}\n"
+    joined(shop)
+    assert b"shop3" not in msgspec.json.encode(shop.probe())
+
+
 def test_a_child_table_with_no_date_takes_its_parents(either):
     either.run(
         f"create table shop.raw_items as select id, id as order_id, 'sku' || (id % 3) as sku from shop.raw_orders where day < '{DAY}'"

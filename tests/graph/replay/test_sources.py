@@ -163,6 +163,24 @@ def test_few_earlier_days_show_a_gross_fault_and_never_that_all_is_well(shop):
     assert (healthy.suspects, healthy.probes[-1].standing) == ([], Standing.UNKNOWN)
 
 
+def test_a_fault_on_an_earlier_day_that_the_number_reads_is_found(shop):
+    shop.run(f"{UPDATE}cents = cents * 100 where day = '2024-03-18'")
+    shop.model("fct", "select day + 2 as day, sum(cents) as cents from shop.raw_orders group by 1")
+    shop.ingest(BY_DAY.format("fct"))
+    found = shop.probe(HIGH)
+    assert (first(found), found.probes[-1].standing) == (("raw_orders", "cents is higher"), Standing.ORIGIN)
+
+
+def test_no_source_is_cleared_while_the_number_is_not_what_is_expected(shop):
+    shop.run("create table shop.prices as select shop_id, 5 as price from shop.raw_shops")
+    shop.model("fct", "select day, price as cents from shop.raw_orders join shop.prices using (shop_id)")
+    shop.ingest(BY_DAY.format("fct"))
+    healthy = shop.probe(HIGH)
+    assert healthy.verdict.startswith("The pipeline carried its sources faithfully")
+    found = shop.probe(HIGH, expected=healthy.value / 3)
+    assert (first(found), [name(each) for each in found.cleared]) == (("prices", "may have changed"), ["fct"])
+
+
 def test_a_forecast_follows_growth_and_weekdays():
     days = [date(2024, 1, 1) + timedelta(days=n) for n in range(57)]
     series = {

@@ -141,6 +141,50 @@ def test_an_edit_that_was_put_right_is_still_the_cause_for_the_day_that_it_built
     assert shop.probe().suspects == shop.probe(HIGH).suspects == []
 
 
+def test_an_edit_that_answers_a_change_at_the_source_is_no_cause(shop):
+    start(shop)
+    shop.run(f"update shop.raw_orders set cents = cents * 100 where {TODAY}")
+    shop.model(
+        "stg", STG.replace("cents", f"case when {TODAY} then cents // 100 else cents end as cents"), "view"
+    )
+    shop.build("fct")
+    shop.ingest(at=THAT_MORNING)
+    found = shop.probe()
+    assert (found.suspects, "keeps the number usual" in str(found.cleared)) == ([], True)
+
+
+def test_a_model_that_was_renamed_as_it_was_changed_is_the_cause_and_its_reader_is_not(shop):
+    start(shop)
+    del shop.files["models/stg.sql"]
+    shop.model("orders", STG + " and id % 5 > 0", "view")
+    shop.model("fct", FCT.replace("[stg]", "[orders]"))
+    shop.ingest(at=THAT_MORNING)
+    assert [(name(each), each.confident) for each in shop.probe().suspects] == [("orders", True)]
+
+
+def test_a_filter_that_was_added_in_two_places_is_not_cleared_in_either(shop):
+    right = start(shop)
+    shop.model("stg", STG + " and id % 5 > 0", "view")
+    shop.model("fct", FCT + " where id % 5 > 0")
+    shop.ingest(at=THAT_MORNING)
+    found = shop.probe()
+    assert (first(found)[0], found.suspects[0].effect, cleared_edits(found)) == (
+        "stg",
+        shop.one(TOTAL) - right,
+        [],
+    )
+
+
+def test_an_edit_to_an_upserts_clause_is_a_lead(shop):
+    shop.run("create table shop.fct as select id, day, cents from shop.raw_orders")
+    upsert = "insert into shop.fct (id, day, cents) select id, day, cents from shop.raw_orders on conflict (id) do update set cents = "
+    for value, at in (("excluded.cents", "2024-02-01"), ("fct.cents + excluded.cents", THAT_MORNING)):
+        shop.files = {"load.sql": upsert + value}
+        shop.ingest(BY_DAY.format("shop.fct"), at)
+    found = shop.probe(HIGH)
+    assert (first(found), sure(found), found.cleared) == (("fct", "SQL changed"), [], [])
+
+
 def test_a_fan_out_that_an_edit_made_is_one_cause(shop):
     start(shop)
     shop.files["models/schema.yml"] = (
