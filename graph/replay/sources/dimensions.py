@@ -13,7 +13,7 @@ from graph.compose.repairs import Repair, WithoutRows
 from graph.compose.steps import Composition, Step
 from graph.core.experiments import CauseKind
 from graph.core.local_time import day
-from graph.core.materialization import Materialization
+from graph.core.materialization import KEEPS_ROWS, Materialization
 from graph.core.results import Basis
 from graph.core.words import listed
 from graph.project.specs import NodeSpec
@@ -77,6 +77,10 @@ def find_unknown_labels(
         spec, named, gone = versions.spec(key), known[key, name], known[key, name] - held[key, name]
         now, without, repaired = relabelled(replayer, clean, key, name, renamed)
         if not now.error and not replayer.same(now.value, without.value):
+            is_new = all(plain(new) == plain(old) or old in gone for new, old in renamed.items())
+            kinds = {versions.spec(each).materialization for each in (key, *replayer.pipeline.after(key))}
+            if is_new and kinds.isdisjoint(KEEPS_ROWS):
+                findings.in_history += replayer.effect(now.value, without.value) or 0
             findings.cause(
                 _fed_by(replayer, spec) if spec.validity else spec,
                 CauseKind.NEW_LABEL,
@@ -84,7 +88,7 @@ def find_unknown_labels(
                 f"Its {name} is compared with {listed(map(spelled, sorted(named)))}. "
                 + relabelling(renamed, now, without),
                 replayer.effect(now.value, without.value),
-                is_new=all(plain(new) == plain(old) or old in gone for new, old in renamed.items()),
+                is_new=is_new,
                 is_proven=False,
                 queries=[answers[key, name].sql, now.sql],
                 contrast=Contrast(replace(repaired, repairs=clean.repairs), repaired),

@@ -7,6 +7,7 @@ source's row count, its other rows' part of the number, or else only the past.
 from dataclasses import replace
 from datetime import date
 from functools import partial
+from math import inf
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -81,7 +82,10 @@ def estimates(
                     for day, each in by_rest.items()
                 }
             tried = [*tried, by_rest] if of_history else [by_rest]
-        expected = min(filter(None, tried), key=lambda each: sum(e.noise for e in each.values()), default={})
+        # The rows beside the affected ones are the better guide unless another figure is far steadier.
+        noises = [sum(e.noise for e in each.values()) or (0 if each else inf) for each in tried]
+        noises[-1] /= 2 if departure.affected else 1
+        expected = tried[noises.index(min(noises))]
         if factor := departure.usual_factor:
             expected = {day: Expected(own[day] * factor, 0) for day in departure.days if day in own}
         effect = days.effect(

@@ -158,10 +158,10 @@ class _Gap:
     @property
     def is_open(self) -> bool:
         """The number is far from the usual or the expected, and no cause says why."""
-        if self._expected is not None:
-            return abs(self.left) > max(_NOTICED * abs(self._expected), abs(self._first_left) / 2)
         least = max(_OPEN_SIGMAS * self._usual.noise, 0.001 * abs(self._usual.usual)) if self._usual else inf
-        return abs(self.left) > max(least, abs(self._first_left) / 2)
+        least = least if self._expected is None else _NOTICED * abs(self._expected)
+        is_mostly_left = self._first_left != 0 and self.left / self._first_left > 0.5
+        return is_mostly_left and min(abs(self.left), abs(self._first_left)) > least
 
     def takes(self, departure: Departure, estimate: Estimate) -> bool:
         """Whether the departure moves the number out of its usual range. If so, less is left to explain."""

@@ -83,19 +83,19 @@ def test_a_difference_that_every_day_has_is_only_a_lead(shop):
 
 
 def test_a_lookup_that_changed_after_the_build_is_no_part_of_a_tables_fault(shop):
-    shop.run("create table shop.rates as select shop_id, 1.0 as rate from shop.raw_shops")
+    shop.run("create table shop.rates as select shop_id, 1.0 as rate, true as is_open from shop.raw_shops")
     shop.run(
-        f"insert into shop.rates values ('new', 1); update shop.raw_orders set shop_id = 'new' where {TODAY} and id % 9 = 0"
+        f"insert into shop.rates values ('new', 1, true); update shop.raw_orders set shop_id = 'new' where {TODAY} and id % 9 = 0"
     )
     chain(
         shop,
-        "select id, day, cents * rate as cents from [stg] join shop.rates r using (shop_id) where r.rate > 0",
+        "select id, day, cents * rate as cents from [stg] join shop.rates r using (shop_id) where r.is_open",
     )
-    shop.run("update shop.rates set rate = 0 where shop_id = 'new'")
+    shop.run("update shop.rates set is_open = false where shop_id = 'new'")
     assert sure(shop.probe(HIGH)) == []
-    shop.run("update shop.rates set rate = 1.02")
+    shop.run("update shop.rates set rate = 1.1, is_open = true")
     right = shop.one(TOTAL)
-    shop.run(f"delete from shop.fct where {TODAY} and id % 5 = 1")
+    shop.run(f"delete from shop.fct where {TODAY} and id % 5 < 2")
     shop.build("daily")
     found = shop.probe()
     assert (sure(found), found.suspects[0].effect) == (["fct"], pytest.approx(shop.one(TOTAL) - right))
