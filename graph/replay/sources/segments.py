@@ -23,6 +23,7 @@ from graph.replay.sources.departures import (
     ratios,
 )
 from graph.replay.sources.profiles import HOUR, Of, Series, Tally
+from graph.replay.windows import DAY
 
 _GONE_FOR_DAYS = 3
 _LEAST_SHARE = 0.02
@@ -69,7 +70,17 @@ def vanished(history: History) -> Iterator[Departure]:
         for day in (day for day in history.days if source.rows[day]):
             gone = [label for label, each in mix.items() if _is_missed(history, each.rows, day, column)]
             expected = Forecast(_added(mix, gone).rows, history.first).at(day) if gone else None
-            if expected and expected.usual >= SURELY_SOME / 2:
+            # A store that was given a new id has its rows under that.
+            newcomers = [each.rows for each in source.mixes[column].values() if not _recurs(each.rows)]
+            renamed = max(
+                (
+                    each[day]
+                    for each in newcomers
+                    if not any(each[d] for d in each if d < day - DAY * _GONE_FOR_DAYS)
+                ),
+                default=0,
+            )
+            if expected and expected.usual >= SURELY_SOME / 2 and not 0.5 < renamed / expected.usual < 2:
                 # A store that is missing takes its quiet hours with it.
                 found.append((expected.usual * (0.8 if column == HOUR else 1), expected, column, gone, day))
     if not found:
