@@ -7,7 +7,6 @@ from msgspec import Struct
 from graph.core.experiments import Experiments
 from graph.core.periods import Period
 from graph.core.results import Suspect, Symptom
-from graph.replay.gap.results import NumberGap
 
 
 class Standing(StrEnum):
@@ -207,8 +206,6 @@ class Diagnosis(Struct, kw_only=True):
     """The first suspect's. None where no slice carries its effect."""
     slices: list[Slices] = []
     """For the first suspect, and for up to two more that are new."""
-    gap: NumberGap | None = None
-    """Where it was compared with another number."""
     queries: int = 0
     """How many were asked for, answers from the cache included."""
 

@@ -1425,8 +1425,6 @@ export interface components {
             segment: components["schemas"]["Segment"] | null;
             /** @default [] */
             slices: components["schemas"]["Slices"][];
-            /** @default null */
-            gap: components["schemas"]["NumberGap"] | null;
             /** @default 0 */
             queries: number;
         };

@@ -19,7 +19,7 @@ _STORED = "walkback_stored"
 def skipped_rows(search: Search) -> Iterator[Site]:
     """The rows behind the watermark, each against the table's own rows of that key and time."""
     scopes = search.scopes
-    for place, test in enumerate(scopes.query.find_all(*trees.MIRRORED)):
+    for place, test in enumerate(_comparisons(scopes.query)):
         if not search.at(test) or not (latest := test.find(exp.Max)):
             continue
         tables = sources(latest.parent_select) if latest.parent_select else []
@@ -31,7 +31,7 @@ def skipped_rows(search: Search) -> Iterator[Site]:
         ):
             continue
         behind = scopes.query.copy()
-        own = list(behind.find_all(*trees.MIRRORED))[place]
+        own = _comparisons(behind)[place]
         own.replace(exp.not_(own.copy()))
         if any(each.args.get("group") for each in behind.find_all(exp.Select)):
             raise NoRelation("The load adds its rows up, so a skipped one cannot be looked for in the table.")
@@ -77,6 +77,10 @@ def deleted_rows(search: Search) -> Iterator[Site]:
         others = [e for e in tests if all(column.name.lower() != name for column in e.find_all(exp.Column))]
         rows.set("where", exp.Where(this=exp.and_(*others)) if others else None)
         yield Site(select, rows, flag(_is_deleted(mark)), None, scopes.date_in(sources(select)))
+
+
+def _comparisons(query: exp.Expr) -> list[exp.Expr]:
+    return list(query.find_all(*trees.MIRRORED))
 
 
 def _is_deleted(mark: exp.Column) -> exp.Expr:

@@ -91,9 +91,8 @@ class Command(WalkbackCommand):
             self._refuse("Cancelled. Nothing was kept.", status=130)
         if asker.unreachable and all(each.error for each in asker.asked):
             raise BadUsage(asker.unreachable)
-        result.gap = gap
         if self.as_json:
-            self.print_json(msgspec.structs.asdict(result) | msgspec.to_builtins(rows))
+            self.print_json(msgspec.structs.asdict(result) | msgspec.to_builtins(rows) | {"gap": gap})
         else:
             if gap:
                 show_gap(gap)
