@@ -94,7 +94,10 @@ def _figures(step: ModelStep) -> str:
         if counts
         else []
     )
-    parts += [f"sum {' -> '.join(_usually(amount(e.sum or 0), e.usual_sum) for e in sums)}"] if sums else []
+    side = "" if len(sums) == len(counts) else "in " if counts[-1].sum is None else "out "
+    parts += (
+        [f"sum {side}{' -> '.join(_usually(amount(e.sum or 0), e.usual_sum) for e in sums)}"] if sums else []
+    )
     parts += [f"{each.rows:,} {each.which}{' of any date' * each.of_any_date}" for each in step.changes]
     return "; ".join([*parts, *filter(None, dict.fromkeys(map(_extent, counts)))])
 

@@ -8,9 +8,11 @@ from graph.compose.columns import Columns, is_of_one_row
 from graph.compose.joins import join_keys, qualified
 from graph.compose.pruning import is_total
 from graph.compose.steps import Composition, Step, branches, items
+from graph.compose.time_units import LENGTHS, TRUNCATIONS, unit_of
 from graph.probes.timing import PeriodColumn
 from graph.replay.replayer import Replayer
 from graph.replay.windows import Window, day_of
+from graph.sql import Family
 
 WHOLE = "period"
 """In a day's place: all of the period's days, in which a row that joins on several counts once."""
@@ -119,7 +121,20 @@ class Dater:
             for place in range(len(tables))
         ]
         is_shown = any(each == exp.Star() or each.unalias() == date.values[0] for each in select.expressions)
-        return Datings(by_place, wanted or (date if is_shown or not changes_grain(select) else None))
+        shown = date if is_shown or not changes_grain(select) else self._cut_date(select, date)
+        return Datings(by_place, wanted or shown)
+
+    def _cut_date(self, select: exp.Select, date: Dating) -> Dating | None:
+        """The output that is this date, cut to its day or its hour."""
+        for output in (each.unalias() for each in select.expressions):
+            is_day = isinstance(output, exp.Date) or (
+                isinstance(output, exp.Cast) and output.to.is_type("date")
+            )
+            is_cut = is_day or (isinstance(output, TRUNCATIONS) and unit_of(output) not in LENGTHS)
+            if is_cut and _unqualified(output.this) == _unqualified(date.values[0]):
+                column = PeriodColumn("", Family.DATE if is_day else Family.TIMESTAMP)
+                return Dating((output.copy(),), column, self._label(output))
+        return None
 
     def _own_date(self, select: exp.Select) -> Dating | None:
         """A copy of an input's period column, where nothing after the select asks for a date."""

@@ -104,7 +104,7 @@ class Judge:
         if (usual := self._unusual_share(going_in, out, least)) is not None and not (
             least and self._moved(going_in)
         ):
-            usually = f"where about {round(usual):,} would be usual"
+            usually = f"where its usual share would be about {round(usual):,}"
             gives = f"{counted(after.rows, 'row')} of {before.rows:,}, {usually}"
             finding = f"It {did}, and gives {gives}." if did else f"It gives {gives}."
             return Parting(

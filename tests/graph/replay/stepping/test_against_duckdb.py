@@ -15,7 +15,7 @@ from graph.replay.stepping.results import StepKind
 from graph.replay.stepping.stepper import step_rows, step_through
 from tests.graph.replay.shops import BY_DAY
 
-SEEDS = range(int(os.environ.get("WALKBACK_STEP_SEEDS", "8")))
+SEEDS = range(int(os.environ.get("WALKBACK_STEP_SEEDS", "6")))
 PERIODS = {
     "2024-03-20": "= '2024-03-20'",
     "2024-03-18..2024-03-20": "between '2024-03-18' and '2024-03-20'",

@@ -1,6 +1,9 @@
 """Which line is marked, which rows it lists, and what is said where nothing can be counted."""
 
+import json
+
 import pytest
+from django.core.management import call_command
 
 from graph.probes.rows import BadProbe
 from graph.replay.stepping.results import StepKind
@@ -147,3 +150,33 @@ def test_what_cannot_be_counted_says_so_and_spares_the_other_steps(shop):
     assert not steps(shop, "shop.raw_orders").steps
     with pytest.raises(BadProbe, match="no step 9"):
         step_rows("tile:D/Tile", "shop.sales", 9, "dropped", shop.warehouse.asker(), DAY)
+
+
+def test_an_hour_of_a_tile_that_follows_the_clock_is_counted_with_that_filter_passed_over(shop):
+    shop.model(
+        "sales", "select id, day + interval 1 hour * (id % 24) as sold_at, status, cents from shop.raw_orders"
+    )
+    shop.ingest(
+        "select date_trunc('hour', sold_at), sum(cents) from sales where sold_at > current_date - 2 and status = 'done' group by 1"
+    )
+    found = step_through("tile:D/Tile", "tile:D/Tile", shop.warehouse.asker(), f"{DAY}T09")
+    read, clock, status, group = found.steps
+    hour = f"from shop.sales where sold_at = '{DAY} 09:00'"
+    assert read.coming_out.rows == shop.one(f"select count(*) {hour}")
+    assert clock.why_not and not clock.coming_out
+    assert (
+        status.coming_out.sum
+        == group.coming_out.sum
+        == shop.one(f"select sum(cents) {hour} and status = 'done'")
+    )
+
+
+def test_the_command_gives_the_steps_and_a_lines_rows(shop, capsys):
+    with_sales(shop)
+    asked = ["Tile", "--period", DAY, "--warehouse", shop.warehouse.url, "--step", "sales", "--line", "4"]
+    call_command("probe", *asked, "--json")
+    found = json.loads(capsys.readouterr().out)
+    void = shop.one(f"select count(*) from shop.raw_orders where {TODAY} and status = 'void'")
+    assert found["steps"][1]["changes"][0]["rows"] == len(found["listed"][0]["sample"]["rows"]) == void
+    call_command("probe", *asked)
+    assert f"{void:.0f} dropped" in capsys.readouterr().out
