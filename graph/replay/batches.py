@@ -63,7 +63,15 @@ def _asked(replayer: Replayer, world: World, batch: list[Question], purpose: str
     answer = replayer.send(composition, query, purpose, batch[0].node if len(batch) == 1 else "")
     error = answer.error or ("It has too many rows." if answer.truncated else "")
     asker, half = replayer.asker, len(batch) // 2
-    if error and half and asker.sent < min(until, asker.limits.queries) and not asker.unreachable:
+    # Halves of a query that ran out of time would each be waited for again.
+    is_slow = bool(asker.asked) and asker.asked[-1].seconds >= asker.limits.seconds
+    if (
+        error
+        and half
+        and not is_slow
+        and asker.sent < min(until, asker.limits.queries)
+        and not asker.unreachable
+    ):
         return [
             e for part in (batch[:half], batch[half:]) for e in _asked(replayer, world, part, purpose, until)
         ]
