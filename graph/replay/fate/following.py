@@ -111,9 +111,7 @@ def _start(session: Session, carried: Mapping[str, list[str]], node: str, column
         for earlier in sorted(nx.ancestors(flows(session.replayer.path), stop)):
             if len(carried[earlier]) == 1 and holds_key(session, earlier, carried[earlier][0], value):
                 title = session.spec(earlier).title
-                raise CannotTell(
-                    stop, f"{title} has the key and this table lacks it; no SQL between them can be run"
-                )
+                raise CannotTell(stop, f"{title} has the key and this table lacks it, with no SQL to replay")
     raise CannotTell(typed, f"no row has this {column}, here or in any table that the column is copied from")
 
 

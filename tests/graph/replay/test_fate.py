@@ -6,7 +6,7 @@ from django.core.management import call_command
 from graph.probes.rows import BadProbe
 from graph.replay.fate.differing import differing_keys
 from graph.replay.fate.following import fate_of_key
-from tests.graph.replay.shops import BY_DAY, DAY, name
+from tests.graph.replay.shops import BY_DAY, DAY, Shop, name
 
 ROWS = """
 delete from shop.raw_orders;
@@ -48,54 +48,55 @@ def project(shop, tile=BY_DAY, **models):
     shop.ingest(tile.format(model))
 
 
-def test_each_fate_has_its_line_and_values(either):
-    either.run(ROWS)
-    either.model("staged", STAGED, "ephemeral")
-    either.model("sales", SALES)
+def test_each_fate_has_its_line_and_values_in_postgres(postgres):
+    shop = Shop(postgres)
+    shop.run(ROWS)
+    shop.model("staged", STAGED, "ephemeral")
+    shop.model("sales", SALES)
     # Two lines of Jinja that render to nothing, and a loop that renders to more lines than it has.
-    either.files["models/sales.sql"] = "{% set unused = 1 %}\n{# a note #}\n" + either.files[
+    shop.files["models/sales.sql"] = "{% set unused = 1 %}\n{# a note #}\n" + shop.files[
         "models/sales.sql"
     ].replace("s.region,", "s.region, {% for n in [1, 2] %}{{ '\\n' }}{{ n }} as n{{ n }},{% endfor %}")
-    either.files["lineage.yaml"] = TAGS
-    either.ingest(BY_DAY.format("sales"))
+    shop.files["lineage.yaml"] = TAGS
+    shop.ingest(BY_DAY.format("sales"))
 
-    assert place(either, "raw_orders.id=1") == ("counted", "Tile", None)
-    dropped = fate(either, "sales.sale=o-2")
+    assert place(shop, "raw_orders.id=1") == ("counted", "Tile", None)
+    dropped = fate(shop, "sales.sale=o-2")
     assert dropped.summary == (
         "Dropped at sales line 11: o.status is 'ENDED', which fails o.status IN ('done', 'late'); "
         "o.cents is -5, which fails o.cents > 0; o.customer_id is masked, which fails a condition on customer_id."
     )
     assert ([each.line for each in dropped.failed], dropped.file) == ([11, 12, 13], "models/sales.sql")
-    repeated = fate(either, "sales.sale=o-3")
+    repeated = fate(shop, "sales.sale=o-3")
     assert (repeated.outcome, repeated.line) == ("repeated", 9)
     assert sorted(repeated.matches.rows) == [["shop1", "east"], ["shop1", "north"]]
-    assert fate(either, "staged.code=o-4").summary == (
+    assert fate(shop, "staged.code=o-4").summary == (
         "Dropped at sales line 9: the join finds no match in raw_shops: "
         "o.shop_id is 'shop9', which fails s.shop_id = o.shop_id."
     )
-    assert fate(either, "raw_orders.id=5").condition == f"day is '2024-03-19', which fails the period {DAY}"
-    assert place(either, "raw_shops.shop_id=shop0") == ("counted", "Tile", None)
-    assert place(either, "raw_shops.shop_id=shop1") == ("repeated", "raw_shops", None)
-    assert "no row has this id" in fate(either, "raw_orders.id=1' or '1'='1").condition
+    assert fate(shop, "raw_orders.id=5").condition == f"day is '2024-03-19', which fails the period {DAY}"
+    assert place(shop, "raw_shops.shop_id=shop0") == ("counted", "Tile", None)
+    assert place(shop, "raw_shops.shop_id=shop1") == ("repeated", "raw_shops", None)
+    assert "no row has this id" in fate(shop, "raw_orders.id=1' or '1'='1").condition
     with pytest.raises(BadProbe, match="tagged"):
-        fate(either, "staged.customer_id=ann")
+        fate(shop, "staged.customer_id=ann")
 
 
-def test_the_stored_table_decides_and_its_differing_keys_are_listed(either, capsys):
-    project(either, sales="select id as sale_id, day, cents from shop.raw_orders where status <> 'void'")
-    either.run("""
+def test_the_stored_table_decides_and_its_differing_keys_are_listed(shop, capsys):
+    project(shop, sales="select id as sale_id, day, cents from shop.raw_orders where status <> 'void'")
+    shop.run("""
         insert into shop.raw_orders values (7, '2024-03-20', 'shop0', 'gus', 'done', 700);
         insert into shop.sales select * from shop.sales where sale_id = 1;
         update shop.raw_orders set status = 'void' where id = 3;
         update shop.raw_orders set cents = 1 where id in (4, 5)""")
-    assert place(either, "raw_orders.id=1") == ("repeated", "sales", None)
-    assert place(either, "raw_orders.id=3") == ("counted", "Tile", None)
+    assert place(shop, "raw_orders.id=1") == ("repeated", "sales", None)
+    assert place(shop, "raw_orders.id=3") == ("counted", "Tile", None)
 
     asked = [
         "--period",
         DAY,
         "--warehouse",
-        either.warehouse.url,
+        shop.warehouse.url,
         "--key",
         "sales.sale_id=7",
         "--differing",

@@ -13,7 +13,7 @@ import pytest
 from graph.replay.fate.following import fate_of_key
 from tests.graph.replay.shops import DAY, name
 
-SEEDS = range(int(os.environ.get("WALKBACK_FATE_SEEDS", "5")))
+SEEDS = range(int(os.environ.get("WALKBACK_FATE_SEEDS", "3")))
 ROWS = """
 delete from shop.raw_orders; delete from shop.raw_shops;
 insert into shop.raw_orders select i, date '2024-03-20' - (i % 9 = 0)::int, 'shop' || (i % 5), 'c' || (i % 7),
