@@ -92,7 +92,7 @@ def fate_of_key(
 
 
 def _start(session: Session, carried: Mapping[str, list[str]], node: str, column: str, value: str) -> Start:
-    """Into a table that no SQL can recompute, such as one that a connector fills, only the key is followed."""
+    """Into a table that cannot be recomputed, as one that a connector fills, only the key is followed."""
     pipeline, typed = session.pipeline, node
     if node not in pipeline.flows:
         stops = _stops_after(session, node)
