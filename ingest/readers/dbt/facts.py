@@ -12,7 +12,7 @@ from ingest.readers.dbt.declarations import declare, declare_exposure, tags_of_m
 from ingest.readers.dbt.loaders import loader_hop
 from ingest.readers.dbt.nodes import SNAPSHOT, Code, Node, Project
 from ingest.readers.dbt.snapshots import with_bookkeeping
-from ingest.readers.shared.jinja.lines import keeps_lines
+from ingest.readers.shared.jinja.lines import keeps_lines, placed
 
 
 def facts_of(project: Project) -> Iterator[Fact]:
@@ -35,7 +35,10 @@ def statements_of(node: Node, project: Project) -> Iterator[Statement]:
     parents = {project.nodes[key].table for key in node.depends_on if key in project.nodes}
     defaults = Defaults(database=project.target.database.lower() if project.target.has_databases else "")
     for code in node.codes or [_absent(node)]:
-        query = with_bookkeeping(node, code.text) if node.kind == SNAPSHOT and code.text else code.text
+        text = code.text
+        if code.compiled and node.kind != SNAPSHOT and not keeps_lines(node.raw, text):
+            text = placed(node.raw, text, project.target.dialect)
+        query = with_bookkeeping(node, text) if node.kind == SNAPSHOT and text else text
         yield Statement(
             file=node.file,
             line=node.line,
@@ -43,7 +46,7 @@ def statements_of(node: Node, project: Project) -> Iterator[Statement]:
             label=code.branch.value if code.branch else "",
             depends_on=tuple(sorted(parents)),
             gap=code.gap,
-            rendered=bool(code.text) and not keeps_lines(node.raw, code.text),
+            rendered=bool(text) and not keeps_lines(node.raw, text),
         )
 
 

@@ -3,6 +3,8 @@
 import re
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Iterator
+from difflib import SequenceMatcher
 
 from ingest.readers.shared.sql_tokens import tokens_of
 
@@ -11,6 +13,10 @@ MAX_JOINED_LINE = 400
 
 _MARK = re.compile("\ue000([0-9]{1,9})\ue001")
 _BLANK_LINES = re.compile(r"\n\s*\n")
+_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.S)
+_WORD = re.compile(r"\w+|\S")
+# Matching takes time by the product of the two lengths.
+_MOST_PAIRS = 1_000_000
 
 
 def mark(line: int) -> str:
@@ -37,6 +43,46 @@ def align(marked: str, dialect: str) -> str:
     spans = [(token.start, token.end + 1) for token in tokens_of(sql, dialect)]
     wanted = [lines[bisect_right(offsets, start) - 1] for start, _ in spans]
     return _lay_out(sql, spans, wanted, join=True) or _lay_out(sql, spans, wanted, join=False) or sql
+
+
+def placed(template: str, sql: str, dialect: str) -> str:
+    """SQL that dbt rendered, on its template's lines if they can be matched; else as it is."""
+    bare = _TAG.sub(lambda tag: "?" * tag[0].startswith("{{") + "\n" * tag[0].count("\n"), template)
+    written, rendered = _words(bare), _words(sql)
+    if len(written) * len(rendered) > _MOST_PAIRS:
+        return sql
+    pieces, position = [], 0
+    for line, offset in _matched(written, rendered):
+        pieces += [sql[position:offset], mark(line)]
+        position = offset
+    aligned = align("".join([*pieces, sql[position:]]), dialect)
+    return aligned if keeps_lines(template, aligned) else sql
+
+
+def _words(text: str) -> list[list[tuple[str, int, int]]]:
+    """For each line that has any: each word, with its line and offset."""
+    found, offset = [], 0
+    for number, line in enumerate(text.split("\n"), 1):
+        found.append([(each[0], number, offset + each.start()) for each in _WORD.finditer(line)])
+        offset += len(line) + 1
+    return list(filter(None, found))
+
+
+def _matched(
+    written: list[list[tuple[str, int, int]]], rendered: list[list[tuple[str, int, int]]]
+) -> Iterator[tuple[int, int]]:
+    """Template lines with their offsets in the SQL: by whole lines, and between those by words."""
+    lines = ([tuple(word for word, _, _ in line) for line in each] for each in (written, rendered))
+    for tag, a, a_end, b, b_end in SequenceMatcher(None, *lines, autojunk=False).get_opcodes():
+        own = [word for line in written[a:a_end] for word in line]
+        made = [word for line in rendered[b:b_end] for word in line]
+        if tag == "equal":
+            yield from ((one[1], other[2]) for one, other in zip(own, made, strict=True))
+        elif len(own) * len(made) <= _MOST_PAIRS:
+            words = SequenceMatcher(None, [e[0] for e in own], [e[0] for e in made], autojunk=False)
+            for kind, c, c_end, d, _ in words.get_opcodes():
+                count = {"equal": c_end - c, "replace": 1}.get(kind, 0)
+                yield from ((own[c + n][1], made[d + n][2]) for n in range(count))
 
 
 def keeps_lines(template: str, sql: str) -> bool:

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from graph.core.sql_types import ColumnDef, TableSchema
+from ingest.readers.shared.jinja.lines import placed
 from ingest.readers.shared.sql_tokens import tokens_of
 from tests.ingest.readers.dbt.support import read_model, sql_of, statement, traced
 
@@ -230,3 +231,11 @@ def test_sql_says_when_its_lines_are_not_the_files(turns, rendered):
 def test_a_long_expansion_stays_readable():
     source = "select\n{% for n in range(200) %}\n  amount + {{ n }} as c{{ n }},\n{% endfor %}\n  id\nfrom t"
     assert max(map(len, statement(read_model(source)).sql.text.split("\n"))) < 40
+
+
+def test_sql_that_dbt_rendered_is_put_on_the_lines_of_its_template():
+    template = "{{ config(\n  a=1\n) }}\nselect\n{% for k in ks %}\n  {{ k }},\n{% endfor %}\n  id\nfrom t\njoin {{ ref('u') }} using (id)\nwhere {{ m() }}\nlimit 1"
+    sql = "\nselect\n\n  a,\n\n  b,\n\n  c,\n\n  d,\n\n  id\nfrom t\njoin dw.u using (id)\nwhere x\n  > 1\nlimit 1"
+    found = placed(template, sql, "duckdb")
+    assert found.split() == sql.split()
+    assert [line.split()[0] for line in found.split("\n")[7:]] == ["id", "from", "join", "where", "limit"]
