@@ -115,13 +115,13 @@ def number_of(composition: Composition, tile: exp.Table, asked: Asked) -> Number
     reader = _Reader(composition, columns, asked)
     selects = [select for each in own for select in branches(composition.steps[each].query)]
     number = reader.of_rows(step, name, selects) or reader.of_result(step, name, selects)
-    steps = [composition.steps[each] for each in composition.reached_from(number.rows)]
-    steps = [step for step in steps if step.node == key]
-    trees = [number.measure, number.rows, *(step.query for step in steps)]
+    read = [composition.steps[each] for each in composition.reached_from(number.rows)]
+    steps = [each for each in read if each.node == key]
+    trees = [number.measure, number.rows, *(each.query for each in steps)]
     number.reads_the_clock = any(map(reads_the_clock, trees))
     clock = asked.clock + timedelta(days=_shows_yesterday(trees, asked.last_day))
-    for step in steps:
-        step.query = with_clock(step.query, clock)
+    for own_step in steps:
+        own_step.query = with_clock(own_step.query, clock)
     number.measure, number.rows = with_clock(number.measure, clock), with_clock(number.rows, clock)
     return number
 
