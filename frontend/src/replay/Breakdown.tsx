@@ -103,8 +103,11 @@ function Cause({ suspect, bar, walk, diagnosis, stepping }: Props & { suspect: S
   const { node, headline, effect, share, basis, evidence, long_standing } = suspect;
   const hop = stepping.listing.byNode.get(node);
   const slices = diagnosis.slices.find(({ cause }) => cause === node);
-  const holder = slices?.segment && stepping.listing.byNode.get(slices.segment.node);
-  const segment = holder && hasRows(holder) ? slices.segment : null;
+  const found = slices?.segment;
+  // The cause's own rows are the ones to see, where they have the slice's column.
+  const holder =
+    found && (hop?.columns.includes(found.column) ? hop : stepping.listing.byNode.get(found.node));
+  const segment = holder && hasRows(holder) ? { ...found, node: holder.node } : null;
   // A connector or a failed test takes over the effect that was measured at a table after it.
   const measured = evidence.filter(({ kind }) => kind === "probe");
   const [main] = walk.figures_withheld ? [] : measured;
