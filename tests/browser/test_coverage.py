@@ -51,7 +51,7 @@ def test_one_click_joins_a_database_and_another_undoes_it(page, server):
 def test_a_bookmarked_url_opens_its_tile_which_names_its_rival(page, server):
     page.goto(f"{server}/?url={quote('https://bi.example/chart/1?x=1', safe='')}")
     region(page, "Inspector").get_by_role("link", name="Revenue").click()
-    expect(page.get_by_text("SUM(amount + tax)")).to_be_visible()
+    expect(region(page, "Differences")).to_contain_text("the one in Board uses amount + tax")
 
 
 def test_the_lens_marks_a_slow_run_and_the_picture_can_be_saved(page, server, strict_policy):

@@ -65,6 +65,8 @@ class Share(NamedTuple):
     without: float | None
     whole: float
     """The effect of all the column's values."""
+    fair: float
+    """Its part of a change that is spread evenly. In an average, dear rows have more than others."""
 
     @property
     def has_vanished(self) -> bool:
@@ -125,9 +127,9 @@ def shares_of(tally: Tally, how: Measuring) -> list[Share]:
         if how.is_ratio:
             # Rows that the fault moved to a new value are not few just because it had none before.
             part = max(part, abs(sums.below / whole.below))
-        shares.append(
-            Share(each, moved(sums) * scale, moved(sums) / explainable, part, now, without, net * scale)
-        )
+        fair = max(part, abs(sums.usual_above / whole.usual_above) if whole.usual_above else 0)
+        explained = moved(sums) / explainable
+        shares.append(Share(each, moved(sums) * scale, explained, part, now, without, net * scale, fair))
     return sorted(shares, key=lambda each: -each.explained)
 
 
@@ -140,7 +142,11 @@ def best_slice(shares: list[Share], held: int, how: Measuring) -> Choice | None:
             break
         explained, size = min(sum(e.explained for e in some), 1), sum(each.size for each in some)
         is_small = size <= (_LARGEST if count == 1 else _LARGEST_OF_SEVERAL)
-        if explained >= _LEAST_EXPLAINED and is_small and 1 - explained <= _REST_MOVES * (1 - size):
+        if (
+            explained >= _LEAST_EXPLAINED
+            and is_small
+            and 1 - explained <= _REST_MOVES * (1 - sum(each.fair for each in some))
+        ):
             score = explained - _COST_OF_SIZE * size - _COST_OF_A_VALUE * (count - 1)
             is_gone = how.is_estimated and all(each.has_vanished for each in some)
             choices.append(Choice(some, score + _FOR_VANISHING * is_gone))
@@ -149,7 +155,7 @@ def best_slice(shares: list[Share], held: int, how: Measuring) -> Choice | None:
 
 def unevenness(shares: list[Share]) -> float:
     """How much of the effect falls on values beyond their size."""
-    return sum(max(each.explained - each.size, 0) for each in shares)
+    return sum(max(each.explained - each.fair, 0) for each in shares)
 
 
 def is_even(shares: list[Share]) -> bool:

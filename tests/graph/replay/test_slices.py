@@ -112,6 +112,14 @@ def test_a_change_to_every_row_is_spread_evenly(shop):
     assert sum(effects(found, "zone").values()) == found.suspects[0].effect
 
 
+def test_a_dear_shop_is_no_slice_where_all_of_an_average_is_scaled(shop):
+    shop.run("update shop.raw_orders set cents = cents * 10 where shop_id = 'shop1'")
+    with_places(shop)
+    shop.ingest("select day, avg(cents) from fct group by 1")
+    shop.run(f"update shop.fct set cents = cents * 2 where {TODAY}")
+    assert shop.probe(HIGH).segment is None
+
+
 @pytest.mark.parametrize(
     "fault",
     [
