@@ -65,6 +65,40 @@ class Explainer:
         event.failed = failed
         return event
 
+    def met(self, stage: Stage, lost: FateEvent | None) -> list[exp.Expr]:
+        """The row's own conditions that it does not fail there."""
+        tests = self._marked.tests(stage)
+        if stage.clause is Clause.JOIN and lost:
+            own = {self._aliases[self._marked.place]}
+            tests = [each for each in self._marked.tests(Stage(Clause.WHERE)) if tables_in(each) == own]
+        failed = {each.condition for each in lost.failed} if lost else set()
+        return [each for each in tests if self._text(each) not in failed]
+
+    def left_out(self, rows: exp.Select, tests: Sequence[exp.Expr]) -> FateEvent:
+        failed = self._failing(rows, tests)
+        message = f"its amount is left out{': ' * bool(failed)}{'; '.join(map(in_words, failed))}"
+        event = self._dropped(message, tests[0] if tests else self._select)
+        event.line, event.failed = failed[0].line if failed else event.line, failed
+        return event
+
+    def null(self, part: exp.Expr, whole: exp.Expr) -> FateEvent:
+        if self._is_hidden(whole):
+            names = listed(list(dict.fromkeys(each.name for each in whole.find_all(exp.Column))))
+            return self._dropped(f"its amount is left out by a condition on {names}", part)
+        name = self._name(part)
+        event = self._dropped(f"{name} is null, which leaves its amount out", part)
+        if part is not whole and not isinstance(whole, exp.Neg):
+            event.message = f"{name} is null, which makes {self._name(whole)} null"
+        event.failed = [FailedCondition(event.line, f"{name} IS NOT NULL", [Operand(name, "null")])]
+        return event
+
+    def constant(self, value: exp.Expr) -> FateEvent:
+        return self._dropped(f"the SELECT gives {self._name(value)} as its amount", value)
+
+    def _dropped(self, message: str, at: exp.Expr) -> FateEvent:
+        line = self._session.line(self._node, written_at(at) or written_at(self._select))
+        return self._session.event(self._node, FateOutcome.DROPPED, message, line)
+
     def repeat(self, stage: Stage, before: int, rows: int) -> FateEvent:
         event = self._session.event(
             self._node, FateOutcome.REPEATED, f"it becomes {rows} rows", self.line(stage)

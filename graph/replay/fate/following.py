@@ -24,13 +24,14 @@ from graph.replay.diagnosis import as_it_is_now, replayer_for
 from graph.replay.fate.conditions import SET_WORDS
 from graph.replay.fate.results import Fate, FateEvent, FateOutcome, KeyTrail
 from graph.replay.fate.route import Route
-from graph.replay.fate.row import Count, Row, counts, gone_everywhere
+from graph.replay.fate.row import Count, LeftOut, Row, counts, gone_everywhere, in_all, with_others
 from graph.replay.fate.selects import ThroughSelect
 from graph.replay.fate.session import CannotTell, Session
 from graph.replay.fate.start import Start, first_row, first_seen, holds_key
 from graph.replay.fate.stored import IntoStored
 from graph.walk.moments import trace
 
+_MOST_REASONS = 12
 _OPENINGS = {
     FateOutcome.COUNTED: "Counted once in",
     FateOutcome.DROPPED: "Dropped at",
@@ -123,9 +124,23 @@ def _verdict(session: Session, start: Start, trail: list[FateEvent]) -> FateEven
         )
     if row.is_gone and (stops := _stops_after(session, start.node)):
         raise _cannot_enter(session, stops[0])
+    if not row.is_gone and (left_out := next(iter(row.left_out.values()), None)):
+        row = _without_its_amount(row, left_out, trail)
     covers = session.replayer.window.covers
     message = f"it passes every join and filter{f', and is in the period {covers.label}' if covers else ''}"
     return row.verdict() or session.event(session.pipeline.start, FateOutcome.COUNTED, message)
+
+
+def _without_its_amount(row: Row, left_out: LeftOut, trail: list[FateEvent]) -> Row:
+    first, *others = (explain() for explain in left_out.reasons[:_MOST_REASONS])
+    event = with_others(first, others)
+    if not left_out.is_sure:
+        event.outcome = FateOutcome.UNKNOWN
+        event.message = f"it may count only in part: {event.message}"
+    trail.append(event)
+    return (
+        replace(row, lost=row.lost or event) if left_out.is_sure else replace(row, doubt=row.doubt or event)
+    )
 
 
 def _stops_after(session: Session, node: str) -> list[str]:
@@ -162,7 +177,7 @@ class _Follower:
         rows = [way.row for _, way in ways if way]
         alive = [(select, way) for select, way in ways if way and not way.row.is_gone]
         if not alive:
-            return gone_everywhere(rows, self._trail) if rows else None
+            return self._in_no_branch(rows) if rows else None
         marked = [
             way.marked.after() if way and not way.row.is_gone else select.select(no_mark())
             for select, way in ways
@@ -172,6 +187,16 @@ class _Follower:
         own = own or reading(step, every_row).select(named(MARK, "t")).where(is_marked(named(MARK, "t")))
         row = replace(alive[0][1].row, every_row=every_row, own_rows=self._session.add("own", own))
         return self._united(step, row, alive) if len(alive) > 1 else row
+
+    def _in_no_branch(self, rows: list[Row]) -> Row:
+        row = gone_everywhere(rows, self._trail)
+        if not row.lost or row.lost.outcome is not FateOutcome.DROPPED:
+            return row
+        lost = with_others(row.lost, [each.lost for each in rows if each.lost], "in another branch, ")
+        if lost == row.lost:
+            return row
+        self._trail[:] = [lost if each is row.lost else each for each in self._trail]
+        return replace(row, lost=lost)
 
     def _way(self, step: Plain, select: exp.Select) -> ThroughSelect | None:
         carriers = self.route.carriers(step, select)
@@ -201,6 +226,8 @@ class _Follower:
             for name in ("repeated", "added_twice", "lost", "doubt", "doubt_if_lost", "tie")
         }
         row = replace(row, count=count, is_folded=any(each.is_folded for each in rows), **first)  # type: ignore[arg-type]
+        lacking = {name: in_all([each.left_out.get(name) for each in rows]) for name in step.columns}
+        row = replace(row, left_out={name: each for name, each in lacking.items() if each})
         if any(each.key != row.key for each in rows):
             row = replace(row, key=None, key_values=None)
         if count.repeats and not row.repeated:

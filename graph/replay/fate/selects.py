@@ -10,6 +10,7 @@ from graph.compose.marks import MARK, Clause, Marked, Stage, is_marked, totals_i
 from graph.compose.steps import items
 from graph.compose.written import SET_OPERATION
 from graph.core.words import counted
+from graph.replay.fate.amounts import Amounts
 from graph.replay.fate.conditions import Explainer
 from graph.replay.fate.results import FateEvent, FateOutcome
 from graph.replay.fate.route import Route, adds_repeats, counted_if, value_columns
@@ -41,6 +42,8 @@ class ThroughSelect:
         if not row.is_gone:
             self._find_driver()
             self._run()
+        if not self.row.is_gone:
+            self._follow_amounts()
         self._pass_key_on()
 
     def _find_driver(self) -> None:
@@ -90,8 +93,15 @@ class ThroughSelect:
         if any(self._route.is_reached(self._session.explicit.read_by(each)) for each in inner):
             self._doubt_a_loss("a subquery carries its amount into other rows")
 
+    def _follow_amounts(self) -> None:
+        step = self._step
+        names = [each for each in step.columns if each in self._route.amounts[step]]
+        amounts = Amounts(self._session, self._explainer, self.marked, self.row, step.node, self._alias)
+        found = amounts.left_out(dict(zip(names, self._amounts, strict=True)), step is self._route.number)
+        self.row = replace(self.row, left_out=found)
+
     def _pass(self, stage: Stage, count: Count, alike: int) -> None:
-        row, driver = self.row, self.marked.driver
+        row, driver, lost = self.row, self.marked.driver, None
         if driver and stage == Stage(Clause.JOIN, max(driver[0], self.marked.place)) and count.rows:
             row = replace(row, due=0)
             if count.marks > 1:
@@ -111,7 +121,7 @@ class ThroughSelect:
             if count.rows and not row.added_twice and self._step is not self._route.number:
                 self._note("only one of its copies goes on", stage)
             row = replace(row, repeated=None)
-        self.row = replace(row, count=count)
+        self.row = replace(row, count=count, passed=row.passed.union(self._explainer.met(stage, lost)))
 
     def _folded(self, row: Row, stage: Stage, count: Count, alike: int) -> Row:
         if stage.clause is Clause.GROUP and adds_repeats(self._amounts):

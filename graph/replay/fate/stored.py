@@ -54,7 +54,9 @@ class IntoStored:
         ] or self._made.columns
         steady = tuple(filter(self._is_steady, used))
         for key in [row.key, steady] if row.key is not None else [steady]:
-            made, stored = self._compare(row.own_rows, key, self._amounts if row.is_folded else [])
+            made, stored = self._compare(
+                row.own_rows, key, self._amounts if row.is_folded or row.left_out else []
+            )
             if is_own := made[0] == row.count.rows:
                 break
         if not is_own and len(steady) < len(used):
@@ -87,6 +89,7 @@ class IntoStored:
                 )
                 return replace(row, count=Count(0, 0), lost=lacks, key=None, key_values=None)
             why = "the stored total of its group is not what the SQL gives, with or without it"
+            why = why if row.is_folded else "its stored amount is not what the SQL gives"
             row = replace(row, doubt=row.doubt or self._event(FateOutcome.UNKNOWN, why))
         return self._marked(row, row.own_rows, key, is_own, is_as_made=has == gives)
 
@@ -107,7 +110,7 @@ class IntoStored:
                     FateOutcome.COUNTED, "the SQL does not give it now, but the stored table holds it"
                 )
                 values = self._session.over(row.key_values, "*", output(self._session.new_marks(True), MARK))
-                kept = replace(row, lost=None, tie=None, repeated=None, added_twice=None, due=0)
+                kept = replace(row, lost=None, tie=None, repeated=None, added_twice=None, due=0, left_out={})
                 return self._marked(kept, self._session.add("kept", values.distinct()), row.key, True, False)
             holds_more = has > gives
             row = replace(row, tie=None) if not has else row

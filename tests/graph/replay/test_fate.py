@@ -155,6 +155,8 @@ def test_the_key_is_picked_up_again_past_a_table_that_cannot_be_recomputed(shop)
 
 
 ORDERS = "shop.raw_orders"
+PIVOTED = f"""select day, a + b as cents from (select day, sum(coalesce(case when status = 'done' then cents end, 0)) as a,
+sum(cents) filter (where status = 'late') as b from {ORDERS} group by 1) p"""
 CASES = {
     "alike rows merge": (f"select distinct day, cents from {ORDERS}", 1, "dropped", "DISTINCT merges it with 1 other row"),
     "twins with no key": (f"select day, cents from {ORDERS}", 6, "counted", ""),
@@ -171,6 +173,21 @@ CASES = {
     "having": (f"select day, shop_id, sum(cents) as cents from {ORDERS} group by all having count(*) > 1", 3, "dropped", "COUNT(*) is 1"),
     "by name": (f"select id, day, cents from {ORDERS} union all by name select cents, id, day from {ORDERS}", 1, "repeated", "branches 1 and 2"),
     "a subquery only": (f"select date '{DAY}' as day, (select sum(cents) from {ORDERS}) as cents", 1, "unknown", "subquery"),
+    "a case": (f"select id, day, case status when 'late' then cents else 0 end as cents from {ORDERS}", 1, "dropped", "status is 'done'"),
+    "a flag": (f"select day, sum(cents * case when id = 1 then 0 else 1 end) as cents from {ORDERS} group by 1", 1, "dropped", "id is 1"),
+    "no discount": (f"select id, day, cents * (1 - case when id = 3 then 0.1 else 0 end) as cents from {ORDERS}", 1, "counted", ""),
+    "in no pivoted sum": (PIVOTED, 2, "dropped", "status = 'late'"),
+    "in one pivoted sum": (PIVOTED, 6, "counted", ""),
+    "a null": (f"select id, day, coalesce(cents + nullif(id, 1), 0) as cents from {ORDERS}", 1, "dropped", "NULLIF(id, 1) is null"),
+    "a fallback": (f"select id, day, coalesce(cents + nullif(id, 1), cents) as cents from {ORDERS}", 1, "counted", ""),
+    "one of its copies": (
+        f"select id, day, case when region = 'east' then cents end as cents from {ORDERS} join shop.raw_shops using (shop_id)",
+        3, "unknown", "only in part",
+    ),
+    "its own branch": (
+        f"select * from {ORDERS} where status = 'done' union all select * from {ORDERS} where status = 'ENDED' and cents > 0 and id > 2",
+        2, "dropped", "id > 2; in another branch, status is 'ENDED'",
+    ),
     "a date spine": (
         f"with recursive d(day) as (select date '2024-03-19' union all select day + 1 from d where day < '{DAY}') "
         f"select d.day, o.cents from d left join {ORDERS} o using (day)",
