@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
-from graph.compose.definitions.clauses import WRITTEN, scope_of
+from graph.compose.definitions.clauses import WRITTEN, Kind, scope_of
 
 _ANY_ORDER = (exp.And, exp.Or, exp.Add, exp.Mul)
 _SYMMETRIC = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ)
@@ -14,6 +14,11 @@ _IGNORED = frozenset({"quoted", "typed", "safe", "big_int", "nested", "is_nvl", 
 _BINDING: tuple[type | tuple[type, ...], ...] = (
     exp.Or, exp.And, exp.Not, exp.Predicate, (exp.Add, exp.Sub), (exp.Mul, exp.Div), exp.Neg,
 )  # fmt: skip
+_SCOPE_NOTES: dict[str, str] = {
+    Kind.OUTER: "or null where the left join finds no match",
+    Kind.GROUP: "per group",
+    Kind.UNION: "from the union",
+}
 _OPERATORS = (exp.Binary, exp.Unary, exp.In, exp.Between, exp.AtTimeZone, exp.Bracket, exp.Interval)
 
 
@@ -71,15 +76,26 @@ def with_parentheses(value: exp.Expr) -> exp.Expr:
     return value
 
 
-def readable(value: exp.Expr, dialect: str, titles: Mapping[str, str] | None = None) -> str:
-    """With `titles`, by table id, each column is named with its table."""
+def readable(
+    value: exp.Expr, dialect: str, titles: Mapping[str, str] | None = None, with_scopes: bool = False
+) -> str:
+    """With `titles`, by table id, each column is named with its table.
+
+    `with_scopes` also says where a value is computed, which can be all that tells two formulas apart.
+    """
 
     def plain(node: exp.Expr) -> exp.Expr:
         if written := node.meta_get(WRITTEN):
             return exp.var(written)
         if scope_of(node):
             values = {canonical(each): each.transform(plain) for each in node.expressions}
-            return values.popitem()[1] if len(values) == 1 else exp.Tuple(expressions=list(values.values()))
+            found = values.popitem()[1] if len(values) == 1 else exp.Tuple(expressions=list(values.values()))
+            note = _SCOPE_NOTES.get(scope_of(node).partition("_")[0]) if with_scopes else None
+            return (
+                exp.var(f"[{with_parentheses(found).sql(dialect or None, comments=False)}, {note}]")
+                if note
+                else found
+            )
         if isinstance(node, exp.Column):
             return exp.var(".".join(filter(None, [(titles or {}).get(node.table), node.name])))
         return node

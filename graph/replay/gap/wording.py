@@ -1,12 +1,13 @@
 """A difference between two definitions, as a sentence and as lines of SQL."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
 from graph.compose.definitions.clauses import Clause, Joined, Kind, Place, place_of, references, scope_of
 from graph.compose.definitions.differences import Difference, is_link
-from graph.compose.definitions.spelling import readable
+from graph.compose.definitions.spelling import canonical, readable
 from graph.compose.steps import NODE
 from graph.core.names import split_name
 from graph.core.results import DefinitionDifference, Excerpt, GapKind
@@ -36,9 +37,7 @@ def described(difference: Difference, branches: Branches, labels: tuple[str, str
         _Side(branches.here, difference.kind, difference.here, difference.values[0]),
         _Side(branches.there, difference.kind, difference.there, difference.values[1]),
     ]
-    ours, theirs = (each.phrase() for each in sides)
-    if ours == theirs:
-        ours, theirs = (f"{ours}{each.position()}" for each in sides)
+    ours, theirs = _told_apart(*sides)
     said = [
         f"{label} {does}{side.where()}"
         for label, does, side in zip(labels, (ours, theirs), sides, strict=True)
@@ -50,6 +49,21 @@ def described(difference: Difference, branches: Branches, labels: tuple[str, str
     return DefinitionDifference(difference.kind, message, *(list(each.excerpts()) for each in sides))
 
 
+def _told_apart(one: "_Side", other: "_Side") -> tuple[str, str]:
+    """Where both sides have the same SQL, the phrases say what else differs."""
+    ours, theirs = one.phrase(), other.phrase()
+    if ours and theirs and one.terms() and one.terms() == other.terms():
+        theirs = ours
+    if ours != theirs:
+        return ours, theirs
+    if one.position() != other.position():
+        return ours + one.position(), theirs + other.position()
+    one.is_spelled_out = other.is_spelled_out = True
+    if one.terms() != other.terms() or not one.terms():
+        ours, theirs = one.phrase(), other.phrase()
+    return ours, theirs if ours != theirs else "does so at another step of its query"
+
+
 class _Side:
     def __init__(self, branch: Branch, kind: GapKind, clauses: list[Clause], value: exp.Expr | None):
         self._branch, self._kind, self._clauses, self._value = branch, kind, clauses, value
@@ -57,6 +71,17 @@ class _Side:
         self._titles = {
             e.id: self._versions.spec(e.terms[0].meta[NODE]).title for e in branch.definition.tables
         }
+
+        self.is_spelled_out = False
+        """Each column is named with its table, and each value with where it is computed."""
+        if value is branch.definition.measure and branch.reading.number.is_of_rows:
+            # This call combines the rows that the tile lists, and is not in the tile's SQL.
+            is_added = isinstance(value, exp.Avg) or (isinstance(value, exp.Sum) and value.find(exp.Window))
+            self._value = value.this if is_added else value
+
+    def terms(self) -> set[tuple[Kind, str]]:
+        """The same for clauses that differ only in spelling or in place."""
+        return {(each.kind, canonical(term)) for each in self._clauses for term in each.terms}
 
     def phrase(self) -> str:
         """What this side does; empty where it does nothing of the kind."""
@@ -105,7 +130,7 @@ class _Side:
         """For a clause that both sides have, in different places."""
         around = [id for each in self._clauses for id in each.path]
         places = {
-            Kind.OUTER: " before a left join",
+            Kind.OUTER: " inside a left join" if self._kind is GapKind.JOIN else " before a left join",
             Kind.WINDOW: " before rows are ranked",
             Kind.BRANCH: " in one branch of a union",
             Kind.GROUP: " before grouping",
@@ -160,5 +185,9 @@ class _Side:
         return " and ".join(f"({sql})" if is_or and len(parts) > 1 else sql for sql, is_or in parts)
 
     def _sql(self, value: exp.Expr, qualified: bool = False) -> str:
-        text = readable(value, self._branch.replayer.asker.dialect, self._titles if qualified else None)
+        titles, met = {}, Counter[str]()
+        for id, title in self._titles.items() if qualified or self.is_spelled_out else ():
+            met[title] += 1
+            titles[id] = title if met[title] == 1 else f"{title}#{met[title]}"
+        text = readable(value, self._branch.replayer.asker.dialect, titles, self.is_spelled_out)
         return text if len(text) <= _LONGEST_SQL else f"{text[:_LONGEST_SQL]}…"

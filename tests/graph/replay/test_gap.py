@@ -164,6 +164,24 @@ def test_each_kind_of_difference_is_named_and_placed(pair):
     ]
 
 
+def test_a_sentence_names_what_really_differs(pair):
+    flagged = "select day, sum(coalesce({}, 0)) from [orders] left join (select shop_id, 1 as k from shop.raw_shops) s using (shop_id) group by 1"
+    pair.tiles(
+        One=TOTAL.format(""),
+        Running="select day, sum(sum(amount)) over (order by day) as total from [orders] group by 1",
+        Matched=flagged.format("k"),
+        Any=flagged.format("1"),
+        Inside=TOTAL.format("left join (select shop_id from shop.raw_shops join [shops] t using (shop_id)) s using (shop_id)"),
+        After=TOTAL.format("o left join shop.raw_shops s using (shop_id) join [shops] t on t.shop_id = s.shop_id"),
+    )  # fmt: skip
+    for one, other, words in (
+        ("One", "Running", "Running takes SUM(SUM(amount)) OVER (ORDER BY day)"),
+        ("Matched", "Any", "[1, or null where the left join finds no match]"),
+        ("Inside", "After", "inside a left join; After joins"),
+    ):
+        assert words in " ".join(compared(f"tile:D/{one}", f"tile:D/{other}").differences)
+
+
 def test_generated_pairs_are_the_same_only_if_their_choices_are_and_each_choice_is_one_part(pair):
     choose = random.Random(18)
     options = [
