@@ -12,7 +12,7 @@ from graph.replay.batches import Rows as Answered
 from graph.replay.pipeline import Side
 from graph.replay.replayer import Replayer
 from graph.replay.stepping.dating import WHOLE, keys_of
-from graph.replay.stepping.stages import Rows, Stage, Stages
+from graph.replay.stepping.stages import Rows, Stages
 from graph.replay.windows import as_day
 from graph.replay.worlds import World
 
@@ -58,14 +58,22 @@ class Counter:
         again = [each for each in places if with_values and each.value and found[each].error]
         return found | (self.tallies(again, with_values=False) if again else {})
 
-    def censuses(self, joins: Sequence[Stage]) -> list[tuple[int, int]]:
+    def censuses(self, censuses: Sequence[exp.Select]) -> list[tuple[int, int]]:
         """For each joined table: its rows and its keys. Both are zero where that is not known."""
         questions = []
-        for census in (each.census for each in joins if each.census):
+        for census in censuses:
             keys = self._stages.composition.add("keys", Step(census))
             questions.append(self._question(exp.select("sum(n)", "count(*)").from_(keys)))
         answers = self._ask(questions, "count the joined keys of")
         return [(int(e.rows[0][0] or 0), int(e.rows[0][1] or 0)) if e.rows else (0, 0) for e in answers]
+
+    def in_period(self, rows: Rows) -> int | None:
+        """The number of rows that a listing of them draws from; None if it cannot be counted."""
+        outputs = [*keys_of(rows.dating), exp.alias_(exp.Literal.number(0), _VALUE)]
+        table = self._stages.composition.add("rows", Step(rows.select.select(*outputs)))
+        select = self._stages.dater.rows_of_period(table, rows.dating).select(exp.Count(this=exp.Star()))
+        (answer,) = self._ask([self._question(select)], "count the missing rows of")
+        return int(answer.rows[0][0] or 0) if answer.rows else None
 
     def _counting(self, rows: Rows, with_value: bool) -> Question:
         value = rows.value if with_value else None

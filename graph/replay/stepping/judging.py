@@ -31,6 +31,15 @@ class Parting(NamedTuple):
     """It does the same to earlier days when they are computed now, so they do not show the usual."""
 
 
+class Census(NamedTuple):
+    """Of a joined table."""
+
+    rows: int = 0
+    keys: int = 0
+    is_doubled: bool = False
+    """Each key has two rows, and one is a copy of the other."""
+
+
 class Judge:
     def __init__(self, window: Window, tallies: Mapping[Rows, Tally], dialect: str, is_daily: bool) -> None:
         self._window, self._tallies, self._dialect, self._is_daily = window, tallies, dialect, is_daily
@@ -50,14 +59,17 @@ class Judge:
             bool(rows.dating and rows.dating.lookup),
         )
 
-    def changes(self, stage: Stage) -> list[StepChange]:
+    def changes(self, stage: Stage, missing: int | None = None) -> list[StepChange]:
+        """`missing`: the rows whose key a stored table lacks, for which surplus rows can make up."""
         before, after = stage.going_in, stage.coming_out
         if not before or not after or self._tallies[before].error or self._tallies[after].error:
             return []
         gain, is_alike = self._tallies[after].rows - self._tallies[before].rows, before.dating is after.dating
         found = []
-        if stage.kind in _KEEP_OR_DROP and is_alike:
-            found = [StepChange(StepRows.DROPPED, -gain, can_list=bool(stage.listings))]
+        if missing is not None and missing >= -gain:
+            found = [StepChange(StepRows.DROPPED, missing)]
+        elif stage.kind in _KEEP_OR_DROP and is_alike:
+            found = [StepChange(StepRows.DROPPED, -gain, can_list=bool(stage.listings) and missing is None)]
         for which, lost in lost_rows(stage).items():
             if (tally := self._tallies[lost]).error:
                 return []
@@ -72,9 +84,20 @@ class Judge:
                 found.append(StepChange(StepRows.REPEATED, gain))
         return [each for each in found if each.rows > 0]
 
-    def parting(
-        self, stage: Stage, step: ModelStep, census: tuple[int, int], edits_matter: bool
-    ) -> Parting | None:
+    def favours_some_days(self, stage: Stage) -> bool:
+        """Earlier days are no yardstick for a step that drops their rows in favour of later ones."""
+        if not stage.spans_days or not stage.going_in or not stage.coming_out:
+            return False
+        whole, kept = self._tallies[stage.going_in], self._tallies[stage.coming_out]
+        lost = [self._tallies[each] for each in lost_rows(stage).values()]
+        earlier = {day: rows for day, rows in whole.daily_rows.items() if day < self._window.days[0]}
+        dropped = sum(
+            lost[0].daily_rows.get(day, 0) if lost else rows - kept.daily_rows.get(day, 0)
+            for day, rows in earlier.items()
+        )
+        return dropped > _LEAST_SHARE * sum(earlier.values())
+
+    def parting(self, stage: Stage, step: ModelStep, census: Census, edits_matter: bool) -> Parting | None:
         before, after = step.going_in, step.coming_out
         if not after or not stage.coming_out:
             return None
@@ -84,17 +107,19 @@ class Judge:
         if not before or not stage.going_in:
             return None
         if stage.kind is StepKind.STORED:
-            return _mismatch(before, after)
+            return _stored_mismatch(before, after, sum(each.rows for each in step.changes))
         going_in, largest = self._tallies[stage.going_in], max(before.rows, after.rows, 1)
         changed = {each.which: each.rows for each in step.changes if not each.of_any_date}
         did = in_words(step)
         if stage.is_edited and edits_matter and changed.keys() - {StepRows.UNMATCHED}:
             return Parting(max(changed.values()) / largest, f"It was edited recently, and {did}.", True)
-        rows, keys = census
+        rows, keys, is_doubled = census
         is_nearly_unique = 0 < rows - keys <= max(_FEW_REPEATS_SHARE * rows, min(_FEW_REPEATS, keys // 2))
-        if (repeats := changed.get(StepRows.REPEATED)) and (is_nearly_unique or rows == 2 * keys > 0):
+        if (repeats := changed.get(StepRows.REPEATED)) and (is_nearly_unique or is_doubled):
             why = f"the joined table has {counted(rows, 'row')} for {counted(keys, 'key')}"
             return Parting(repeats / largest, f"It {_did(StepRows.REPEATED, repeats)}: {why}.", True)
+        if self.favours_some_days(stage) or (stage.spans_days and not changed):
+            return None
         for which, lost in lost_rows(stage).items():
             if which in changed and (usual := self._unusual_share(going_in, self._tallies[lost])) is not None:
                 finding = f"It {_did(which, changed[which])}, where about {round(usual):,} would be usual."
@@ -204,6 +229,17 @@ def _runs(days: set[date], before: date) -> list[date]:
     """The first day of each run of days."""
     ordinals = {day.toordinal() for day in days}
     return [day for day in days if day < before and day.toordinal() - 1 not in ordinals]
+
+
+def _stored_mismatch(given: StepCount, held: StepCount, missing: int) -> Parting | None:
+    surplus = held.rows - given.rows + missing
+    if not missing or surplus <= 0:
+        return _mismatch(given, held)
+    finding = (
+        f"The SQL gives {counted(given.rows, 'row')} now. The stored table lacks {missing:,} of them, "
+        f"and has {counted(surplus, 'surplus row')}."
+    )
+    return Parting(max(missing, surplus) / max(held.rows, given.rows), finding)
 
 
 def _mismatch(given: StepCount, held: StepCount) -> Parting | None:

@@ -15,7 +15,7 @@ from graph.replay.stepping.stages import Rows, Stage, Stages
 
 def list_rows(replayer: Replayer, stages: Stages, stage: Stage, which: StepRows) -> RowSample:
     spec, rows = stages.model.spec, stage.listings[which]
-    shown = _shown(replayer, stages, rows.select)
+    shown = columns_shown(replayer, stages, rows.select)
     tested = {(e.table.lower(), e.name.lower()) for test in stage.tested for e in test.find_all(exp.Column)}
     matched = [
         name
@@ -55,7 +55,7 @@ def list_rows(replayer: Replayer, stages: Stages, stage: Stage, which: StepRows)
     return found
 
 
-def _shown(replayer: Replayer, stages: Stages, select: exp.Select) -> dict[str, exp.Expr]:
+def columns_shown(replayer: Replayer, stages: Stages, select: exp.Select) -> dict[str, exp.Expr]:
     """By heading: the select's outputs, or else the known columns of all that it reads."""
     only_tested = [each.this for each in select.args.get("joins") or () if each.kind in ("SEMI", "ANTI")]
     tables, found = [each for each in items(select) if each not in only_tested], dict[str, exp.Expr]()

@@ -20,6 +20,7 @@ from graph.replay.stepping.matching import (
     without_aliases,
 )
 from graph.replay.stepping.models import EDITED, PASSED_OVER, Composed
+from graph.replay.stepping.recency import is_by_day, spans_days
 from graph.replay.stepping.results import StepKind, StepRows
 from graph.replay.stepping.tagged import Tagged
 from graph.replay.stepping.values import values_in
@@ -59,6 +60,8 @@ class Stage:
     is_edited: bool = False
     is_on_keys: bool = False
     """It is a join on nothing but equalities with one earlier table."""
+    spans_days: bool = False
+    """It weighs a row against those of other days, so it may treat the latest days unlike the rest."""
     census: exp.Select | None = None
     """For a join: counts the joined table's rows and keys."""
     why_not: str = ""
@@ -131,6 +134,7 @@ class Stages:
                     plain = test if rows.select.expressions else without_aliases(self.columns, select, test)
                     found = stage(StepKind.FILTER, test, rows, _narrowed(rows, clause, plain))
                     found.listings[StepRows.DROPPED] = _narrowed(rows, clause, failing(plain))
+                    found.spans_days = spans_days(self._versions, self.columns, select, test, rows.dating)
                     found.tested, rows = [plain], found.coming_out or rows
                     yield found
 
@@ -160,7 +164,10 @@ class Stages:
 
         last = Rows(_without(select, *_LAST), datings.of_outputs, made)
         if is_grouped(select):
-            yield stage(StepKind.GROUP, select.args.get("group") or select, rows, last)
+            found = stage(StepKind.GROUP, select.args.get("group") or select, rows, last)
+            # A group that is dated by its latest row gathers those of earlier days.
+            found.spans_days = bool(last.dating and any(e.find(exp.AggFunc) for e in last.dating.values))
+            yield found
         elif made != rows.value or last.dating is not rows.dating or _may_make_rows(select):
             output = made.parent if made is not None and isinstance(made.parent, exp.Alias) else select
             yield stage(StepKind.SELECT, output, rows, last)
@@ -177,6 +184,10 @@ class Stages:
             if clause:
                 found = stage(kind, clause, last, Rows(_without(select, *later), last.dating, made))
                 found.listings[StepRows.DROPPED] = Rows(last.select, last.dating, less=found.coming_out)
+                on = clause.args.get("on")
+                found.spans_days = kind is StepKind.LIMIT or bool(
+                    on and not is_by_day(on.expressions, last.dating)
+                )
                 last = found.coming_out or last
                 yield found
 
@@ -186,6 +197,9 @@ class Stages:
         if not rows or not out or not tests or join.side not in ("", "LEFT"):
             return
         stage.tested = tests
+        stage.spans_days = any(
+            spans_days(self._versions, self.columns, select, each, rows.dating) for each in tests
+        )
         has_match = exp.Exists(this=matches(join.this, tests, exp.Literal.number(1)))
         lost = _narrowed(rows, "where", has_match if join.kind == "ANTI" else exp.not_(has_match))
         lost.value = None
@@ -222,7 +236,10 @@ class Stages:
                 for (one, other), null in zip(sides, nulls, strict=True)
             ]
             there = matches(exp.alias_(model.stored, "h", table=True), same, exp.Literal.number(1))
-            stage.listings[StepRows.DROPPED] = _narrowed(given, "where", exp.not_(exp.Exists(this=there)))
+            # A null in a declared key matches nothing, which does not show that its row is missing.
+            known = [exp.not_(other.is_(exp.null())) for _, other in sides if model.spec.keys]
+            lacks = exp.and_(*known, exp.not_(exp.Exists(this=there)))
+            stage.listings[StepRows.DROPPED] = _narrowed(given, "where", lacks)
             stage.tested = [other for _, other in sides]
         self.all = [each for each in self.all if not passed or each is not passed[-1]] + [stage]
 

@@ -1,11 +1,14 @@
 """The entry points: a model's steps, the model in which a cause shows, and one step's rows."""
 
+import re
 from datetime import datetime
 from functools import cache
 from itertools import islice
 
 import networkx as nx
+from sqlglot import exp
 
+from graph.compose.clause_lines import folded_lines
 from graph.core.periods import Period
 from graph.core.results import ChangeKind
 from graph.core.words import counted
@@ -21,8 +24,8 @@ from graph.project.specs import NodeSpec
 from graph.replay.diagnosis import replayer_for
 from graph.replay.replayer import Replayer
 from graph.replay.stepping.counting import Counter
-from graph.replay.stepping.judging import Judge, Parting, in_words, lost_rows
-from graph.replay.stepping.listing import list_rows
+from graph.replay.stepping.judging import Census, Judge, Parting, in_words, lost_rows
+from graph.replay.stepping.listing import columns_shown, list_rows
 from graph.replay.stepping.models import composed
 from graph.replay.stepping.results import ModelStep, ModelSteps, StepKind, StepRows
 from graph.replay.stepping.stages import Stage, Stages
@@ -36,6 +39,8 @@ from graph.walk.moments import trace
 MOST_STEPS = 150
 _MOST_MODELS = 3
 _MOST_TRIED = 8
+_OF_THE_LOAD = re.compile(r"^_|loaded|synced|ingested|(load|batch|run)_id", re.I)
+"""Columns in which a row that was loaded twice differs from its copy."""
 
 
 def step_through(
@@ -155,16 +160,17 @@ class _Stepper:
             list(dict.fromkeys(filter(None, (*places, *stages.before_and_after_edits))))
         )
         judge = Judge(stages.dater.window, tallies, self._asker.dialect, not replayer.stored_unit[0])
+        folded = folded_lines(model.statement.sql.text, model.statement.sql.dialect or self._asker.dialect)
         for id, stage in enumerate(stages.all):
-            result.steps.append(step := _step(replayer, stages, id, stage))
+            result.steps.append(step := _step(replayer, stages, id, stage, folded))
             if id < len(stages.all) - MOST_STEPS:
                 step.why_not = f"Only a model's last {MOST_STEPS} steps are counted."
                 continue
             step.going_in, step.coming_out = judge.count(stage.going_in), judge.count(stage.coming_out)
-            step.changes = judge.changes(stage)
+            step.changes = judge.changes(stage, _missing(stages, stage, judge, counter))
             own = filter(None, (stage.coming_out, stage.going_in, *lost_rows(stage).values()))
             step.why_not = stage.why_not or next(filter(None, (tallies[each].error for each in own)), "")
-        _mark(result, stages, judge, counter)
+        _mark(result, replayer, stages, judge, counter)
         result.verdict, result.queries = _verdict(result), list(counter.queries)
         return result
 
@@ -193,8 +199,9 @@ def _parting_at(result: ModelSteps, step: ModelStep) -> ModelSteps:
     return result
 
 
-def _step(replayer: Replayer, stages: Stages, id: int, stage: Stage) -> ModelStep:
+def _step(replayer: Replayer, stages: Stages, id: int, stage: Stage, folded: set[int]) -> ModelStep:
     (line, last_line, sql), statement = stage.written, stages.model.statement
+    is_moved = statement.rendered or line in folded
     return ModelStep(
         id=id,
         kind=stage.kind,
@@ -202,30 +209,58 @@ def _step(replayer: Replayer, stages: Stages, id: int, stage: Stage) -> ModelSte
         sql=sql,
         line=statement.line + line - 1,
         last_line=statement.line + last_line - 1,
-        file_line=None if statement.rendered or not statement.file else statement.line + line - 1,
+        file_line=None if is_moved or not statement.file else statement.line + line - 1,
         reads=replayer.versions.spec(stage.reads).ref if stage.reads else "",
     )
 
 
-def _mark(result: ModelSteps, stages: Stages, judge: Judge, counter: Counter) -> None:
+def _missing(stages: Stages, stage: Stage, judge: Judge, counter: Counter) -> int | None:
+    """Keys that are only guessed are slow to match, so they are matched only where the totals differ."""
+    lost = stage.listings.get(StepRows.DROPPED)
+    if stage.kind is not StepKind.STORED or not lost or not stage.going_in or not stage.coming_out:
+        return None
+    is_worth_it = stages.model.spec.keys or judge.differ(stage.going_in, stage.coming_out)
+    return counter.in_period(lost) if is_worth_it else None
+
+
+def _census(
+    replayer: Replayer, stages: Stages, counter: Counter, by_key: exp.Select, rows: int, keys: int
+) -> Census:
+    """Two rows for every key may be a pickup and a drop, so only copies count as doubled."""
+    if not rows == 2 * keys > 0:
+        return Census(rows, keys)
+    table = by_key.args["from_"].this
+    shown = columns_shown(replayer, stages, exp.Select().from_(table.copy()))
+    if not stages.columns.names(table).complete and len(shown) <= len(by_key.args["group"].expressions):
+        return Census(rows, keys)
+    by_row = by_key.group_by(*(each for name, each in shown.items() if not _OF_THE_LOAD.search(name)))
+    return Census(rows, keys, counter.censuses([by_row]) == [(rows, keys)])
+
+
+def _mark(result: ModelSteps, replayer: Replayer, stages: Stages, judge: Judge, counter: Counter) -> None:
     pairs = list(zip(stages.all, result.steps, strict=True))
     repeating = [
-        (stage, step)
+        (stage.census, step)
         for stage, step in pairs
         if stage.census and any(each.which is StepRows.REPEATED for each in step.changes)
     ]
-    counts = counter.censuses([stage for stage, _ in repeating])
-    censuses = {step.id: each for (_, step), each in zip(repeating, counts, strict=True)}
+    counts = counter.censuses([by_key for by_key, _ in repeating])
+    censuses = {
+        step.id: _census(replayer, stages, counter, by_key, *each)
+        for (by_key, step), each in zip(repeating, counts, strict=True)
+    }
     partings: dict[int, Parting] = {}
     tainted: set[str] = set()
     edits_matter = not stages.before_and_after_edits or judge.differ(*stages.before_and_after_edits)
     for stage, step in pairs:
-        if found := judge.parting(stage, step, censuses.get(step.id, (0, 0)), edits_matter):
+        if found := judge.parting(stage, step, censuses.get(step.id, Census()), edits_matter):
             partings[step.id], step.parts, step.finding = found, True, found.finding
         if any(each.name in tainted for each in stages.composition.steps[stage.step].reads()):
             tainted.add(stage.step)
         without_usual = [step.going_in] if stage.step in tainted else []
-        if found and found.taints_history:
+        # A dimension's latest rows serve every day alike, so what joins them keeps its usual.
+        is_dated = stage.going_in and stage.going_in.dating and not stage.going_in.dating.lookup
+        if (found and found.taints_history) or (is_dated and judge.favours_some_days(stage)):
             tainted.add(stage.step)
         without_usual += (
             [step.coming_out] if stage.step in tainted and stage.kind is not StepKind.STORED else []

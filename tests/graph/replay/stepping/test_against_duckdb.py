@@ -209,7 +209,8 @@ def test_every_count_is_what_duckdb_gives(shop, seed):
             }
             assert {each.which: each.rows for each in step.changes} == wanted, step
     assert stored.going_in.rows == stored.coming_out.rows == steps[-1].coming_out.rows
-    assert len(found.queries) <= 3
+    # A try, the counts, the joined keys, and whether two rows for each key are copies.
+    assert len(found.queries) <= 4
 
     listable = [(step, each) for step in steps for each in step.changes if each.can_list]
     for step, change in chance.sample(listable, min(2, len(listable))):

@@ -118,6 +118,55 @@ def test_an_incremental_opens_the_statement_that_ran_and_lists_what_it_missed(sh
     assert (step.going_in.rows - step.coming_out.rows, step.going_in.sum - step.coming_out.sum) == (1, 5)
     assert rows(shop, step, "dropped")[1] == [{"id": 7, "day": DAY, "cents": 5}]
 
+    shop.run("insert into shop.sales select * from shop.sales where id = 49001")
+    step = steps(shop).steps[-1]
+    assert [each.rows for each in step.changes] == [1] and "1 surplus row" in step.finding
+
+
+def test_the_latest_rows_per_key_are_not_held_against_earlier_days(shop):
+    orders, latest = "shop.raw_orders", "row_number() over (partition by customer_id order by day desc)"
+    ways = [
+        f"{orders} qualify {latest} = 1",
+        f"(select *, {latest} as rn from {orders}) r where rn <= 2",
+        f"{orders} where day = (select max(day) from {orders})",
+        f"{orders} join (select customer_id, max(day) as day from {orders} group by 1) m using (customer_id, day)",
+        f"(select distinct on (customer_id) * from {orders} order by customer_id, day desc) r",
+    ]
+    with_sales(shop, "\nunion all ".join(f"select id, day, cents from {each}" for each in ways))
+    found = steps(shop)
+    assert marked(found) == [] and found.steps[1].coming_out.usual_rows is None
+
+
+def test_later_turns_of_a_loop_are_given_no_line_of_another_clause(shop):
+    shop.run("create table shop.sales as select id, day, cents from shop.raw_orders")
+    loop = """{% for s in ['done', 'void', 'late'] %}
+    select id, day, cents
+    from shop.raw_orders
+    where status = '{{ s }}'
+    {% if not loop.last %}union all{% endif %}
+    {% endfor %}"""
+    shop.model("sales", loop, build=False)
+    shop.ingest(BY_DAY.format("sales"))
+    assert [each.file_line for each in steps(shop).steps if each.kind is StepKind.FILTER] == [5, None, None]
+
+
+def test_a_deduplication_that_begins_to_drop_rows_is_marked(shop):
+    shop.run(f"update shop.raw_orders set id = id - id % 2 where {TODAY}")
+    with_sales(
+        shop,
+        "select * from shop.raw_orders qualify row_number() over (partition by id order by day desc) = 1",
+    )
+    assert marked(steps(shop)) == [(2, StepKind.FILTER)]
+
+
+def test_two_rows_for_every_key_are_marked_only_if_they_are_copies(shop):
+    shop.run("insert into shop.raw_shops select shop_id, 'online' from shop.raw_shops")
+    with_sales(shop)
+    assert marked(steps(shop)) == []
+    shop.run("update shop.raw_shops set region = 'east'")
+    shop.build()
+    assert marked(steps(shop)) == [(8, StepKind.JOIN)]
+
 
 def test_tagged_data_is_masked_through_ctes_and_never_fetched(shop):
     shop.files["lineage.yaml"] = (
