@@ -19,6 +19,7 @@ from graph.replay.fate.row import LeftOut, Row, in_all
 from graph.replay.fate.session import Session
 
 _WRAPPERS = (exp.Paren, exp.Filter, exp.Window, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
+_CHOICES = (exp.Case, exp.If, exp.DecodeCase, exp.Nvl2)
 _TESTS = (exp.Predicate, exp.Connector, exp.Not)
 _MAKE_NULLS = (exp.Nullif, exp.TryCast, exp.Div, exp.SafeDivide)
 _Holding = frozenset[exp.Expr]
@@ -114,6 +115,8 @@ class Amounts:
             return self._totals[value]
         if isinstance(value, exp.Column):
             return self._row.left_out.get(value.name) if value.table == self._alias else None
+        if isinstance(value, exp.Query) and value.find(*_CHOICES) and self._is_own(value):
+            return replace(_because(self._explainer.subquery, value), is_sure=False)
         if isinstance(value, exp.Query) or _is_constant(value):
             return None
         if branches := _branches(value):
@@ -137,7 +140,7 @@ class Amounts:
             if self._is_switch(each) and _is_zero(each) in holding:
                 if found:
                     return found
-                is_sure = bool(each.find(exp.Case, exp.If)) or not self._is_own(each)
+                is_sure = bool(each.find(*_CHOICES)) or not self._is_own(each)
                 zero = _because(self._explainer.left_out, rows, [exp.paren(each).neq(0)])
                 return replace(zero, is_sure=is_sure)
         own = [found for each, found in parts if found or self._brings_it(each)]
@@ -180,14 +183,16 @@ class Amounts:
         is_factor = isinstance(value.parent, exp.Mul) or (
             isinstance(value.parent, exp.Div) and value.arg_key == "this"
         )
-        if not is_factor or _is_constant(value) or value.find(exp.Interval) or totals_in(value):
+        if not is_factor or _is_constant(value) or value.find(exp.Interval):
             return False
+        if totals_in(value):
+            return isinstance(value.parent, exp.Mul) and bool(_branches(value.unnest()))
         columns = [each for each in value.find_all(exp.Column) if each.table == self._alias]
         if lacking := [self._row.left_out[e.name] for e in columns if e.name in self._row.left_out]:
             return not any(each.is_total for each in lacking)
         is_negated_flag = isinstance(value.unnest(), exp.Sub) and _is_constant(value.unnest().this)
         is_others = self._supplies and self._alias not in tables_in(value)
-        return bool(value.find(exp.Case, exp.If, *_TESTS)) or is_others or is_negated_flag
+        return bool(value.find(*_CHOICES, *_TESTS)) or is_others or is_negated_flag
 
 
 def _because(explain: Callable[..., FateEvent], *values: object, is_null: bool = False) -> LeftOut:
@@ -201,6 +206,15 @@ def _branches(value: exp.Expr) -> list[tuple[exp.Expr, exp.Expr]]:
         whens = [(value.this.eq(e.this) if value.this else e.this, e.args["true"]) for e in ifs]
     elif isinstance(value, exp.If):
         whens, otherwise = [(value.this, value.args["true"])], value.args.get("false")
+    elif isinstance(value, exp.DecodeCase):
+        subject, *rest = value.expressions
+        pairs = zip(rest[::2], rest[1::2], strict=False)
+        whens = [(exp.NullSafeEQ(this=subject.copy(), expression=a.copy()), b) for a, b in pairs]
+        otherwise = rest[-1] if len(rest) % 2 else None
+    elif isinstance(value, exp.Nvl2):
+        whens, otherwise = [(exp.not_(_is_null(value.this)), value.args["true"])], value.args.get("false")
+    elif isinstance(value, exp.Filter):
+        whens, otherwise = [(value.expression.this, value.this.this or exp.Literal.number(1))], None
     elif isinstance(value, _TESTS):
         whens, otherwise = [(value, exp.Literal.number(1))], exp.Literal.number(0)
     else:

@@ -95,6 +95,9 @@ class Explainer:
     def constant(self, value: exp.Expr) -> FateEvent:
         return self._dropped(f"the SELECT gives {self._name(value)} as its amount", value)
 
+    def subquery(self, value: exp.Expr) -> FateEvent:
+        return self._dropped("a CASE in a subquery chooses its amount", value)
+
     def _dropped(self, message: str, at: exp.Expr) -> FateEvent:
         line = self._session.line(self._node, written_at(at) or written_at(self._select))
         return self._session.event(self._node, FateOutcome.DROPPED, message, line)
