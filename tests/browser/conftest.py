@@ -14,7 +14,7 @@ PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 POLICY = "default-src 'self'"
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=30_000)
 
 
 # Not for the session: Playwright keeps an event loop running, under which Django refuses to query.

@@ -72,8 +72,10 @@ def _matched(
     written: list[list[tuple[str, int, int]]], rendered: list[list[tuple[str, int, int]]]
 ) -> Iterator[tuple[int, int]]:
     """Template lines with their offsets in the SQL: by whole lines, and between those by words."""
-    lines = ([tuple(word for word, _, _ in line) for line in each] for each in (written, rendered))
-    for tag, a, a_end, b, b_end in SequenceMatcher(None, *lines, autojunk=False).get_opcodes():
+    own_lines, made_lines = (
+        [tuple(word for word, _, _ in line) for line in each] for each in (written, rendered)
+    )
+    for tag, a, a_end, b, b_end in SequenceMatcher(None, own_lines, made_lines, autojunk=False).get_opcodes():
         own = [word for line in written[a:a_end] for word in line]
         made = [word for line in rendered[b:b_end] for word in line]
         if tag == "equal":
