@@ -6,6 +6,7 @@ from typing import Protocol
 from sqlglot import exp
 
 from graph.compose.columns import applied
+from graph.sql import traits
 
 
 class Repair(Protocol):
@@ -36,7 +37,7 @@ class WithoutRepeats:
             exp.false() if self.nulls_are_equal else exp.or_(*(each.is_(exp.null()) for each in self.key))
         )
         rows = exp.select("*").from_(table)
-        if dialect != "postgres":
+        if not traits(dialect).no_qualify:
             number = exp.Window(this=exp.RowNumber(), partition_by=key, order=exp.Order(expressions=order))
             return rows.qualify(exp.or_(number.eq(1), unkeyed))
         once = rows.where(exp.not_(unkeyed)).distinct(*key).order_by(*(each.copy() for each in key), *order)

@@ -5,6 +5,8 @@ from datetime import date, timedelta
 from dateutil.relativedelta import relativedelta
 from sqlglot import exp
 
+from graph.sql import traits
+
 TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
 LONGEST_DAYS = {"minute": 1, "hour": 1, "day": 1, "week": 8, "month": 32, "quarter": 93, "year": 367}
 LENGTHS = {
@@ -42,7 +44,8 @@ def first_weekday(call: exp.Expr, dialect: str) -> int:
         return _WEEKDAYS.index(unit.text("this").lower())
     if isinstance(call, exp.TimeToStr):
         return 6 if "%U" in call.text("format") else 0
-    return 6 if dialect == "bigquery" and unit and not unit.name.lower().startswith("iso") else 0
+    is_iso = bool(unit and unit.name.lower().startswith("iso"))
+    return 6 if traits(dialect).weeks_begin_on_sunday and not is_iso else 0
 
 
 def start_of(day: date, unit: str, weekday: int = 0) -> date:

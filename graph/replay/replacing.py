@@ -4,13 +4,12 @@ from sqlglot import exp
 
 from graph.compose.repairs import WithColumn
 from graph.replay.replayer import Replayer
-
-_HAVE_STAR_REPLACE = ("duckdb", "snowflake", "bigquery")
+from graph.sql import traits
 
 
 def with_column(replayer: Replayer, key: str, name: str, template: exp.Expr) -> WithColumn:
     column = replayer.versions.column
-    names = [] if replayer.asker.dialect in _HAVE_STAR_REPLACE else column_names(replayer, key)
+    names = [] if traits(replayer.asker.dialect).star_replace else column_names(replayer, key)
     return WithColumn(key, column(key, name), template, tuple(column(key, each) for each in names))
 
 

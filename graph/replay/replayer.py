@@ -28,7 +28,7 @@ from graph.replay.pipeline import Pipeline, Side
 from graph.replay.versions import Versions
 from graph.replay.windows import Window, as_day, day_of, last_day, window_of
 from graph.replay.worlds import World
-from graph.sql import Family
+from graph.sql import Family, traits
 
 # Sums of floats differ by about this much with the order in which rows are added.
 SAME_WITHIN = 1e-7
@@ -146,7 +146,7 @@ class Replayer:
         return found
 
     def send(self, composition: Composition, query: exp.Query, purpose: str, node: str = "") -> Answer:
-        has_indexes = self.asker.dialect == "postgres"
+        has_indexes = traits(self.asker.dialect).uses_indexes
         prune(composition, query)
         push_down(composition, query, through_keys=has_indexes)
         statement = composition.statement(query, _INLINED_UP_TO if has_indexes else 0)

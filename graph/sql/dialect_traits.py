@@ -253,6 +253,14 @@ class Traits:
     colon_placeholders: bool = False
     """psql's `:name`."""
 
+    # Queries that Walkback writes
+    weeks_begin_on_sunday: bool = False
+    no_qualify: bool = False
+    star_replace: bool = False
+    """`select * replace (x as c)`."""
+    uses_indexes: bool = False
+    """A query is quick only where its conditions reach an index."""
+
     # Scripts and routines
     backslash_escapes: bool = False
     hash_comments: bool = False

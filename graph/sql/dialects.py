@@ -132,6 +132,8 @@ DIALECTS = {
         hash_comments=True,
         multiline_quotes=True,
         declare_is_statement=True,
+        weeks_begin_on_sunday=True,
+        star_replace=True,
     ),
     "clickhouse": Traits(
         spellings=("clickhousedb", "clickhouseconnect"),
@@ -209,6 +211,7 @@ DIALECTS = {
         at_parameters=True,
         star_exclude=True,
         connection_names_no_database=True,
+        star_replace=True,
     ),
     "dune": Traits(spellings=("dunesql",), detected_as="trino", number_separators=True),
     "exasol": Traits(
@@ -306,6 +309,8 @@ DIALECTS = {
         date_plus_needs_integer=True,
         multiline_quotes=True,
         execute_runs_text_in_blocks=True,
+        no_qualify=True,
+        uses_indexes=True,
     ),
     "presto": replace(_TRINO, spellings=("prestodb", "prestojdbc"), detected_as="trino"),
     "redshift": replace(
@@ -351,6 +356,7 @@ DIALECTS = {
         multiline_quotes=True,
         cursors_only_in_declare_section=True,
         star_exclude=True,
+        star_replace=True,
     ),
     "spark": replace(
         _SPARK,

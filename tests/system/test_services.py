@@ -11,15 +11,16 @@ import pytest
 from lineage_web.demo import shop
 from tests.system.conftest import CHECKOUT, Walkback, free_port, listening, wait_until
 
+# Where most queries are written. `test_faults.py` and `test_releases.py` run whole servers on PostgreSQL.
 ON_BOTH_DATABASES = [
-    *(f"tests/graph/{each}" for each in ("lookup", "project", "state", "suspects", "tags", "walk")),
-    *(f"tests/ingest/{each}" for each in ("common", "history", "parsing", "push", "sources", "store")),
+    *(f"tests/graph/{each}" for each in ("lookup", "project", "state", "walk")),
+    *(f"tests/ingest/{each}" for each in ("common", "sources", "store")),
     "tests/ingest/dbt/test_dbt_results.py",
-    *(f"tests/lineage_web/{each}" for each in ("access", "api", "operations")),
+    *(f"tests/lineage_web/{each}" for each in ("api", "operations")),
 ]
 # Seeded sequences, which try rules rather than SQL. The single cases beside them run on both.
 LONG_SEQUENCES = (
-    "however_results_are_sent or no_sequence_of_edits or what_each_input_last_stored or test_erase_order"
+    "however_results_are_sent or no_sequence_of_edits or what_each_input_last_stored or test_seeds"
 )
 DEMO_PROJECT = Path(shop.__file__).parent / "project"
 
