@@ -23,6 +23,7 @@ from graph.replay.pipeline import Side
 from graph.replay.replayer import Measured, Replayer
 from graph.replay.results import ClearedKind
 from graph.replay.search import Jump, jumps
+from graph.replay.undoing import NEW_FOR
 from graph.replay.windows import midnight
 from graph.replay.worlds import JUST_BEFORE, World
 from graph.walk.changes import PathChange
@@ -61,7 +62,7 @@ class Recomputing:
             order = self._pipeline.recomputable
             found = jumps(self._replayer, partial(self._with_first, order), 0, len(order))
             if failed := next((each for each in found if each.failed), None):
-                self._pipeline.stop_at(order[failed.place], failure(failed.after))
+                self._go_round(order[failed.place], failure(failed.after))
                 continue
             by_key = {order[each.place]: each for each in found}
             differing, examined = self._without_cancelling(by_key), []
@@ -79,6 +80,17 @@ class Recomputing:
             if key in self._pipeline.flows:
                 self._pipeline.stop_at(key, "too many tables behind it could not be recomputed")
         return Recomputed()
+
+    def _go_round(self, key: str, why: str) -> None:
+        """An edit that fails here failed in the build too, which left the table as the SQL before made it."""
+        since = self._replayer.period.start - NEW_FOR
+        edits = [each.change for each in self._edits if each.key == key and each.change.at >= since]
+        if not edits or self._base.moment_of(key):
+            self._pipeline.stop_at(key, why)
+            return
+        latest = max(edits, key=lambda each: each.at)
+        self._base = self._base.with_sql_of({key}, latest.at - JUST_BEFORE)
+        self._findings.skip(self._replayer.versions.spec(key), f"an edit after which {why}", latest.id)
 
     def _with_first(self, order: list[str], count: int) -> Measured:
         if not count:

@@ -83,9 +83,13 @@ class Replayer:
         self.measure = measure_of(versions.graph(None), target, masking)
         self._target = target
         self._cut: exp.Expr | None = _NOT_YET_SEEN
+        self._midnights: set[tuple[str, str]] = set()
+        """The number's date, by node and column, where a model has cut its times to days."""
         self._figures: dict[World, Measured] = {}
 
         composition, self.reading = self.composed()
+        if self._midnights:
+            composition, self.reading = self.composed()
         self.pipeline.stop_at_what_cannot_run(composition, figure_of(self.reading))
         self.window, self.adds = self.reading.window, self.reading.number.adds
 
@@ -174,9 +178,10 @@ class Replayer:
         column = self._period_column(number, columns)
         if self._cut is _NOT_YET_SEEN:
             # The first reading has everything recomputed, so it shows what the models do to the date.
-            self._cut = coarse_cut(
-                columns.origins(number.rows, only_column(number.date or exp.null()) or exp.null())
-            )
+            origins = list(columns.origins(number.rows, only_column(number.date or exp.null()) or exp.null()))
+            self._cut = coarse_cut(iter(origins))
+            if any(_is_a_day(each.template) or unit_of(each.template) == "day" for each in origins):
+                self._midnights = {(origins[0].node, origins[0].column)}
         if column and number.date and isinstance(self._cut, exp.TimeToStr):
             number.date = exp.StrToTime(this=number.date, format=self._cut.args["format"].copy())
             column = PeriodColumn("", Family.DATE)
@@ -202,7 +207,7 @@ class Replayer:
         column = known if known and known.name == name else PeriodColumn(name, family_of(spec, name))
         if column is not known and not is_temporal(spec, name) and not _DATE_KEY.search(name):
             return Dating.NONE
-        return Dating.DAYS if holds_days(column) else Dating.TIMES
+        return Dating.DAYS if holds_days(column) or (key, name) in self._midnights else Dating.TIMES
 
     def _period_column(self, number: Number, columns: Columns) -> PeriodColumn | None:
         if number.date is None:

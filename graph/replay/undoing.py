@@ -67,7 +67,8 @@ class Undoing:
 
     def _can_undo(self, edit: PathChange) -> bool:
         change, key = edit.change, edit.key
-        if change.kind == ChangeKind.SCHEMA or edit.is_undated:
+        is_skipped = any(each.change == change.id for each in self._findings.not_replayed)
+        if change.kind == ChangeKind.SCHEMA or edit.is_undated or is_skipped:
             return False
         built_with = self._base.moment_of(key)
         if built_with and change.at > built_with:

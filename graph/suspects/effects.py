@@ -113,7 +113,8 @@ def effects_by_node(
         new = [each for each in causes if each.is_new]
         if any(each.is_proven for each in new):
             new = [each for each in new if each.is_proven or each.basis == Basis.REPLAYED]
-        return sorted(new or causes, key=weakness)
+        # Long-standing causes were not put right in turn, so they overlap.
+        return sorted(new, key=weakness) or [min(causes, key=weakness)]
 
     effects = {key: Effect(counted(causes), experiments.value, symptom) for key, causes in by_node.items()}
 

@@ -88,7 +88,10 @@ def rank(
         return Standing.NEW_CAUSE if each.effect.is_new else Standing.LONG_STANDING_CAUSE
 
     for each in candidates:
-        # A long-standing cause does not hide a new failure of another kind on its hop.
+        # Neither a guess that points the other way nor a long-standing cause hides a new failure on its hop.
+        if each.effect and not each.effect.fits and each.own and is_failure(each):
+            is_guess = not any(cause.is_proven for cause in each.effect.causes)
+            each.effect = None if is_guess else each.effect
         if each.effect and not each.effect.is_new and each.own and is_failure(each):
             each.effect = each.effect if each.effect.finding.signal == each.own[0].finding.signal else None
     leads = [each for each in candidates if not each.effect and _score(each) >= LEAST_SCORE]

@@ -38,6 +38,7 @@ TILES = {
     "month as text": ("select month, sum(cents) from keyed group by 1", SUM, MONTH),
     "either day": ("with a as (select day, sum(cents) as c from fct group by 1) select coalesce(a.day, b.day) as day, a.c from a full join a b on a.day = b.day", SUM, TODAY),
     "yesterday's top": ("select shop_id, sum(cents) from fct where day = current_date - 1 group by 1 order by 1 limit 2", SUM, f"{TODAY} and shop_id < 'shop2'"),
+    "midnights": ("select sum(cents) from keyed where cut_at between current_date - 2 and current_date", SUM, f"day between '2024-03-18' and '{DAY}'"),
     "all time": ("select sum(cents) from fct", SUM, "true"),
     "offered filter": ("select sum(cents) from fct where (1 = 1 or day is null)", SUM, TODAY),
 }  # fmt: skip
@@ -54,7 +55,10 @@ def build(shop, titles=TILES):
     shop.model("daily", "select day, sum(cents) as cents from [fct] group by 1")
     month = "to_char(day, 'YYYY-MM')" if shop.warehouse.dialect == "postgres" else "strftime(day, '%Y-%m')"
     key = "(extract(year from day) * 10000 + extract(month from day) * 100 + extract(day from day))::int"
-    shop.model("keyed", f"select {key} as date_key, {month} as month, cents from [fct]")
+    shop.model(
+        "keyed",
+        f"select {key} as date_key, {month} as month, date_trunc('day', sold_at) as cut_at, cents from [fct]",
+    )
     rows = [("D", title, f'"{TILES[title][0]}"', "shop", shop.warehouse.dialect) for title in titles]
     shop.files["tiles.csv"] = csv("dashboard,tile,sql,schema,dialect", rows)
     shop.ingest()

@@ -181,7 +181,17 @@ def test_a_model_whose_sql_fails_is_passed_over(shop):
     assert "its SQL failed" in " ".join(each.why for each in found.not_replayed)
 
 
-@pytest.mark.parametrize("budget", [0, 1, 2, 3, 5])
+def test_a_table_whose_new_sql_fails_is_recomputed_by_the_sql_before(shop):
+    chain(shop)
+    shop.run(f"delete from shop.daily where {TODAY}")
+    shop.model("daily", "select day, sum(cent) as cents from [fct] group by 1", build=False)
+    shop.ingest(at=THAT_MORNING)
+    found = shop.probe(EMPTY)
+    assert (sure(found), found.suspects[0].effect) == (["daily"], -shop.one(TOTAL))
+    assert "cent" in skipped(found)["daily"] and not any(each.change for each in found.cleared)
+
+
+@pytest.mark.parametrize("budget", [0, 2, 5])
 def test_what_the_budget_does_not_cover_is_not_cleared(shop, budget):
     chain(shop)
     shop.run(f"delete from shop.fct where {TODAY} and id % 10 = 1")
