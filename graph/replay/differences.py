@@ -163,6 +163,10 @@ class Difference:
                 return BuiltBefore(edited, mismatch)
             if self._is_partly(mismatch, then):
                 return mismatch._replace(lacks=edited)
+            is_partly_usual = mismatch.novelty.is_new and mismatch.novelty.usual_share and not then.error
+            if is_partly_usual and not novelty_of(self._replayer, mismatch.stored, then).usual_share:
+                # The earlier days only lack this edit, so none of the period's difference is usual.
+                return mismatch._replace(novelty=mismatch.novelty._replace(usual_share=0))
         return None
 
     def _by_later_repeats(self, mismatch: Mismatch, repairs: Sequence[Repair]) -> Mismatch | None:

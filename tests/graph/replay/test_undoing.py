@@ -130,6 +130,17 @@ def test_an_incremental_keeps_the_days_that_it_built_before_an_edit(shop):
     assert "has not rebuilt this period" in before.caveats[-1]
 
 
+def test_late_rows_beside_an_edit_to_an_incremental_add_up_to_the_gap(shop):
+    right = start(shop, "incremental")
+    shop.model("fct", FCT.replace("cents", "cents - 8 as cents"), "incremental", build=False)
+    shop.run(
+        f"update shop.fct set cents = cents - 8 where {TODAY}; delete from shop.fct where {TODAY} and id % 9 = 0"
+    )
+    shop.ingest(at=THAT_MORNING)
+    (suspect,) = shop.probe().suspects
+    assert (suspect.effect, suspect.basis) == (shop.one(TOTAL) - right, "replayed")
+
+
 def test_an_edit_that_was_put_right_is_still_the_cause_for_the_day_that_it_built(shop):
     start(shop, "incremental")
     shop.model("fct", FCT + " where id % 5 > 0", "incremental", build=False)
