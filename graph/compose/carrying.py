@@ -9,13 +9,13 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
+from graph.compose.clauses import CHOOSE_ROWS
 from graph.compose.columns import Columns
 from graph.compose.joins import qualified
 from graph.compose.pruning import is_total
 from graph.compose.steps import NODE, STEP, Composition, Step, branches, items, repoint
 
 FACET, VALUE = "walkback_facet", "walkback_slice"
-_CHOOSE_ROWS = ("limit", "offset", "sample", "connect", "match", "pivots")
 
 
 def carry(
@@ -108,7 +108,7 @@ def _can_carry(step: Step) -> bool:
     if step.is_recursive or any(isinstance(each, (exp.Except, exp.Intersect)) for each in parts):
         return False
     return not any(
-        each.args.get(clause) for each in (*parts, *branches(step.query)) for clause in _CHOOSE_ROWS
+        each.args.get(clause) for each in (*parts, *branches(step.query)) for clause in CHOOSE_ROWS
     )
 
 

@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from graph.compose.clauses import AFTER_THE_ROWS, MAY_MAKE_ROWS
 from graph.compose.columns import conjuncts
 from graph.compose.explicit import named, output
 from graph.compose.steps import items, repoint
 
 MARK = "walkback_mark"
-_AFTER_THE_ROWS = ("having", "qualify", "distinct", "limit", "offset")
-_MAY_MAKE_ROWS = (exp.Explode, exp.GenerateSeries, exp.Unnest, exp.Inline, exp.Anonymous)
 
 
 class Clause(Enum):
@@ -66,12 +65,12 @@ class Marked:
     def is_row_by_row(self) -> bool:
         """Whether what becomes of a row does not depend on the other rows of its table."""
         has_window = any(each.parent_select is self.select for each in self.select.find_all(exp.Window))
-        return not (self.is_grouped or has_window or any(map(self.select.args.get, _AFTER_THE_ROWS)))
+        return not (self.is_grouped or has_window or any(map(self.select.args.get, AFTER_THE_ROWS)))
 
     def stages(self) -> Iterator[Stage]:
         args, distinct = self.select.args, self.select.args.get("distinct")
         yield from (Stage(Clause.JOIN, n) for n in range(max(self.place, 1), len(self.joins) + 1))
-        makes_rows = args.get("laterals") or any(e.find(*_MAY_MAKE_ROWS) for e in self.select.expressions)
+        makes_rows = args.get("laterals") or any(e.find(*MAY_MAKE_ROWS) for e in self.select.expressions)
         present = {
             Clause.WHERE: args.get("where"),
             Clause.MEASURE: self.counted_if,

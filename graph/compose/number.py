@@ -8,6 +8,7 @@ from enum import Enum, auto
 
 from sqlglot import exp
 
+from graph.compose.clauses import AFTER_THE_ROWS
 from graph.compose.clock import Days, days_alike, days_shown, reads_the_clock, with_clock
 from graph.compose.columns import Columns, Origin, conjuncts, only_column, subject, template_of
 from graph.compose.joins import qualified
@@ -27,7 +28,6 @@ _MAKE_A_TIME = (
 _DIVISIONS = (exp.Div, exp.SafeDivide, exp.IntDiv)
 _SUMS = (exp.Sum, exp.Count, exp.CountIf)
 _ROWS = ("from_", "joins", "laterals", "where")
-_AFTER_THE_ROWS = ("having", "qualify", "limit", "offset", "distinct")
 
 
 class Adds(Enum):
@@ -147,7 +147,7 @@ class _Reader:
             select.set("limit", None)
         measure = self._without_aliases(select, measure)
         is_grouped = bool(select.args.get("group"))
-        if measure.find(exp.Window) or any(select.args.get(each) for each in _AFTER_THE_ROWS):
+        if measure.find(exp.Window) or any(select.args.get(each) for each in AFTER_THE_ROWS):
             return None
         if not is_total(measure) and is_grouped:
             return None
@@ -318,7 +318,7 @@ def _measuring_step(
     while isinstance(select := composition.steps[step].query, exp.Select):
         made = columns.output(select, name)
         table = columns.owner(select, made) if isinstance(made, exp.Column) else None
-        does_more = any(select.args.get(each) for each in (*_ROWS[1:], "group", *_AFTER_THE_ROWS))
+        does_more = any(select.args.get(each) for each in (*_ROWS[1:], "group", *AFTER_THE_ROWS))
         if made is None or table is None or does_more or table.name not in own:
             break
         step, name = table.name, made.name.lower()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from graph.compose.clauses import CHOOSE_ROWS
 from graph.compose.columns import Columns, applied, is_of_one_row, only_column, template_of
 from graph.compose.joins import join_keys, qualified
 from graph.compose.steps import NODE, STEP, Composition, Step, branches, items, repoint
@@ -18,7 +19,6 @@ from graph.compose.time_units import LONGEST_DAYS, TRUNCATIONS, unit_of
 _DAYS = "days"
 _MOST_VARIANTS = 3
 _KEEP_THE_DAY = (exp.Cast, exp.Date, exp.TsOrDsToDate, exp.AtTimeZone, exp.Paren, *TRUNCATIONS)
-_CHOOSE_ROWS = ("limit", "offset", "sample", "connect", "match", "pivots")
 _FILL_NULLS = (exp.Coalesce, exp.Case, exp.If, exp.Nvl2, exp.DecodeCase, exp.Greatest, exp.Least, exp.Concat,
                exp.ConcatWs, exp.Anonymous)  # fmt: skip
 _SPLIT_BY_ROW = (exp.Group, exp.Window, exp.Distinct)
@@ -180,7 +180,7 @@ def _can_filter(select: exp.Select, value: exp.Expr, query: exp.Expr) -> bool:
     """Whether leaving out input rows by this value leaves the select's other rows as they are."""
     node: exp.Expr | None = select
     while node is not None:
-        if any(node.args.get(each) for each in _CHOOSE_ROWS):
+        if any(node.args.get(each) for each in CHOOSE_ROWS):
             return False
         node = None if node is query else node.parent
     group, distinct = select.args.get("group"), select.args.get("distinct")

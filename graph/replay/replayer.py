@@ -81,7 +81,6 @@ class Replayer:
         self.dates = dates_behind(versions.graph(None), path)
         self.pipeline = Pipeline(versions, target.spec.key, built_at, asker.dialect)
         self.measure = measure_of(versions.graph(None), target, masking)
-        self._target = target
         self._cut: exp.Expr | None = _NOT_YET_SEEN
         self._midnights: set[tuple[str, str]] = set()
         """The number's date, by node and column, where a model has cut its times to days."""

@@ -1,7 +1,7 @@
 """Changes to tables with no date: they show in a snapshot's versions, in labels, or in rows built earlier."""
 
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 from statistics import median
 
@@ -24,11 +24,11 @@ from graph.replay.replacing import with_column
 from graph.replay.replayer import Measured, Replayer
 from graph.replay.sources.labels import plain, relabelled, relabelling
 from graph.replay.sources.profiles import Source
+from graph.replay.undoing import NEW_FOR
 from graph.replay.uses import Uses, uses_in
 from graph.replay.windows import first_day, midnight
 from graph.replay.worlds import Contrast, World
 
-_NEW_FOR = timedelta(days=3)
 _MOST_TRIED = 3
 _MOST_LABELS = 50
 _LEAST_SHARE = 0.005
@@ -121,7 +121,7 @@ def undo_new_versions(replayer: Replayer, findings: Findings, clean: World) -> N
     for spec in [each for each in specs if each.validity and len(each.unique_key) == 1][:_MOST_TRIED]:
         if (source := _fed_by(replayer, spec)).key in blamed:
             continue
-        starts = [first_day(replayer.period), first_day(replayer.period) - _NEW_FOR]
+        starts = [first_day(replayer.period), first_day(replayer.period) - NEW_FOR]
         having = clean.recomputing(replayer.pipeline.after(spec.key))
         worlds = [replace(having, repairs=(*having.repairs, *_as_it_was(replayer, spec, e))) for e in starts]
         purpose = f"undo the new versions in {spec.title}"

@@ -12,10 +12,9 @@ from graph.compose.number import Adds
 from graph.compose.rewrites import ByDay
 from graph.replay.forecast import Expected, Forecast
 from graph.replay.replayer import Measured, Replayer
+from graph.replay.sources.profiles import Series
 from graph.replay.windows import DAY, last_day, midnight
 from graph.replay.worlds import World
-
-Series = dict[date, float]
 
 
 class Days(NamedTuple):

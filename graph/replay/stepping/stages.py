@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from graph.compose.clause_lines import Written, scope_of, written
+from graph.compose.clauses import MAY_MAKE_ROWS
 from graph.compose.columns import Columns, conjuncts
 from graph.compose.joins import join_keys
 from graph.compose.steps import NODE, STEP, Step, branches, items
@@ -28,7 +29,6 @@ from graph.sql import IDENTIFIER
 
 _LAST = ("having", "qualify", "distinct", "order", "limit", "offset")
 _UNDERSTOOD = {"expressions", "from_", "joins", "where", "group", "windows", "with_", *_LAST}
-_MAY_MAKE_ROWS = (exp.Explode, exp.GenerateSeries, exp.Unnest, exp.Inline, exp.Anonymous)
 
 
 @dataclass(eq=False)
@@ -278,4 +278,4 @@ def _is_always_true(test: exp.Expr) -> bool:
 
 
 def _may_make_rows(select: exp.Select) -> bool:
-    return any(each.find(*_MAY_MAKE_ROWS) for each in select.expressions)
+    return any(each.find(*MAY_MAKE_ROWS) for each in select.expressions)
