@@ -12,8 +12,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.generated import write_warehouse
 
@@ -22,41 +23,53 @@ MANAGE = Path(__file__).parents[1] / "manage.py"
 
 class Run(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
-    """The peak for the command and its workers together."""
+    """The peak. This and the CPU time are of the command and its workers together."""
+    summary: dict[str, Any]
 
 
-def ingest(project: Path, home: Path, models: int, cores: set[int]) -> Run:
-    command = [sys.executable, str(MANAGE), "ingest", str(project), "--dialect", "postgres", "--json"]
-    environment = {"PATH": os.environ["PATH"], "WALKBACK_HOME": str(home)}
+def timed_ingest(arguments: list[str], home: Path, cores: set[int], manage: Path = MANAGE) -> Run:
+    command = [sys.executable, str(manage), "ingest", *arguments, "--json"]
+    environment = {"PATH": os.environ["PATH"], "PYTHONPATH": str(manage.parent), "WALKBACK_HOME": str(home)}
     started, peak = time.perf_counter(), 0
+    # The fork server's children are never waited for, so `getrusage` would leave them out.
+    ticks: dict[int, int] = {}
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
             command, env=environment, stdout=output, stderr=subprocess.DEVNULL,
             preexec_fn=lambda: os.sched_setaffinity(0, cores),
         )  # fmt: skip
         while process.poll() is None:
-            peak = max(peak, _resident_kilobytes(process.pid))
+            family = list(_usage(process.pid))
+            ticks |= {pid: used for pid, used, _ in family}
+            peak = max(peak, sum(pages for _, _, pages in family))
             time.sleep(0.05)
         seconds = time.perf_counter() - started
         output.seek(0)
-        traced = json.load(output)["models_traced"]
-    if traced != models:
-        raise SystemExit(f"only {traced} of {models} models were traced")
-    return Run(seconds, peak / 1024)
+        summary = json.load(output)
+    cpu_seconds = sum(ticks.values()) / os.sysconf("SC_CLK_TCK")
+    return Run(seconds, cpu_seconds, peak * os.sysconf("SC_PAGE_SIZE") / 2**20, summary)
 
 
-def _resident_kilobytes(pid: int) -> int:
+def _usage(pid: int) -> Iterator[tuple[int, int, int]]:
+    """The id, CPU ticks and resident pages of a process, and of each of its descendants."""
     try:
-        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") // 1024
-        children = [
-            child
-            for task in Path(f"/proc/{pid}/task").iterdir()
-            for child in (task / "children").read_text().split()
-        ]
+        stat = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        tasks = Path(f"/proc/{pid}/task").iterdir()
+        children = [child for task in tasks for child in (task / "children").read_text().split()]
     except OSError:
-        return 0
-    return own + sum(_resident_kilobytes(int(child)) for child in children)
+        return
+    yield pid, int(stat[11]) + int(stat[12]), int(stat[21])
+    for child in children:
+        yield from _usage(int(child))
+
+
+def ingest(project: Path, home: Path, models: int, cores: set[int]) -> Run:
+    run = timed_ingest([str(project), "--dialect", "postgres"], home, cores)
+    if (traced := run.summary["models_traced"]) != models:
+        raise SystemExit(f"only {traced} of {models} models were traced")
+    return run
 
 
 def main() -> None:
@@ -75,7 +88,7 @@ def main() -> None:
             cold[models] = ingest(project, folder / f"two{models}", models, two)
             edited.write_text(edited.read_text().replace("c1 >", "c2 >"))
             again = ingest(project, folder / f"two{models}", models, two)
-            seconds, megabytes = cold[models]
+            seconds, megabytes = cold[models].seconds, cold[models].megabytes
             print(
                 f"{models:,} models: {seconds:.1f} s and {megabytes:,.0f} MB on two cores, "
                 f"{alone.seconds / seconds:.2f}x as fast as on one; "
