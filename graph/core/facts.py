@@ -54,7 +54,7 @@ class Statement(Said, frozen=True, kw_only=True, tag="statement"):
     depends_on: tuple[str, ...] = ()
     """Tables that the source says the target reads: the fallback where the SQL cannot be traced."""
     gap: str = ""
-    """Why `sql.text` is empty (a Python model), or what it leaves out. It becomes a blind spot."""
+    """Why `sql.text` is empty, or what it leaves out. It becomes a blind spot."""
     origin: Origin = Origin.PARSED
     """EMITTED for SQL that a run reported. Where SQL is written for its table too, it only adds edges."""
     rendered: bool = False
@@ -62,6 +62,13 @@ class Statement(Said, frozen=True, kw_only=True, tag="statement"):
     file_lines: tuple[tuple[int, int, int], ...] = ()
     """Where the text is not on the template's line that wrote it, as in a loop's later turns: a line, how
     many printing characters into it, and the file's line from there on (0 if that is not known)."""
+    python: str = ""
+    """The code that `sql` was lowered from. Such SQL says what is read and how, and is never run."""
+
+    @property
+    def shown(self) -> str:
+        """The text that its lines count in."""
+        return self.python or self.sql.text
 
     @property
     def branch(self) -> Branch | None:
@@ -230,7 +237,7 @@ class Alias(Said, frozen=True, kw_only=True, tag="alias"):
 
 
 class Code(Said, frozen=True, kw_only=True, tag="code"):
-    """Code that is not traced, but whose changes are evidence: a SQL function, or a Python model."""
+    """Code that is not traced, but whose changes are evidence: a SQL function, or Python with gaps."""
 
     name: str
     text: str

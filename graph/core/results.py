@@ -413,7 +413,9 @@ class StatementDetail(Struct):
     source: str
     out_of_date: bool
     rendered: bool
-    """The text came from a template, and its lines are not the file's."""
+    """The text came from a template or a notebook, and its lines are not the file's."""
+    python: bool = False
+    """The text is Python, which is read but never run."""
 
 
 class StripCell(Struct):

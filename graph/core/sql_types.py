@@ -55,6 +55,8 @@ class Sql(Value, frozen=True):
     """The name of a bare SELECT's result, used as it is. Without one, a bare SELECT writes nothing."""
     functions: tuple[Function, ...] = ()
     """Those that it calls and that are defined outside `text`. A later one replaces its namesake."""
+    python_lines: tuple[int, ...] = ()
+    """For SQL lowered from Python: the Python's line for each line of `text`. Results give these lines."""
 
     def __post_init__(self) -> None:
         compose_names(self)
