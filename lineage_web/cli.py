@@ -56,6 +56,8 @@ Django's own commands work too, such as createsuperuser and changepassword.
 """
 _KEEP_RUNNING = {"serve", "demo", "worker", "scheduler", "runserver"}
 _NEED_A_DATABASE = {"createsuperuser", "changepassword", "migrate", "showmigrations", "shell", "runserver"}
+# Loading Django's apps takes as long as all the rest of these commands.
+_NEED_NO_APPS = {"sql"}
 
 
 def main() -> None:
@@ -88,14 +90,23 @@ def main() -> None:
 
 
 def _run(command: str) -> None:
+    import logging.config
+
     import django
+    from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import execute_from_command_line, get_commands
+    from django.core.management import execute_from_command_line, get_commands, load_command_class
 
     try:
-        django.setup()
+        if command in _NEED_NO_APPS:
+            logging.config.dictConfig(settings.LOGGING)
+        else:
+            django.setup()
     except ImproperlyConfigured as error:
         _refuse(str(error))
+    if command in _NEED_NO_APPS:
+        load_command_class("lineage_web", command).run_from_argv(["walkback", *sys.argv[1:]])
+        return
     if command != "help" and command not in get_commands():
         _refuse(f"There is no command {command!r}. See walkback --help.")
     if command in _NEED_A_DATABASE:

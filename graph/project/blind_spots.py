@@ -1,11 +1,11 @@
 """Says what could not be traced of a node, and why."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from graph.core.gap_causes import GapCause
 from graph.core.names import Kind, kind_of
-from graph.core.sql_types import ANY, UNKNOWN_FUNCTION, Action, Output, Problem, Role, Write
+from graph.core.sql_types import ANY, UNKNOWN_FUNCTION, Action, Problem, Role, Write
+from graph.project.column_gaps import column_gaps, table_list
 from graph.project.held import ProjectStatement
 from graph.project.mismatches import may_read, mismatches, unresolved_refs
 from graph.project.resolving import Project, inputs_of
@@ -60,7 +60,7 @@ def _gaps(step: ProjectStatement, table: Table, project: Project) -> list[_Gap]:
     for write in writes:
         gaps += [_engine_gap(each, write, step, table, project) for each in write.blind_spots]
         if not write.blind_spots:
-            for problem, names in _column_gaps(write, project.schema(table).complete):
+            for problem, names in column_gaps(write, project.schema(table).complete):
                 tables = _incomplete(names, project)
                 gaps.append(_Gap(problem, GapCause.MISSING_COLUMNS if tables else _settled(names), tables))
     if not gaps and step.failure and not writes:
@@ -117,31 +117,6 @@ def unanalysed(table: Table) -> tuple[BlindSpot, ...]:
     return tuple(found.values())
 
 
-def column_problems(write: Write, columns_known: bool) -> Iterator[Problem]:
-    return (problem for problem, _ in _column_gaps(write, columns_known))
-
-
-def _column_gaps(write: Write, columns_known: bool) -> Iterator[tuple[Problem, set[str]]]:
-    """Each with the tables that the column may come from."""
-    for output in write.columns:
-        line = output.lines[0] if output.lines else 1
-        if output.name == ANY and not (columns_known and _passes_by_name(output)):
-            tables = {each.table for each in output.inputs}
-            why = output.gap or f"select * reads {_listed(tables)}, whose columns are not all known"
-            yield Problem(line, why), tables
-        elif output.gap and output.name != ANY:
-            yield Problem(line, f"{output.name}: {output.gap}"), set()
-        elif tables := {each.table for each in output.inputs if each.ambiguous}:
-            yield (
-                Problem(line, f"{output.name} is ambiguous: it may come from {_listed(tables, 'or')}"),
-                tables,
-            )
-
-
-def _passes_by_name(star: Output) -> bool:
-    return bool(star.inputs) and all(each.role == Role.COPIED and not each.ambiguous for each in star.inputs)
-
-
 def undefined_reads(step: ProjectStatement, project: Project) -> set[str]:
     """The undefined tables that a statement reads, directly or through a BI tool's own queries."""
     steps, missing = [step], set()
@@ -156,9 +131,4 @@ def undefined_reads(step: ProjectStatement, project: Project) -> set[str]:
 
 def _undefined_inputs(step: ProjectStatement, project: Project) -> list[Problem]:
     missing = undefined_reads(step, project)
-    return [Problem(1, f"it reads {_listed(missing)}, which no input defines")] if missing else []
-
-
-def _listed(names: set[str], conjunction: str = "and") -> str:
-    *others, last = sorted(names) or ["a table"]
-    return f"{', '.join(others)} {conjunction} {last}" if others else last
+    return [Problem(1, f"it reads {table_list(missing)}, which no input defines")] if missing else []

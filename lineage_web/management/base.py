@@ -5,17 +5,12 @@ import sys
 from typing import Any, NoReturn
 
 import msgspec
+from django.apps import apps
 from django.core.management.base import BaseCommand, CommandParser
-from django.db import DatabaseError, InterfaceError
 
 from graph.core.periods import BadPeriod
-from graph.lookup.references import BadReference
-from ingest.common.config import BadConfig
 from ingest.common.errors import UnusableInput
-from ingest.openlineage.background import catch_up
-from lineage_web.access.accounts import BadAccount
 from lineage_web.management.terminal import printable
-from lineage_web.startup import prepare, require_database
 
 
 class BadUsage(Exception):
@@ -39,12 +34,35 @@ class WalkbackCommand(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         self.as_json = options.get("json", False)
         try:
+            if apps.ready:
+                self._run_with_apps(options)
+            else:
+                self.run(**options)
+        except (BadUsage, BadPeriod, UnusableInput) as error:
+            self._refuse(str(error))
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            self._refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+    def _run_with_apps(self, options: dict[str, Any]) -> None:
+        """These imports need Django's models, which `walkback sql` starts without."""
+        from django.db import DatabaseError, InterfaceError
+
+        from graph.lookup.references import BadReference
+        from ingest.common.config import BadConfig
+        from lineage_web.access.accounts import BadAccount
+
+        try:
             if options.get("warehouse"):
                 # Jinja and the drivers are slow to import, and most commands have no use for them.
                 from lineage_web.management.dbt_profile import resolved
 
                 options["warehouse"] = resolved(options["warehouse"], self.trusts_working_folder)
             if self.needs_database and options.get("server") is None:
+                from ingest.openlineage.background import catch_up
+                from lineage_web.startup import prepare, require_database
+
                 # A question about a REF has no answer in a new database.
                 if not self.creates_database or options.get("ref"):
                     require_database()
@@ -53,14 +71,10 @@ class WalkbackCommand(BaseCommand):
             self.run(**options)
         except BadReference as error:
             self._refuse(str(error), [candidate.node for candidate in error.candidates])
-        except (BadUsage, BadAccount, BadConfig, BadPeriod, UnusableInput) as error:
+        except (BadAccount, BadConfig) as error:
             self._refuse(str(error))
         except (DatabaseError, InterfaceError) as error:
             self._refuse(f"The database could not be used: {error}")
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            self._refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
 
     def print_json(self, result: object) -> None:
         self.stdout.write(msgspec.json.format(msgspec.json.encode(result)).decode())

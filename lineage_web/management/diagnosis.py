@@ -7,7 +7,8 @@ from graph.core.words import listed
 from graph.replay.amounts import against_usual, amount, rough_amount, share_in_words
 from graph.replay.results import ClearedKind, Diagnosis, Standing
 from lineage_web.management.slices import show_slices
-from lineage_web.management.terminal import say, show_suspects
+from lineage_web.management.terminal import say
+from lineage_web.management.walk_output import show_suspects
 
 _WIDEST_NAME = 40
 _CLEARED = {

@@ -8,7 +8,7 @@ from msgspec import Struct
 from graph.core.name_matching import Shorter, keys_meant, only, own_names
 from graph.core.names import composed, join_name, normalize
 from graph.core.sql_types import ColumnDef, Problem, Resolution, Sql, TableSchema
-from graph.project.blind_spots import column_problems
+from graph.project.column_gaps import column_problems
 from graph.sql import detect_dialect, direct_and_indirect, redact, resolve, split_units
 from ingest.common.errors import UnusableInput
 from ingest.readers.shared.files import BadInput, InputFile, Root

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from graph.core.results import Symptom
 from graph.questions.walk import walk
 from lineage_web.management.base import WalkbackCommand, add_question
-from lineage_web.management.terminal import show_walk
+from lineage_web.management.walk_output import show_walk
 
 
 class Command(WalkbackCommand):
