@@ -7,6 +7,7 @@ from graph.core.facts import DeclaredCheck, DeclaredEdge, Formula, Layer, Origin
 from graph.core.gap_causes import GapCause
 from graph.core.materialization import Materialization, materialization_in
 from graph.core.names import Kind
+from graph.core.query_plans import NodePlans
 from graph.core.sql_types import ANY, Hazard, Repeats, Role, Shape, Value
 
 _PLAIN_NAME = re.compile(r"""[^\W\d][\w$]*|"[^"]+"|`[^`]+`|\[[^\]]+\]""")
@@ -163,6 +164,7 @@ class NodeSpec(Value, frozen=True, kw_only=True):
     out_of_date: str = ""
     hazards: tuple[HazardSpec, ...] = ()
     row_logic: str = ""
+    plans: NodePlans | None = None
     checks: tuple[DeclaredCheck, ...] = ()
     dependents: tuple[Dependent, ...] = ()
     code: tuple[CodeRef, ...] = ()
