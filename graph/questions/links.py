@@ -18,6 +18,7 @@ from graph.project.specs import NodeSpec
 from graph.walk.moments import period_named
 
 T = TypeVar("T")
+Traced = TypeVar("Traced", bound=Trace)
 MOST_RENAMES = 10
 
 
@@ -54,8 +55,8 @@ def follow_link(
     return ask(fate.ref, period=period, as_of=as_of, **rest), [fate.caveat]
 
 
-def for_links(ask: Callable[..., Trace]) -> Callable[..., Trace]:
-    def answer(**asked: Any) -> Trace:
+def for_links(ask: Callable[..., Traced]) -> Callable[..., Traced]:
+    def answer(**asked: Any) -> Traced:
         found, caveats = follow_link(ask, **asked)
         found.caveats[:0] = caveats
         return found

@@ -45,6 +45,8 @@ class Limits:
     reply_bytes: int = 256 * 2**20
     total_bytes: int = 2**30
     """A pull is held in memory."""
+    busy_statuses: tuple[int, ...] = ()
+    """Those by which this service, unlike others, asks for another try."""
 
 
 class ServiceError(Exception):
@@ -56,10 +58,9 @@ class ServiceError(Exception):
 
 
 class Refused(ServiceError):
-    def __init__(self, message: str, response: requests.Response, body: bytes) -> None:
+    def __init__(self, message: str, response: requests.Response, body: bytes, temporary: bool) -> None:
         self.status, self.body = response.status_code, body
-        # Kafka Connect answers 409 while it rebalances.
-        super().__init__(message, is_temporary(self.status) or self.status == 409, retry_after(response))
+        super().__init__(message, temporary, retry_after(response))
 
 
 class _Session(requests.Session):
@@ -195,7 +196,8 @@ class Service:
         status = response.status_code
         advice = " Redirects are not followed: give the final URL." if 300 <= status < 400 else ""
         said = f"{self.name} answered {status}{_PHRASES.get(status, '')} to {call}."
-        return Refused(said + _ADVICE.get(status, advice), response, body)
+        temporary = is_temporary(status) or status in self._limits.busy_statuses
+        return Refused(said + _ADVICE.get(status, advice), response, body, temporary)
 
 
 def check_url(setting: str, url: str) -> None:

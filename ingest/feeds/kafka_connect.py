@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 
 from ingest.common.config import Secret
-from ingest.common.http import Headers, Service
+from ingest.common.http import Headers, Limits, Service
 from ingest.feeds.feed import Cursor, FeedError, Pull, downloaded
 from ingest.feeds.http import HttpFeed, encoded, place_of, segment
 from ingest.readers.shared.loose_json import at
@@ -24,7 +24,8 @@ class KafkaConnectFeed(HttpFeed, frozen=True, kw_only=True, tag="kafka-connect")
 
     def pulls(self, cursor: Cursor) -> Iterator[Pull]:
         replies = {}
-        with Service(NAME, self.url, self._log_in) as service:
+        # Kafka Connect answers 409 while it rebalances.
+        with Service(NAME, self.url, self._log_in, Limits(busy_statuses=(409,))) as service:
             connectors = service.get("/connectors", dict, expand=["info", "status"])
             for name, connector in sorted(connectors.items()):
                 if "connector.class" not in at(connector, "info", "config"):

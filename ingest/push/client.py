@@ -1,4 +1,4 @@
-"""A team's server, as `ingest --server` and `diff --server` use it."""
+"""A team's server, as the `--server` of `ingest`, `diff` and `mcp` uses it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +11,8 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
+from graph.core.results import NodeBrief
+from graph.core.words import listed
 from graph.project.held import Held
 from ingest.common.errors import UnusableInput
 from ingest.common.http import Limits, Refused, Service, ServiceError
@@ -45,6 +47,11 @@ class _Job(msgspec.Struct):
     summary: Summary | None
 
 
+class _Refusal(msgspec.Struct):
+    detail: str = ""
+    candidates: list[NodeBrief] = []
+
+
 class Server:
     def __init__(self, url: str, token: str) -> None:
         self._token = token
@@ -56,8 +63,15 @@ class Server:
     def close(self) -> None:
         self._service.close()
 
+    def get(self, path: str, kind: type[T], **query: object) -> T:
+        return self._call("GET", path, _decoder(kind), params=query)
+
+    def post(self, path: str, kind: type[T], **body: object) -> T:
+        given = {name: value for name, value in body.items() if value is not None}
+        return self._call("POST", path, _decoder(kind), json=given)
+
     def terms(self) -> Terms:
-        self._terms = self._terms or self._call("GET", "/api/push", _decoder(Terms))
+        self._terms = self._terms or self.get("/api/push", Terms)
         return self._terms
 
     def time_zone(self) -> ZoneInfo:
@@ -126,7 +140,7 @@ class Server:
         while job.status in ("queued", "running"):
             progress(job.step or "Waiting for the server", job.done, job.total)
             sleep(wait := min(1.5 * wait, _LONGEST_POLL_SECONDS))
-            job = self._call("GET", f"/api/jobs/{job.id}", _decoder(_Job))
+            job = self.get(f"/api/jobs/{job.id}", _Job)
         if job.summary is None:
             raise UnusableInput(job.error)
         return job.summary
@@ -143,7 +157,7 @@ class Server:
             if refusal.status == 401:
                 why = "is not a valid token there" if self._token else "is not set"
                 raise UnusableInput(f"{self._service.url} needs a token: {TOKEN_VARIABLE} {why}.") from None
-            detail = _detail(refusal.body) if refusal.status in (400, 403, 413) else ""
+            detail = _detail(refusal.body) if refusal.status in (400, 403, 404, 409, 413) else ""
             detail = detail.replace(self._token, "***") if self._token else detail
             raise UnusableInput(
                 f"{self._service.url} refused: {detail}" if detail else str(refusal)
@@ -164,6 +178,8 @@ def _decoder(kind: type[T]) -> Callable[[bytes], T]:
 
 def _detail(body: bytes) -> str:
     try:
-        return str(_decoder(dict)(body).get("detail", ""))[:500]
+        refusal = _decoder(_Refusal)(body)
     except ValueError:
         return ""
+    candidates = listed((each.node for each in refusal.candidates), most=10)
+    return refusal.detail[:500] + (f" Candidates: {candidates}." if candidates else "")

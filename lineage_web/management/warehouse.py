@@ -31,11 +31,11 @@ def add_warehouse(parser: CommandParser, what: str, default: str | None) -> None
     )
 
 
-def shell_user() -> str:
+def shell_user(through: str = "shell") -> str:
     try:
-        return f"{getpass.getuser()} (shell)"
+        return f"{getpass.getuser()} ({through})"
     except (KeyError, OSError):
-        return "(shell)"
+        return f"({through})"
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from graph.diff.results import Difference
 from graph.impact.results import Affected
 from graph.moves.results import Measurement
 from ingest.diff.results import Report
+from ingest.diff.warnings import warnings
 from lineage_web.management.diff_acceptance import acknowledgement_block, remarks
 from lineage_web.management.diff_output import moves, sentences
 from lineage_web.management.terminal import place, printable
@@ -60,7 +61,7 @@ def _blocks(report: Report, gated: bool, most: int) -> list[str]:
         f"**{moves.headline(report, measured, _inline) if measured else sentences.totals(report)}**",
         report.link and f"[Open in Walkback]({quote(report.link, safe=':/%[]')})",
         _bullets([*report.failures, *remarks(report)], most),
-        "\n>\n".join(f"> {line}" for line in sentences.warnings(report)),
+        "\n>\n".join(f"> {line}" for line in warnings(report)),
         *(_measured(report, measured, most) if measured else ()),
         _table("Affected", ("Effect", "Node", "Why", "Where", "Owners"), affected, most),
         f"Tell {_code(listed(report.notify, most=12), in_table=False)}." if report.notify else "",

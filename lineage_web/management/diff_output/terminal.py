@@ -5,6 +5,7 @@ from collections.abc import Sized
 from graph.impact.results import Effect
 from graph.moves.results import Measurement
 from ingest.diff.results import Report
+from ingest.diff.warnings import warnings
 from lineage_web.management.diff_acceptance import show_acceptance
 from lineage_web.management.diff_output import moves, sentences
 from lineage_web.management.terminal import dim_place, say
@@ -61,7 +62,7 @@ def show_report(report: Report, gated: bool) -> None:
     say(("Consumers seen", "bold"))
     for line in sentences.sight(report):
         say(line, indent=2)
-    for line in sentences.warnings(report):
+    for line in warnings(report):
         say((line, "yellow"), indent=2)
 
     show_acceptance(report)

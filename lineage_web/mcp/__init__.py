@@ -1,0 +1,1 @@
+"""`walkback mcp`: the product's questions as tools for an agent."""
