@@ -38,6 +38,7 @@ Every day
   coverage   Show where the graph is blind             walkback coverage --min 90
   reconcile  Compare what is written with what ran     walkback reconcile
   export     Write JSON, GraphML or Mermaid            walkback export "Net revenue" --format mermaid
+  mcp        Answer an agent, over stdio               walkback mcp --allow-probes
 
 For a team
   worker     Run jobs from Redis                       walkback worker
