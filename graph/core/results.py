@@ -368,6 +368,21 @@ class Replay(Struct):
     """It could not compute the number, so it cleared nothing."""
 
 
+class Omission(StrEnum):
+    """Why a hop that is upstream of a number cannot move it."""
+
+    UNIQUE_JOIN = "unique-join"
+    REPEATS_IGNORED = "repeats-ignored"
+    EXCLUDED_BRANCH = "excluded-branch"
+    OTHER_COLUMNS = "other-columns"
+
+
+class LeftOut(Struct):
+    reason: Omission
+    why: str
+    nodes: list[str]
+
+
 class Walk(Trace):
     symptom: Symptom | None
     suspects: list[Suspect]
@@ -381,6 +396,8 @@ class Walk(Trace):
     """Of the page that shows this same walk, whenever it is opened."""
     replay: Replay | None = None
     """The kept replay that `suspects` and `verdict` take into account."""
+    left_out: list[LeftOut] = []
+    """What is upstream and is not among `hops`, since it cannot move the number."""
 
 
 class Unseen(Struct):

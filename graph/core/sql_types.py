@@ -10,6 +10,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from graph.core.names import compose_names
+from graph.core.query_plans import StoredPlan
 
 ROWS = ""
 """In place of a column: the table's rows."""
@@ -247,6 +248,8 @@ class Write(Value, frozen=True):
     """Tables of which more rows mean fewer rows here: the far side of an anti-join or EXCEPT."""
     forwards_to: str = ""
     """The table that gets whatever is written to this one."""
+    plan: StoredPlan | None = None
+    """Given where one query makes all the rows that the script writes."""
 
 
 class Resolution(Value, frozen=True):

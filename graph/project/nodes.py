@@ -17,6 +17,7 @@ from graph.project.edges import edges_into
 from graph.project.held import Held
 from graph.project.layers import usual_layer
 from graph.project.mismatches import unmade_columns
+from graph.project.plans import plans_of
 from graph.project.resolving import Project
 from graph.project.specs import (
     CodeRef,
@@ -148,6 +149,7 @@ def _metric(table: Table, project: Project) -> Derived:
         out_of_date=tile.out_of_date,
         hazards=tile.hazards,
         row_logic=tile.row_logic,
+        plans=tile.plans,
         code=tile.code,
         shape=tile.shape,
     )
@@ -155,7 +157,7 @@ def _metric(table: Table, project: Project) -> Derived:
 
 
 def _tile(table: Table, project: Project) -> Derived:
-    spec = replace(_spec(table, project), metric=_metric_key(table.key))
+    spec = replace(_spec(table, project), metric=_metric_key(table.key), plans=None)
     columns = [column.name for column in spec.columns] + ([] if spec.complete else [ANY])
     edges = [EdgeSpec(spec.metric, column, spec.key, column, Role.COPIED) for column in columns]
     return Derived(spec, [*edges, EdgeSpec(spec.metric, ROWS, spec.key, ROWS, Role.ROWS)])
@@ -237,6 +239,7 @@ def _spec(table: Table, project: Project) -> NodeSpec:
         out_of_date=out_of_date,
         hazards=_hazards(table, project),
         row_logic=_combined(write.row_logic for write in writes),
+        plans=plans_of(table, project),
         checks=tuple(held.fact for held in table.checks),
         dependents=tuple(dict.fromkeys(each for declaration in said for each in declaration.dependents)),
         code=_code(table, project),

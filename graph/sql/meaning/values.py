@@ -123,6 +123,7 @@ class Opaque(Value):
     def __init__(self, field: Field, inputs: Sequence[Value] = (), label: str = "") -> None:
         self.name = field.name
         self.type = field.type
+        self.flow = field.flow
         self.inputs = inputs
         read = sorted({f"{without_database(each.table)}.{each.column}" for each in field.flow if each.table})
         made = [each.logic for each in inputs] or read or [field.name]
