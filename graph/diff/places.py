@@ -19,14 +19,14 @@ def place_of(key: str, found: UnplacedDifference, pair: Pair) -> tuple[str, int 
     known = {
         tuple(words(line.lower().replace(",", " ")))
         for step in old.steps
-        for line in step.statement.sql.text.split("\n")
+        for line in step.statement.shown.split("\n")
     }
     column = found.to if found.kind == Is.COLUMN_RENAMED else found.column
     places = []
     for step, writes in new.writes.items():
         statement = step.statement
         bearing = {line for write in writes for line in _lines(write, found.kind, column)}
-        for number, text in enumerate(statement.sql.text.split("\n"), 1):
+        for number, text in enumerate(statement.shown.split("\n"), 1):
             line = tuple(words(text.lower().replace(",", " ")))
             edited, bears = bool(line) and line not in known, number in bearing or column in line
             if edited or bears:

@@ -30,7 +30,8 @@ def ungrouped(graph: MemoryGraph, key: str) -> Iterator[Refusal]:
         sql = statement.sql
         rules = traits(sql.dialect)
         by_key = rules.key_groups_its_table and any(each.keys for each in inputs.values())
-        if not rules.strict_grouping or by_key or statement.gap or "group" not in sql.text.lower():
+        is_exact = not (statement.gap or statement.python)
+        if not (rules.strict_grouping and is_exact) or by_key or "group" not in sql.text.lower():
             continue
         try:
             session = bound(sql, catalog_for(spec, inputs))

@@ -13,7 +13,7 @@ from graph.project.held import Held, ProjectStatement
 from graph.project.nodes import Derived, refusals
 from graph.project.specs import ColumnSpec, EdgeSpec, NodeSpec, passes_by_name
 from graph.project.tables import Table
-from graph.sql import LackingSchema, Session, parse_script, run_statements, to_write
+from graph.sql import LackingSchema, Session, on_python_lines, parse_script, run_statements, to_write
 
 
 def resolved_again(
@@ -34,7 +34,9 @@ def resolved_again(
             catalog |= {name: made for name, key in spec.reads if key == spec.key}
         step = ProjectStatement(Held(id, statement, ""), Outline(), set())
         written = bound(statement.sql, catalog).lasting.values()
-        writes = table.writes[step] = [to_write(each) for each in written if each.name in spec.names]
+        writes = table.writes[step] = [
+            on_python_lines(to_write(each), statement.sql) for each in written if each.name in spec.names
+        ]
         (table.modifiers if all(each.action is Action.MODIFY for each in writes) else table.creators).append(
             step
         )

@@ -53,6 +53,9 @@ class SqlEffects:
 
     def read(self, statements: Mapping[str, Statement], specs: Mapping[str, NodeSpec]) -> Outcome:
         for id, statement in statements.items():
+            if statement.python:
+                self._in_python(id)
+                continue
             session = bound(statement.sql, catalog_for(self._spec, specs))
             for table in session.lasting.values():
                 if table.name in self._spec.names and any(load.source for load in table.loads):
@@ -67,6 +70,19 @@ class SqlEffects:
                     Shift(edge.source, name, delta.retyped.get(name), delta.fields.get(name, frozenset())),
                 )
         return self._into
+
+    def _in_python(self, statement: str) -> None:
+        """A copy takes the new type. What else a library makes of it does not follow from SQL's rules."""
+        for edge in (each for each in self._edges if each.statement == statement):
+            delta, name = self._inputs[edge.source], edge.source_column
+            shift = Shift(edge.source, name, delta.retyped.get(name), delta.fields.get(name, frozenset()))
+            if not (shift.types or shift.fields):
+                continue
+            if edge.role in (Role.COPIED, Role.RENAMED):
+                self._pass_on(statement, edge.target_column, shift)
+            else:
+                why = f"{self._cause(shift)}, and what its Python then does is not known"
+                self._into.alter(edge, Effect.UNKNOWN, why)
 
     def _guarded(self, statement: str, table: Table, planner: Planner) -> None:
         try:

@@ -10,8 +10,8 @@ from graph.sql import split_units
 def full_refresh_statement(graph: GraphView, spec: NodeSpec) -> StatementRef | None:
     """The one statement that makes all of the node from its inputs, if there is one.
 
-    There is none for a snapshot, for SQL that reads its own table or is not all known, nor for a table that
-    other statements write to.
+    There is none for a snapshot, for Python, for SQL that reads its own table or is not all known, nor for a
+    table that other statements write to.
     """
     if spec.materialization is Materialization.SNAPSHOT or not (spec.is_model or spec.acts_on_reading):
         return None
@@ -20,7 +20,7 @@ def full_refresh_statement(graph: GraphView, spec: NodeSpec) -> StatementRef | N
     if len(whole) != 1:
         return None
     statement = facts[whole[0].id]
-    if statement.gap or statement.branch is Branch.UNKNOWN or whole[0].out_of_date:
+    if statement.gap or statement.python or statement.branch is Branch.UNKNOWN or whole[0].out_of_date:
         return None
     outlines = [unit.outline for unit in split_units(statement.sql)]
     if len(outlines) != 1 or outlines[0].error or outlines[0].modifies:

@@ -34,6 +34,8 @@ class StoredStatement(models.Model):
     rendered = models.BooleanField(db_default=False)
     file_lines = models.JSONField(null=True)
     functions = models.JSONField(null=True)
+    python = models.TextField(blank=True, db_default="")
+    python_lines = models.JSONField(null=True)
 
     class Meta:
         db_table = "graph_statement"
@@ -42,7 +44,9 @@ class StoredStatement(models.Model):
         defaults = Defaults(self.default_database, tuple(self.default_schemas))
         functions = msgspec.convert(self.functions or (), tuple[Function, ...])
         return facts.Statement(
-            sql=Sql(self.text, self.dialect, defaults, self.target, functions),
+            sql=Sql(
+                self.text, self.dialect, defaults, self.target, functions, tuple(self.python_lines or ())
+            ),
             file=self.file,
             line=self.line,
             label=self.label,
@@ -51,6 +55,7 @@ class StoredStatement(models.Model):
             origin=facts.Origin(self.origin),
             rendered=self.rendered,
             file_lines=tuple(map(tuple, self.file_lines or ())),
+            python=self.python,
         )
 
 

@@ -124,6 +124,8 @@ class Relations:
         if not spec.statements:
             raise NoRelation(f"{spec.title} has no SQL.")
         said, trees = self._parse(statement or spec.statements[0].id)
+        if said.python:
+            raise NoRelation(f"{spec.title} is made by Python, which Walkback reads but does not run.")
         if said.gap:
             raise NoRelation(f"The SQL of {spec.title} is not all known: {said.gap.rstrip('.')}.")
         queries = [query for tree in trees or () if (query := _query_in(tree))]
@@ -175,7 +177,7 @@ class Relations:
             statement = self.graph.statements([id])[id]
             dialect = statement.sql.dialect or self._dialect
             try:
-                parsed = sqlglot.parse(statement.sql.text, dialect)
+                parsed = [] if statement.python else sqlglot.parse(statement.sql.text, dialect)
                 trees = [standardized(each, dialect) for each in parsed if each]
             except (SqlglotError, RecursionError, ValueError):
                 self._parsed[id] = statement, None

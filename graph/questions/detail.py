@@ -55,14 +55,15 @@ def detail(ref: str, period: str | None = None, as_of: str | None = None) -> Nod
         statements=[
             StatementDetail(
                 each.id,
-                row.sql.text,
-                row.sql.dialect,
+                row.shown,
+                "python" if row.python else row.sql.dialect,
                 row.file,
                 row.line,
                 row.label,
                 labels[each.source],
                 each.out_of_date,
                 row.rendered,
+                bool(row.python),
             )
             for each in spec.statements
             if (row := statements[each.id])

@@ -107,6 +107,8 @@ class Versions:
             return self._seed(spec, relations.graph)
         if spec.approximate:
             return Unreplayable("its SQL only approximates its tool's formulas")
+        if any(each.python for each in relations.graph.statements(s.id for s in spec.statements).values()):
+            return Unreplayable("it is made by Python, which is read but not run")
         statement = full_refresh_statement(relations.graph, spec)
         try:
             made = (

@@ -16,6 +16,7 @@ from graph.sql.hazards import RULES
 from graph.sql.hazards.names import ARRIVAL, DAY, IDENTIFIER, MOMENT, name_words
 from graph.sql.hazards.notes import message_in_file, message_without_lines
 from graph.sql.hazards.wording import quoted
+from graph.sql.lowered import on_python_lines, python_line
 from graph.sql.meaning import trees
 from graph.sql.meaning.datatypes import NUMERIC, TEMPORAL, Family, parse_type, type_of
 from graph.sql.meaning.joins import JoinKind, Link
@@ -99,9 +100,11 @@ __all__ = [
     "message_in_file",
     "message_without_lines",
     "name_words",
+    "on_python_lines",
     "origin",
     "parse_script",
     "parse_type",
+    "python_line",
     "quoted",
     "redact",
     "redact_message",

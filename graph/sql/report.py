@@ -8,12 +8,14 @@ from graph.core.names import Kind, kind_of
 from graph.core.sql_types import ANY, ROWS, Action, Input, Resolution, Role
 
 
-def direct_and_indirect(resolution: Resolution) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+def direct_and_indirect(
+    resolution: Resolution, with_files: bool = False
+) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
     """Each written column's source columns, and for each written table those that decide its rows."""
     direct: dict[str, list[str]] = {}
     indirect: dict[str, list[str]] = {}
     for write in resolution.writes:
-        if write.action is Action.DEFINE or kind_of(write.table) is Kind.FILE:
+        if write.action is Action.DEFINE or (kind_of(write.table) is Kind.FILE and not with_files):
             continue
         # What picks a scalar subquery's rows is stored with the column that it decides.
         picking = [

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from graph.core.sql_types import ANY, Catalog, Resolution, Sql
 from graph.sql.describe import describe
+from graph.sql.lowered import on_python_lines
 from graph.sql.meaning.planner import Planner
 from graph.sql.script import parse_script
 from graph.sql.statements.run import run_statements
@@ -33,7 +34,7 @@ def resolve(sql: Sql, catalog: Catalog, lineage_only: bool = False) -> Resolutio
         for wildcard, covered in session.shards.items()
         for name, schema in covered.items()
     )
-    return Resolution(tuple(writes), tuple(session.problems), tuple(shards))
+    return on_python_lines(Resolution(tuple(writes), tuple(session.problems), tuple(shards)), sql)
 
 
 @contextmanager

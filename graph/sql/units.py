@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from graph.core.sql_types import Action, Outline, Problem, Sql, Unit
 from graph.sql.bind.table_names import candidates
 from graph.sql.inlining.definitions import definitions_of
+from graph.sql.lowered import on_python_lines
 from graph.sql.parsed import Parsed
 from graph.sql.plain_query import tables_read
 from graph.sql.script import parse_script
@@ -13,6 +16,17 @@ from graph.sql.statements.session import Session
 
 
 def split_units(sql: Sql) -> list[Unit]:
+    units = _units(sql)
+    return [_in_python(unit, sql) for unit in units] if sql.python_lines else units
+
+
+def _in_python(unit: Unit, whole: Sql) -> Unit:
+    """Its lines are the whole Python file's, so it begins on the first."""
+    sql = replace(unit.sql, python_lines=whole.python_lines[unit.line - 1 :] or whole.python_lines[-1:])
+    return Unit(sql, 1, on_python_lines(unit.outline, sql))
+
+
+def _units(sql: Sql) -> list[Unit]:
     statements = parse_script(sql.text, sql.dialect, sql.defaults)
     if not statements:
         return []

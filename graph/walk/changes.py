@@ -72,6 +72,7 @@ class _Texts:
             + [each.statement for spec in specs for each in spec.ran]
         )
         self._sql = {id: _Text(fact.file, fact.sql.text) for id, fact in statements.items()}
+        self._python = {id: _Text(fact.file, fact.python) for id, fact in statements.items() if fact.python}
         self.code: dict[str, Code] = traced.graph.code(each.id for spec in specs for each in spec.code)
         self.seeds = SeedEdits(traced.graph, specs)
 
@@ -89,8 +90,15 @@ class _Texts:
         return [self._sql[each.id] for each in spec.statements]
 
     def all(self, spec: NodeSpec) -> list[_Text]:
+        """As it was written: Python, in place of the SQL that it is lowered to."""
+        python = dict.fromkeys(self._python[each.id] for each in spec.statements if each.id in self._python)
+        sql = [self._sql[each.id] for each in spec.statements if each.id not in self._python]
         code = [_Text(self.code[each.id].file, self.code[each.id].text) for each in spec.code]
-        return self.sql(spec) + self.ran(spec) + code
+        files = {each.file for each in python}
+        return [*python, *sql, *self.ran(spec), *(each for each in code if each.file not in files)]
+
+    def sql_differs(self, one: NodeSpec, other: NodeSpec) -> bool:
+        return [each.text for each in self.sql(one)] != [each.text for each in self.sql(other)]
 
     def ran(self, spec: NodeSpec) -> list[_Text]:
         return [self._sql[each.statement] for each in spec.ran]
@@ -102,7 +110,9 @@ class _Texts:
         """The lines of the node's SQL that the path runs through, and the functions that it reads from."""
         own = path.nodes[key].metric or key
         lines = {(c.edge.statement, n) for c in path.crossings if c.edge.target == own for n in c.edge.lines}
-        texts = {id: self._sql[id].text.split("\n") for id, _ in lines if id in self._sql}
+        texts = {
+            id: self._python.get(id, self._sql[id]).text.split("\n") for id, _ in lines if id in self._sql
+        }
         on_path = [texts[id][n - 1] for id, n in lines if n <= len(texts.get(id, ()))]
         read_from = [
             call for each in self.sql(path.nodes[key]) for call in _TABLE_FUNCTION.findall(each.text)
@@ -146,12 +156,13 @@ def _changes_to(key: str, eras: list[Era], traced: WalkContext, texts: _Texts) -
         if seed_edit:
             kind, summary = seed_edit.kind, seed_edit.summary
             old, new, diff = [], [_Text(seed_edit.file, "")], _shortened(seed_edit.diff)
-        elif [each.text for each in old] != [each.text for each in new]:
+        elif [each.text for each in old] != [each.text for each in new] or texts.sql_differs(was, now):
             own = (_logic(spec, columns, relevant, texts) for spec in (was, now))
             kind, summary = _code_change(was, now, next(own), next(own), texts)
             if kind == ChangeKind.FORMATTING:
                 summary = _new_names(was, now, texts.renames) or summary
-            diff = _diff(old, new)
+            # Python can change through a module that it imports. Then only its SQL shows how.
+            diff = _diff(old, new) or _diff(texts.sql(was), texts.sql(now))
         elif _is_filled_elsewhere(after.spec) or (_only_reported(after.spec) and not after.spec.is_model):
             kind, summary, diff = _schema_change(before.spec, after.spec, columns)
         else:
@@ -186,11 +197,9 @@ def _is_only_known_better(before: NodeSpec, after: NodeSpec) -> bool:
     if learned and before.revision:
         # Meeting the definition of a function that it called all along is no edit.
         after = replace(after, code=tuple(each for each in after.code if each not in learned))
-    if not before.revision or (before.revision, before.code, before.ran) != (
-        after.revision,
-        after.code,
-        after.ran,
-    ):
+    # A revision covers a Python model's own code, of which more may be traced than before.
+    was, now = ([c for c in spec.code if c.called or kind_of(c.name)] for spec in (before, after))
+    if not before.revision or (before.revision, was, before.ran) != (after.revision, now, after.ran):
         return False
     return len({each.source for each in (*before.statements, *after.statements)}) < 2
 

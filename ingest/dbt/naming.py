@@ -11,12 +11,12 @@ from ingest.dbt.builds import Build, is_metric
 def named_as(bare: Build, home: Build) -> Build:
     names = targets.names_in(_tables(home), _tables(bare))
     tables = {node.table for node in home.said.nodes}
-    statements = (fact.sql for fact in home.facts if isinstance(fact, Statement))
+    statements = (fact.sql for fact in home.facts if isinstance(fact, Statement) and not fact.python)
     usual = next((sql for sql in statements if sql.target in tables), None)
 
     def moved(fact: Fact) -> Fact:
         fact = targets.moved(fact, names, usual.defaults.database if usual else "")
-        if usual and isinstance(fact, Statement):
+        if usual and isinstance(fact, Statement) and not fact.python:
             return replace(fact, sql=replace(fact.sql, dialect=usual.dialect))
         return fact
 

@@ -71,6 +71,8 @@ def try_sql(
 
 def _replaced(graph: StoredGraph, spec: NodeSpec, wanted: str) -> Statement:
     said = graph.statements(each.id for each in spec.statements)
+    if any(each.python for each in said.values()):
+        raise _Faulty(f"{spec.title} is made by Python, which Walkback reads but does not run.")
     if wanted and wanted not in said:
         raise _Faulty(f"The SQL of {spec.title} has changed since. Open it as it is today.")
     if wanted and said[wanted].branch is Branch.INCREMENTAL:

@@ -13,6 +13,7 @@ from ingest.common.bulk import insert_new
 _STATEMENT_FIELDS = (
     "id", "text", "dialect", "default_database", "default_schemas", "target",
     "file", "line", "label", "depends_on", "gap", "origin", "rendered", "file_lines", "functions",
+    "python", "python_lines",
 )  # fmt: skip
 _decode_fact = msgspec.json.Decoder(facts.Fact).decode
 
@@ -62,7 +63,7 @@ def _row(id: str, fact: facts.Statement) -> tuple[object, ...]:
     return (
         id, sql.text, sql.dialect, sql.defaults.database, _json(sql.defaults.schemas), sql.target,
         fact.file, fact.line, fact.label, _json(fact.depends_on), fact.gap, fact.origin.value, fact.rendered,
-        _json(fact.file_lines), _json(sql.functions),
+        _json(fact.file_lines), _json(sql.functions), fact.python, _json(sql.python_lines),
     )  # fmt: skip
 
 

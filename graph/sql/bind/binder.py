@@ -17,6 +17,9 @@ from graph.sql.bind.spans import Spans, line_of
 class Binder(ABC):
     """The modules of this package call each other through it. A subclass supplies the tables."""
 
+    is_python = False
+    """Lowered from Python, where dropping, replacing or renaming a missing column is no error."""
+
     def __init__(self, dialect: str, spans: Spans, line: int, variables: frozenset[str]) -> None:
         self.dialect = dialect
         self.spans = spans

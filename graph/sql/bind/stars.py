@@ -111,7 +111,7 @@ def _altered(fields: list[Field], star: exp.Expr, scope: Scope, lines: Lines) ->
 
 
 def _refuse_modifier(does: str, name: str, item: exp.Expr, scope: Scope) -> None:
-    if not traits(scope.binder.dialect).star_ignores_missing_columns:
+    if not (scope.binder.is_python or traits(scope.binder.dialect).star_ignores_missing_columns):
         refuse(scope, f"its star {does} {name}, which is not among the columns", scope.binder.lines_of(item))
 
 

@@ -39,8 +39,11 @@ def hazards_in(reach: Reach) -> tuple[tuple[Hazard, ...], str]:
 
 def message_in_file(hazard: Hazard, first_line: int) -> str:
     """The message with the file's line numbers, for a statement that begins on `first_line`."""
-    in_file = _place([line + first_line - 1 for line in hazard.lines])
-    return hazard.message.replace(_place(hazard.lines), in_file)
+    return message_on_lines(hazard, [line + first_line - 1 for line in hazard.lines])
+
+
+def message_on_lines(hazard: Hazard, lines: Sequence[int]) -> str:
+    return hazard.message.replace(_place(hazard.lines), _place(lines))
 
 
 def message_without_lines(hazard: Hazard) -> str:

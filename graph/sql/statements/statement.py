@@ -23,6 +23,7 @@ class BoundStatement(Binder, ABC):
     def __init__(self, session: Session, parsed: Parsed) -> None:
         super().__init__(session.sql.dialect, session.spans, parsed.line, parsed.variables)
         self.session = session
+        self.is_python = bool(session.sql.python_lines)
         self.defaults = parsed.defaults
         self.conditional = parsed.conditional
         self.written: list[Table] = []
