@@ -1,7 +1,7 @@
 """Builds the demo in its own home, and ingests it like anyone's project."""
 
 import shutil
-from datetime import date, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 import msgspec
@@ -43,12 +43,13 @@ def connect_demo() -> None:
 
 
 def ensure_demo(progress: Progress) -> None:
-    """Its month ends on the last day whose morning build has run, so it is made again each day."""
+    """Its month ends yesterday, so that no later day looks overdue. It is made again each day."""
     # DuckDB is slow to import, and a web process has no other use for it.
     from lineage_web.demo import shop
 
     home: Path = settings.WALKBACK_HOME
-    last_day: date = (timezone.localtime() - timedelta(hours=36)).date()
+    now = timezone.localtime()
+    last_day = now.date() - timedelta(days=1)
     code = sorted(path for path in Path(shop.__file__).parent.rglob("*.*") if path.suffix != ".pyc")
     version = digest([last_day, settings.TIME_ZONE, engine_version(), [path.read_bytes() for path in code]])
     settings.WALKBACK_WAREHOUSES = {"default": f"duckdb:///{home / 'shop' / shop.WAREHOUSE_FILE}"}
@@ -58,9 +59,10 @@ def ensure_demo(progress: Progress) -> None:
     _empty(home)
     prepare()
     progress("Running the shop in DuckDB", 0, 0)
-    steps = shop.build_demo(home / "shop", last_day)
+    steps = shop.build_demo(home / "shop", last_day, now.replace(tzinfo=None))
     for step in steps:
-        ingest_paths([step.path], Request(source="demo shop", at=step.at), progress)
+        # Far east of UTC, the last deployment's hour is still to come when the day begins.
+        ingest_paths([step.path], Request(source="demo shop", at=min(step.at, now)), progress)
     _publish_proposal(steps[-1].path, home / "shop", progress)
     cases = [
         Case(

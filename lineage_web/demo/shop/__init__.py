@@ -41,7 +41,7 @@ class DemoStep:
     at: datetime
 
 
-def build_demo(folder: Path, last_day: date) -> list[DemoStep]:
+def build_demo(folder: Path, last_day: date, now: datetime | None = None) -> list[DemoStep]:
     """Write the warehouse, its raw files and the project's history, in place of any earlier build."""
     days = [last_day - timedelta(days=back) for back in reversed(range(DAYS))]
     _clear(folder)
@@ -55,7 +55,7 @@ def build_demo(folder: Path, last_day: date) -> list[DemoStep]:
         warehouse.load_production(tables)
         warehouse.build_models()
         _write_csv(last.path / "checks.csv", state.checks(warehouse, days))
-        _write_csv(last.path / "loads.csv", state.loads(warehouse, days))
+        _write_csv(last.path / "loads.csv", state.loads(warehouse, days, now))
     return steps
 
 

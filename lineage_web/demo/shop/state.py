@@ -8,8 +8,9 @@ from lineage_web.demo.shop.datasets import CHECKS, DATASETS, Dataset
 from lineage_web.demo.shop.shop import Row
 from lineage_web.demo.shop.warehouse import Warehouse
 
-_FIRST_LOAD = time(0, 30)
-_MINUTES_BETWEEN_LOADS = 4
+_FIRST_LOAD = timedelta(minutes=30)
+_BETWEEN_LOADS = timedelta(minutes=4)
+_NIGHT = _FIRST_LOAD + len(DATASETS) * _BETWEEN_LOADS
 
 
 def checks(warehouse: Warehouse, days: Sequence[date]) -> Iterator[Row]:
@@ -30,21 +31,23 @@ def checks(warehouse: Warehouse, days: Sequence[date]) -> Iterator[Row]:
             }
 
 
-def loads(warehouse: Warehouse, days: Sequence[date]) -> Iterator[Row]:
-    """Each day's data is loaded early the next morning, one dataset after another."""
+def loads(warehouse: Warehouse, days: Sequence[date], now: datetime | None = None) -> Iterator[Row]:
+    """Each day's data is loaded early the next morning, one dataset after another. `now` is local time."""
     for position, dataset in enumerate(DATASETS.values()):
         random, timing = Random(position), Random(dataset.name)
         # Under the shortest gap between two loads, so that none starts before its inputs end.
         usual_seconds = timing.randrange(15, 50)
         for day, rows in _measure(warehouse, dataset, "count(*)", days):
-            wait = timedelta(days=1, minutes=position * _MINUTES_BETWEEN_LOADS, seconds=random.randrange(180))
-            loaded_at = datetime.combine(day, _FIRST_LOAD) + wait
+            midnight = datetime.combine(day, time()) + timedelta(days=1)
+            wait = _FIRST_LOAD + position * _BETWEEN_LOADS + timedelta(seconds=random.randrange(180))
+            # A demo that is built in the small hours has a quicker last night, so no load is in the future.
+            pace = min(1, (now - midnight) / _NIGHT) if now else 1
             yield {
                 "dataset": dataset.name,
                 "period": day,
-                "loaded_at": loaded_at.isoformat(),
+                "loaded_at": (midnight + pace * wait).isoformat(timespec="seconds"),
                 "rows": rows,
-                "duration_seconds": round(usual_seconds * timing.uniform(0.9, 1.1)),
+                "duration_seconds": round(pace * usual_seconds * timing.uniform(0.9, 1.1)),
             }
 
 

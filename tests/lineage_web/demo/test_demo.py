@@ -2,7 +2,7 @@ import re
 import shutil
 from collections import Counter
 from contextlib import closing
-from datetime import UTC, date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from statistics import median
 from urllib.parse import quote
@@ -210,3 +210,10 @@ def test_replay_sizes_each_cause_as_production_does_and_clears_the_days_edit(dem
 def test_building_again_gives_the_same_figures(demo):
     again = Demo(demo.folder)
     assert (again.checks, again.loads) == (demo.checks, demo.loads)
+
+
+def test_a_demo_built_in_the_small_hours_has_no_load_in_the_future(demo):
+    now = datetime.combine(LAST_DAY + timedelta(days=1), time(0, 20))
+    with closing(Warehouse(demo.folder)) as warehouse:
+        times = [row["loaded_at"] for row in state.loads(warehouse, [LAST_DAY], now)]
+    assert f"{now:%F}" < times[0] and times == sorted(set(times)) and times[-1] <= now.isoformat()
