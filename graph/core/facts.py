@@ -8,7 +8,7 @@ from msgspec import Struct
 from graph.core.dbt_builds import DbtNode, Moment
 from graph.core.dependents import Dependent
 from graph.core.names import Kind, compose_names
-from graph.core.sql_types import Role, Sql
+from graph.core.sql_types import ForeignKey, PartialKey, Role, Sql
 
 
 class Layer(StrEnum):
@@ -158,6 +158,8 @@ class Declaration(Said, frozen=True, kw_only=True, tag="declaration"):
     complete: bool = False
     """The columns are all that it has, in order."""
     keys: tuple[tuple[str, ...], ...] = ()
+    partial_keys: tuple[PartialKey, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
     holds: str = ""
     could_corrupt: tuple[str, ...] = ()
     fresh_within_seconds: int | None = None

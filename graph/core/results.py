@@ -76,6 +76,21 @@ class Note(Struct):
     settled: Settled | None = None
     id: str = ""
     """What evidence links to. It changes with the SQL, and not with the wording of `message`."""
+    weight: int = 0
+    """Higher for one that is likelier to be a real bug; 0 where it cannot cause the symptom."""
+
+
+class Lead(Struct):
+    """A place worth reading first. It is a guess from the SQL, and no evidence."""
+
+    node: str
+    rule: str
+    why: str
+    note: str
+    """The id of the hop's note."""
+    file: str = ""
+    line: int | None = None
+    """In that file."""
 
 
 class CheckKind(StrEnum):
@@ -396,6 +411,8 @@ class Walk(Trace):
     """Of the page that shows this same walk, whenever it is opened."""
     replay: Replay | None = None
     """The kept replay that `suspects` and `verdict` take into account."""
+    leads: list[Lead] = []
+    """Where no suspect is confident: the five notes that are likeliest to be the cause."""
     left_out: list[LeftOut] = []
     """What is upstream and is not among `hops`, since it cannot move the number."""
 

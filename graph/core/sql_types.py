@@ -71,11 +71,28 @@ class ColumnDef(Value, frozen=True):
     """What it is, if adding it up or averaging it misleads: "an average", "a distinct count", "a ratio"."""
 
 
+class PartialKey(Value, frozen=True):
+    """Columns that are unique only among the rows that pass a condition."""
+
+    columns: tuple[str, ...]
+    where: str
+
+
+class ForeignKey(Value, frozen=True):
+    """A tested claim that each value of `column`, nulls aside, is in another table."""
+
+    column: str
+    refers_to: str
+    """`table.column`, with only the last part of the table's name."""
+
+
 class TableSchema(Value, frozen=True):
     columns: tuple[ColumnDef, ...] = ()
     complete: bool = True
     """False where the table may have further columns."""
     keys: tuple[tuple[str, ...], ...] = ()
+    partial_keys: tuple[PartialKey, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
 
 
 Catalog = Mapping[str, TableSchema]
@@ -175,6 +192,30 @@ class HazardVariant(StrEnum):
     """Raised by a walk when a uniqueness check fails. Its line is any line of the join."""
 
 
+class Clue(StrEnum):
+    """What makes a hazard more, or less, likely to be a real bug. `graph.walk.likelihood` weighs them."""
+
+    PART_OF_KEY = "part-of-key"
+    OTHER_KEY = "other-key"
+    """A key is known, and these columns are neither it nor a part of it."""
+    KEY_CONDITION_MISSING = "key-condition-missing"
+    LOOSE_CONDITION = "loose-condition"
+    """The join's condition has an OR, or never names the joined table."""
+    BY_LABEL = "by-label"
+    """It matches or groups on a name, an email or the like."""
+    OWN_ID = "own-id"
+    """By its name, the column is the joined table's own id."""
+    INFLATES_TOTAL = "inflates-total"
+    SEVERAL_COLUMNS = "several-columns"
+    TESTED_RELATIONSHIP = "tested-relationship"
+    MAKES_NULLS = "makes-nulls"
+    """The SQL itself makes the nulls, as an outer join does."""
+    FIXED_DATE = "fixed-date"
+    KEEPS_TIES = "keeps-ties"
+    BY_MEASURE = "by-measure"
+    """An amount is among the columns that are meant to identify a row."""
+
+
 class Hazard(Value, frozen=True):
     """A place in the SQL where data can go wrong with no error."""
 
@@ -197,6 +238,7 @@ class Hazard(Value, frozen=True):
     """What a probe looks for on those lines: expressions as `quoted` spells them, or a joined name."""
     unchecked_ending: str = ""
     """The end of `message` that is true only while no check covers `key`."""
+    clues: tuple[Clue, ...] = ()
 
 
 class Action(StrEnum):

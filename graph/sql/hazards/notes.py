@@ -70,6 +70,7 @@ def _hazard(rule: Rule, occurrences: list[Occurrence], reach: Reach) -> Hazard:
         lines=lines,
         about=tuple(sorted({sql for each in occurrences for sql in each.about})),
         unchecked_ending=first.unchecked_ending,
+        clues=first.clues,
     )
 
 
