@@ -36,6 +36,7 @@ API_ROUTES: dict[str, Callable[..., HttpResponseBase]] = {
     "dashboard": questions.dashboard_view,
     "search": questions.search_view,
     "walk": questions.walk_view,
+    "walk/outline": questions.outline_view,
     "impact": questions.impact_view,
     "node": questions.node_view,
     "tags": tags.TagsView.as_view(),
