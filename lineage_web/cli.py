@@ -37,7 +37,7 @@ Every day
   gate       Hold a task while upstream is failing     walkback gate revenue_daily --period 2024-03-21
   coverage   Show where the graph is blind             walkback coverage --min 90
   reconcile  Compare what is written with what ran     walkback reconcile
-  export     Write JSON, GraphML or Mermaid            walkback export "Net revenue" --format mermaid
+  export     Write JSON, GraphML, Mermaid or Neo4j CSV walkback export "Net revenue" --format mermaid
   mcp        Answer an agent, over stdio               walkback mcp --allow-probes
 
 For a team

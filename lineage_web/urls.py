@@ -30,6 +30,7 @@ from lineage_web.api import (
     schema,
     tags,
 )
+from lineage_web.api.marquez import views as marquez
 
 API_ROUTES: dict[str, Callable[..., HttpResponseBase]] = {
     "overview": questions.overview_view,
@@ -89,7 +90,11 @@ API_ROUTES: dict[str, Callable[..., HttpResponseBase]] = {
     "probes/<int:id>": probes.job_view,
     "probes/<int:id>/cancel": probes.cancel_view,
     "probes/replays/<int:id>": probes.replay_queries_view,
-    "v1/lineage": openlineage.OneEvent.as_view(),
+    "v1/namespaces": marquez.Namespaces.as_view(),
+    "v1/namespaces/<path:id>": marquez.InNamespace.as_view(),
+    "v1/jobs": marquez.Jobs.as_view(),
+    "v1/column-lineage": marquez.ColumnLineage.as_view(),
+    "v1/lineage": marquez.Lineage.as_view(),
     "v1/lineage/batch": openlineage.ManyEvents.as_view(),
     "runs": openlineage.runs_view,
     "nodes": lists.Nodes.as_view(),
