@@ -14,7 +14,7 @@ from ingest.store.upgrading import derive_if_outdated
 from lineage_web.models import PendingRedaction
 
 
-def prepare() -> None:
+def prepare(waits_for_an_upgrade: bool = True) -> None:
     if connection.vendor == "sqlite":
         settings.WALKBACK_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
     if _is_new() or _lacks_migrations():
@@ -22,7 +22,8 @@ def prepare() -> None:
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     if PendingRedaction.objects.exists():
         import_module("lineage_web.operations.purge.upgrading").redact_what_is_stored()
-    derive_if_outdated()
+    if waits_for_an_upgrade:
+        derive_if_outdated()
     if settings.WALKBACK_REDIS_URL:
         import_module("lineage_web.celery")
 

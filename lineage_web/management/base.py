@@ -25,6 +25,8 @@ class WalkbackCommand(BaseCommand):
     }  # fmt: skip
     needs_database = True
     creates_database = True
+    waits_for_an_upgrade = True
+    """False for a server, where a scheduled task derives the graph again while the old one is shown."""
     trusts_working_folder = True
     """False where it may hold a pull request, whose files must not choose the dbt profile."""
 
@@ -66,7 +68,7 @@ class WalkbackCommand(BaseCommand):
                 # A question about a REF has no answer in a new database.
                 if not self.creates_database or options.get("ref"):
                     require_database()
-                prepare()
+                prepare(self.waits_for_an_upgrade)
                 catch_up()
             self.run(**options)
         except BadReference as error:
