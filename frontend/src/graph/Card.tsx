@@ -7,9 +7,8 @@ import { doubtAbout } from "../trace/labels";
 import type { Mark } from "../trace/marks";
 import { EffectMark } from "../ui/Effect";
 import { KindIcon } from "../ui/KindIcon";
-import { Name } from "../ui/Name";
 import { Status } from "../ui/Status";
-import { columnLines, groupLabel } from "./cards";
+import { columnLines, groupLabel, titleLines } from "./cards";
 import type { Box } from "./layout";
 import type { Group } from "./picture";
 import { describeTiming } from "./times";
@@ -50,7 +49,13 @@ export const HopCard = memo(function HopCard({ hop, box, dense, selected, timing
     >
       <span className="node-title">
         <KindIcon kind={hop.kind} />
-        <Name>{hop.title}</Name>
+        <strong>
+          {titleLines(hop, dense).map((line, index) => (
+            <span key={index} className="clip">
+              {line}
+            </span>
+          ))}
+        </strong>
       </span>
       {lines.map(({ text, more }) => (
         <span key={text} className="node-column mono">

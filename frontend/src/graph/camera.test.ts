@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { type Camera, cutOff, follow, frame, LEAST_ZOOM, READABLE_ZOOM } from "./camera";
+import { type Camera, cutOff, follow, frame, LEAST_ZOOM } from "./camera";
 import type { Box } from "./layout";
 
 const VIEW = { width: 1000, height: 400 };
@@ -12,9 +12,9 @@ test("a picture that can be read whole is shown whole", () => {
   expect(sees(frame(strip(1200), card(1150), VIEW), strip(1200))).toBe(true);
 });
 
-test("a larger one keeps a readable zoom and shows the selected hop", () => {
+test("a larger one is drawn at full size and shows the selected hop", () => {
   const camera = frame(strip(9000), card(8950), VIEW);
-  expect(camera.zoom).toBe(READABLE_ZOOM);
+  expect(camera.zoom).toBe(1);
   expect(sees(camera, card(8950))).toBe(true);
 });
 

@@ -16,8 +16,11 @@ export interface Camera {
 }
 
 function fitZoom(all: Size, view: Size, least: number): number {
-  const zoom = Math.min((view.width - 2 * MARGIN) / all.width, (view.height - 2 * MARGIN) / all.height);
-  return Math.min(Math.max(zoom, least), LARGEST_FIT);
+  const across = (view.width - 2 * MARGIN) / all.width;
+  const whole = Math.min(across, (view.height - 2 * MARGIN) / all.height);
+  if (whole >= least || least === LEAST_ZOOM) return Math.min(Math.max(whole, least), LARGEST_FIT);
+  // A picture that is cut off anyway gains little from small print.
+  return across >= least ? Math.min(across, 1) : 1;
 }
 
 /** The whole picture if it can be read so; otherwise as much as fits around the focus. */

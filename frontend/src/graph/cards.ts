@@ -2,6 +2,7 @@
 
 import type { Hop } from "../api/types";
 import { doubtAbout, tellingColumns } from "../trace/labels";
+import { nameLines, widthOf } from "../ui/nameLines";
 import { count, HEALTH } from "../ui/words";
 import type { Group, Picture, PictureNode } from "./picture";
 
@@ -9,6 +10,8 @@ import type { Group, Picture, PictureNode } from "./picture";
 const MOST_TALL_CARDS = 18;
 const MOST_TALL_ABREAST = 6;
 const COLUMN_LINES = 2;
+const TITLE_LINES = 4;
+const WIDEST = { tall: 172, dense: 250 };
 const LINE = 15;
 const PADDING = 20;
 const ICON = 18;
@@ -44,6 +47,12 @@ export function columnLines(hop: Hop, dense: boolean): ColumnLine[] {
   }));
 }
 
+const widest = (dense: boolean) => (dense ? WIDEST.dense : WIDEST.tall);
+
+export function titleLines({ title }: Hop, dense: boolean): string[] {
+  return nameLines(title, (widest(dense) - PADDING - ICON) / CHAR.title, TITLE_LINES);
+}
+
 export function groupLabel({ reason, members }: Group): string {
   if (reason === "rows") return count(members.length, "rows-only hop");
   return `${members.length.toLocaleString("en")} more`;
@@ -52,14 +61,16 @@ export function groupLabel({ reason, members }: Group): string {
 export function cardSize({ hop, group }: PictureNode, dense: boolean): Size {
   if (!hop) return { width: Math.ceil(groupLabel(group).length * CHAR.small + ICON + PADDING), height: 22 };
   const lines = columnLines(hop, dense);
-  const title = ICON + hop.title.length * CHAR.title;
+  const named = titleLines(hop, dense);
+  const title = ICON + Math.max(0, ...named.map((line) => widthOf(line.trim()))) * CHAR.title;
+  const wrapped = Math.max(0, named.length - 1);
   const columns = Math.max(
     dense ? (doubtAbout(hop)?.length ?? 0) * CHAR.mono : 0,
     ...lines.map(({ text, more }) => (text.length + (more ? 4 : 0)) * CHAR.mono),
   );
   // Sized for the longest state, so that a change of period moves nothing.
   const state = ICON + HEALTH.unknown.length * CHAR.small;
-  const within = (content: number, most: number) => Math.ceil(Math.min(content + PADDING, most));
-  if (dense) return { width: within(Math.max(title, columns + state), 280), height: 36 };
-  return { width: within(Math.max(title, columns, state), 168), height: 46 + lines.length * LINE };
+  const within = (content: number) => Math.ceil(Math.min(content + PADDING, widest(dense)));
+  if (dense) return { width: within(Math.max(title, columns + state)), height: 36 + wrapped * LINE };
+  return { width: within(Math.max(title, columns, state)), height: 46 + (wrapped + lines.length) * LINE };
 }

@@ -82,12 +82,10 @@ export function HopList({ stepping }: { stepping: Stepping }) {
 
 function HopRow({ hop, indent, stepping }: { hop: Hop; indent: Indent | undefined; stepping: Stepping }) {
   const [mark, doubt] = [stepping.markOf(hop.node), doubtAbout(hop)];
-  const length = hop.title.length + (doubt?.length ?? 0) + (mark.compared?.length ?? 0);
+  const level = Math.min(indent?.level ?? 0, DEEPEST_INDENT);
+  const length = level + hop.title.length + (doubt?.length ?? 0) + (mark.compared?.length ?? 0);
   return (
-    <li
-      data-branches={indent?.branches}
-      style={{ "--level": Math.min(indent?.level ?? 0, DEEPEST_INDENT) } as CSSProperties}
-    >
+    <li data-branches={indent?.branches} style={{ "--level": level } as CSSProperties}>
       <StepButton node={hop.node} stepping={stepping} className="hop" data-long={length > LONG_TITLE}>
         <KindIcon kind={hop.kind} />
         <span className="hop-name">

@@ -5,7 +5,7 @@ import { queryClient, searchQuery } from "../api/queries";
 import type { Match } from "../api/types";
 import { useKeys } from "../app/useKeys";
 import { KindIcon } from "./KindIcon";
-import { Name } from "./Name";
+import { WholeName } from "./Name";
 
 const PAUSE_MS = 90;
 
@@ -135,8 +135,14 @@ function MatchRow({
     >
       <KindIcon kind={match.kind} />
       <span className="name">
-        {match.column && <span className="clip muted">{match.title}.</span>}
-        <Name>{match.column ?? match.title}</Name>
+        {match.column && (
+          <span className="muted">
+            <WholeName>{match.title}</WholeName>.
+          </span>
+        )}
+        <strong>
+          <WholeName>{match.column ?? match.title}</WholeName>
+        </strong>
       </span>
       <span className="clip faint">{match.context}</span>
       <span className="tag">{match.column ? "column" : match.kind}</span>
