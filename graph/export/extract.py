@@ -16,10 +16,22 @@ from graph.walk.hops import links_of
 from graph.walk.moments import trace
 
 
+class ExportedColumn(Struct):
+    name: str
+    position: int
+    """From 1."""
+    type: str
+    description: str
+    tags: list[str]
+
+
 class ExportedNode(NodeBrief):
     columns: list[str]
     """In a walk, those on the path."""
     blind_spots: list[str]
+    description: str
+    tags: list[str]
+    column_details: list[ExportedColumn]
 
 
 class Extract(Struct):
@@ -61,4 +73,16 @@ def _everything(graph: StoredGraph) -> LineagePath:
 
 
 def _node(spec: NodeSpec, columns: list[str]) -> ExportedNode:
-    return ExportedNode(**brief_fields(spec), columns=columns, blind_spots=list(map(str, spec.blind_spots)))
+    wanted = set(columns)
+    return ExportedNode(
+        **brief_fields(spec),
+        columns=columns,
+        blind_spots=list(map(str, spec.blind_spots)),
+        description=spec.description,
+        tags=list(spec.tags),
+        column_details=[
+            ExportedColumn(each.name, position, each.type, each.description, list(each.tags))
+            for position, each in enumerate(spec.columns, 1)
+            if each.name in wanted
+        ],
+    )

@@ -33,8 +33,9 @@ class ExportView(APIView):
         asked = ExportQuery(data=request.query_params)
         asked.is_valid(raise_exception=True)
         wanted = FORMATS[asked.validated_data.pop("to")]
+        content = wanted.render(extract(**asked.validated_data))
         return HttpResponse(
-            wanted.render(extract(**asked.validated_data)),
-            content_type=f"{wanted.media_type}; charset=utf-8",
+            content,
+            content_type=wanted.media_type + ("; charset=utf-8" if isinstance(content, str) else ""),
             headers={"Content-Disposition": f'attachment; filename="lineage.{wanted.suffix}"'},
         )

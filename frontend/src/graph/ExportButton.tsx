@@ -9,6 +9,7 @@ const FORMATS = [
   ["json", "JSON", "Every hop and column edge."],
   ["graphml", "GraphML", "For Gephi, yEd or networkx."],
   ["mermaid", "Mermaid", "For a README or a post-mortem."],
+  ["neo4j", "Neo4j", "CSV files for its bulk import."],
 ] as const;
 
 export function ExportButton({ png }: { png: () => Promise<Blob> | undefined }) {

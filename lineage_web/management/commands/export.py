@@ -9,7 +9,7 @@ from lineage_web.management.base import BadUsage, WalkbackCommand, add_json, add
 
 
 class Command(WalkbackCommand):
-    help = "Write the graph, or one walk, as JSON, GraphML or Mermaid."
+    help = "Write the graph, or one walk, as JSON, GraphML, Mermaid or CSV files for Neo4j."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("ref", metavar="REF", nargs="?", help="default: the whole graph")
@@ -27,10 +27,12 @@ class Command(WalkbackCommand):
         output = options["output"]
         by_suffix = (name for name, each in FORMATS.items() if output and output.suffix == f".{each.suffix}")
         wanted = "json" if self.as_json else options["format"] or next(by_suffix, "json")
-        text = FORMATS[wanted].render(
+        content = FORMATS[wanted].render(
             extract(options["ref"], options["period"], options["as_of"], options["downstream"])
         )
         if output:
-            output.write_text(text, encoding="utf-8")
+            output.write_bytes(content.encode() if isinstance(content, str) else content)
+        elif isinstance(content, str):
+            self.stdout.write(content)
         else:
-            self.stdout.write(text)
+            raise BadUsage(f"The {wanted} format is a zip. Name its file with --output.")

@@ -1,4 +1,7 @@
+import io
 import json
+import zipfile
+from csv import DictReader
 
 import networkx as nx
 import pytest
@@ -47,3 +50,48 @@ def test_a_title_stays_text_in_mermaid(local):
     [tile] = [line for line in lines if '(["' in line]
     assert not set(tile.partition('(["')[2].removesuffix('"])')) & set('"<>`[]()\x01')
     assert sum("-.->" in line for line in lines) == 1
+
+
+def imported(packed):
+    """Names by id and typed relationships, under the rules of neo4j-admin's import."""
+    with zipfile.ZipFile(packed) as archive:
+        nodes, relationships = (
+            list(DictReader(io.StringIO(archive.read(name).decode(), newline=""), strict=True))
+            for name in ("nodes.csv", "relationships.csv")
+        )
+    names = {each["id:ID"]: f"{each['node']}.{each['name']}".lstrip(".") for each in nodes}
+    assert len(names) == len(nodes)
+    for row in nodes + relationships:
+        assert None not in {*row, *row.values()}
+        assert {value for key, value in row.items() if key.endswith(":boolean")} <= {"true", "false", ""}
+    ends = {(names[each[":START_ID"]], each[":TYPE"], names[each[":END_ID"]]) for each in relationships}
+    return {names[each["id:ID"]]: each for each in nodes}, ends
+
+
+def test_neo4j_has_columns_and_keeps_text_whole(local):
+    odd = 'a;b, "c"\\"\nd\\'
+    notes = {
+        "nodes": {"a": {"description": odd, "owners": ["x;y"], "columns": {"amount": {"tags": ["p;q"]}}}}
+    }
+    ingest({"lineage.yaml": json.dumps(notes)}, "notes")
+    nodes, related = imported(io.BytesIO(local.get("/api/export?to=neo4j").content))
+    assert (nodes["a"]["description"], nodes["a"][":LABEL"]) == (odd, "Node;Table")
+    assert (nodes["a.amount"]["type"].lower(), nodes["a.amount"]["position:int"]) == ("int", "2")
+    assert {
+        ("a", "FEEDS", "c"),
+        ("a.amount", "MAKES", "c.amount"),
+        ("b.id", "DECIDES_ROWS", "c"),
+        ("apart", "HAS_COLUMN", "apart.id"),
+        ("x;y", "OWNS", "a"),
+        ("a.amount", "TAGGED", "p;q"),
+    } < related
+
+
+def test_neo4j_as_of_a_time_needs_a_file(tmp_path, capsys):
+    ingest({"m.sql": "create table old as select id from a"}, "past", at="2024-01-01")
+    ingest({"m.sql": "create table new as select id from a"}, "past", at="2024-02-01")
+    call_command("export", "--as-of", "2024-01-15", "-o", str(tmp_path / "graph.zip"))
+    assert {"old.id", "new.id"} & imported(tmp_path / "graph.zip")[0].keys() == {"old.id"}
+    with pytest.raises(SystemExit):
+        call_command("export", "--format", "neo4j")
+    assert "--output" in capsys.readouterr().err
