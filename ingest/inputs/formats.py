@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from ingest.inputs.large_json import is_large_json, recognise
 from ingest.readers import (
+    atlas,
     dbt,
     grafana,
     kafka_connect,
@@ -40,6 +41,7 @@ def _unrelated_json(files: FileSet, options: Options) -> Iterable[Reading]:
 
 # In order of claim: a dbt project's .sql files are not plain SQL, and its results are not its definition.
 READERS: tuple[Reader, ...] = (
+    atlas.read,
     query_history.read,
     openlineage.read,
     _unrelated_json,
@@ -60,8 +62,8 @@ READERS: tuple[Reader, ...] = (
 )
 UNRECOGNISED = "unrecognised files"
 KNOWN_FORMATS = (
-    "SQL, dbt, a BI tool's export, query history, OpenLineage, Kafka Connect, Great Expectations, Soda, "
-    "lineage.yaml, or a BI queries, checks, loads or schema file"
+    "SQL, dbt, a BI tool's export, query history, OpenLineage, Apache Atlas, Kafka Connect, "
+    "Great Expectations, Soda, lineage.yaml, or a BI queries, checks, loads or schema file"
 )
 _BLANK_BYTES = 16
 
