@@ -10,6 +10,7 @@ from ingest.feeds.feed import Feed
 from ingest.feeds.git import GitFeed
 from ingest.feeds.kafka_connect import KafkaConnectFeed
 from ingest.feeds.looker import LookerFeed
+from ingest.feeds.marquez import MarquezFeed
 from ingest.feeds.metabase import MetabaseFeed
 from ingest.feeds.superset import SupersetFeed
 from ingest.feeds.warehouse import WarehouseFeed
@@ -22,6 +23,7 @@ KINDS: tuple[type[Feed], ...] = (
     SupersetFeed,
     LookerFeed,
     KafkaConnectFeed,
+    MarquezFeed,
 )
 
 

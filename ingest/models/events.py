@@ -66,6 +66,13 @@ class LineageHistory(models.Model):
         db_table = "ingest_track"
 
 
+class SentName(models.Model):
+    """A job or a dataset under the name that events give it: see `ingest.openlineage.sent_names`."""
+
+    id = models.CharField(primary_key=True, max_length=32)
+    body = models.BinaryField()
+
+
 class Unpublished(models.Model):
     """A namespace whose lineage has changed since the graph was derived."""
 

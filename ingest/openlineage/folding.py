@@ -18,8 +18,8 @@ from ingest.common.bulk import insert
 from ingest.common.lock import writer_lock
 from ingest.common.progress import Progress, silent
 from ingest.models import events as models
-from ingest.openlineage import unread_runs
-from ingest.openlineage.inbox import decode_event
+from ingest.openlineage import sent_names, unread_runs
+from ingest.openlineage.inbox import decode_event, lacks_sent_names
 from ingest.openlineage.lineage_versions import save_lineage
 from ingest.openlineage.naming import Names
 from ingest.openlineage.publishing import publish
@@ -43,6 +43,8 @@ def fold(engine: Engine, progress: Progress = silent, report_on: Collection[str]
     Gives today's graph if it changed, or if `report_on` names a namespace.
     """
     with writer_lock("events"):
+        if lacks_sent_names():
+            sent_names.save_stored_runs()
         for keys in chunks(list(unread_runs.due().values_list("key", flat=True)), EVENTS_PER_TRANSACTION):
             _fold({}, engine, again=keys)
         last = models.Inbox.objects.aggregate(last=Max("id"))["last"] or 0
@@ -86,6 +88,7 @@ def _fold(rows: Mapping[int, bytes | memoryview], engine: Engine, again: Collect
         insert(models.StoredRunAggregate, ["key", "body"], bodies)
         unread_runs.save_problems(problems, tries)
         save_runs(resolved)
+        sent_names.save_names(run for key, run in changed.items() if key in resolved)
         blame_usual_outputs(since)
         save_lineage(aggregates, lineages)
         models.Inbox.objects.filter(id__in=rows).delete()

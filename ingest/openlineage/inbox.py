@@ -8,7 +8,7 @@ from django.db import OperationalError, connection, transaction
 
 from ingest.common.bulk import insert
 from ingest.common.cleaning import cleaned
-from ingest.models.events import Inbox, Unpublished
+from ingest.models.events import Inbox, SentName, StoredRunAggregate, Unpublished
 from ingest.openlineage import unread_runs
 from ingest.readers.shared.events import Event
 
@@ -50,7 +50,13 @@ def backlog() -> int:
 
 
 def has_work() -> bool:
-    return Inbox.objects.exists() or Unpublished.objects.exists() or unread_runs.due().exists()
+    waiting = (Inbox.objects, Unpublished.objects, unread_runs.due())
+    return any(each.exists() for each in waiting) or lacks_sent_names()
+
+
+def lacks_sent_names() -> bool:
+    """True after an upgrade from a version that stored runs without them."""
+    return not SentName.objects.exists() and StoredRunAggregate.objects.filter(problem="").exists()
 
 
 def _rows(events: Iterable[Event]) -> list[tuple[bytes]]:

@@ -1,5 +1,6 @@
 """Ends the lineage of jobs that no longer run. No event says so, and a later run brings it back."""
 
+from graph.core.chunks import chunks
 from graph.core.names import Kind
 from graph.project.engine import Engine
 from ingest.common.lock import writer_lock
@@ -7,7 +8,9 @@ from ingest.common.progress import silent
 from ingest.models.events import LineageHistory, StoredRunLineage
 from ingest.openlineage.lineage_versions import end_histories
 from ingest.openlineage.publishing import publish
+from ingest.openlineage.sent_names import forget_jobs
 from ingest.readers.openlineage import source_of
+from ingest.readers.shared.events import Name
 
 
 def histories_named(name: str) -> dict[str, str]:
@@ -27,5 +30,8 @@ def histories_named(name: str) -> dict[str, str]:
 
 def retire_histories(histories: dict[str, str], engine: Engine) -> None:
     with writer_lock("events"):
+        for ids in chunks(histories):
+            jobs = StoredRunLineage.objects.filter(history__in=ids).values_list("history", "job").distinct()
+            forget_jobs({Name(histories[id], job) for id, job in jobs})
         end_histories(histories)
         publish(engine, silent)

@@ -49,6 +49,17 @@ class RunAggregate(Struct):
             known = self.datasets.get(key) or Dataset(dataset.name, dataset.written)
             self.datasets[key] = self._merged(known, dataset, key, stamp)
 
+    def absorb_datasets(self, other: "RunAggregate") -> None:
+        """Takes what another says of its datasets, each facet as of the event that it came from."""
+        self.first_at, self.last_at = min(self.first_at, other.first_at), max(self.last_at, other.last_at)
+        for key, dataset in other.datasets.items():
+            bare = Dataset(dataset.name, dataset.written)
+            known = self.datasets.get(key, bare)
+            for name in dataset.__struct_fields__:
+                if stamp := other.stamps.get(key + name):
+                    known = self._merged(known, replace(bare, **{name: getattr(dataset, name)}), key, stamp)
+            self.datasets[key] = known
+
     def _merged(self, known: Merged, said: Merged, prefix: str, stamp: tuple[datetime, int]) -> Merged:
         """A later facet replaces an earlier one whole. Content settles a tie."""
         changes = {}

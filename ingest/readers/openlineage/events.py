@@ -161,13 +161,22 @@ def _datasets(raw: dict[str, Any], of_job: dict[str, Any]) -> tuple[Dataset, ...
     return tuple(found)
 
 
+def _spellings(columns: list[Any]) -> tuple[str, ...] | None:
+    return tuple(name for name in texts(columns) if name != name.lower() == column_named(name)) or None
+
+
 def _dataset(raw: Any, written: bool) -> Dataset:
     name = name_in(raw, "a dataset")
     # Producers disagree on which of the three holds a facet.
     facets = mapping(raw.get("facets")) | mapping(raw.get("inputFacets")) | mapping(raw.get("outputFacets"))
+    made = mapping(mapping(facets.get("columnLineage")).get("fields"))
+    listed = [each.get("name") for each in records(mapping(facets.get("schema")).get("fields"))]
+    read = [each.get("field") for entry in records(made) for each in records(entry.get("inputFields"))]
     dataset = Dataset(
         name,
         written,
+        spelled_columns=_spellings([*made, *listed]),
+        spelled_inputs=_spellings(read),
         columns=_facet(facets, "schema", _columns),
         symlinks=_facet(facets, "symlinks", _symlinks),
         assertions=_facet(facets, "dataQualityAssertions", assertions),

@@ -71,6 +71,10 @@ class Dataset(Part, frozen=True):
     owners: tuple[str, ...] | None = None
     tags: tuple[tuple[str, str], ...] | None = None
     """Each with its column, if it is on one."""
+    spelled_columns: tuple[str, ...] | None = None
+    """Its columns that were not sent in lower case, as they were sent."""
+    spelled_inputs: tuple[str, ...] | None = None
+    """Likewise for the columns that its column lineage reads."""
 
 
 class JobType(Part, frozen=True):

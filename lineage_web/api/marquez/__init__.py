@@ -1,0 +1,1 @@
+"""Marquez's read routes, so that scripts written for it keep working."""
