@@ -23,6 +23,8 @@ _SECRET_WORDS = (
     r"|access[_.-]?key(?:[_.-]?id)?|aws_key_id|(?:aws|sas|session|refresh|bearer|auth)[_.-]?token"
     r"|(?:account|private|master|master_symmetric|api)[_.-]?key|secret_string|credentials?|connection_string"
 )
+_WORD_END = r"password|passwd|pwd|passphrase|pass|pw|secret|key|id|token|string|credentials?"
+"""What each of `_SECRET_WORDS` and `_ANY_SECRET` ends with."""
 _SECRET_HINTS = (
     "pass pwd secret credential connection_string _token -token .token stoken ntoken htoken rtoken aws_key "
     + " ".join(
@@ -75,8 +77,9 @@ def _redact(text: str, rules: "tuple[_Rule, ...]") -> str:
     lowered = text.lower()
     if present := {hint for hint in _HINTS if hint in lowered}:
         for rule in rules:
-            if not rule.hints.isdisjoint(present) and any(sign in text for sign in rule.signs):
-                text = rule.pattern.sub(rule.replace, text)
+            if not rule.hints.isdisjoint(present) and rule.may_match(text, lowered):
+                text, count = rule.pattern.subn(rule.replace, text)
+                lowered = text.lower() if count else lowered
     for token in vendor_tokens(text):
         text = text.replace(token, BLANK)
     return text
@@ -214,15 +217,28 @@ def _arguments(match: re.Match[str]) -> str:
 
 
 class _Rule:
-    """Tried only on a text with one of the hints and one of the signs, which are quick to look for."""
+    """Tried only on a text with one of the hints and one of the signs, which are quick to look for.
+
+    `part` is a pattern, in lower case, for a part of whatever it blanks. A hint such as `token` can be in
+    every model of a project, and a search that minds case and starts with a literal is far quicker.
+    """
 
     def __init__(
-        self, hints: str, *source: str, signs: str = "", replace: Callable[[re.Match[str]], str] = _value
+        self,
+        hints: str,
+        *source: str,
+        signs: str = "",
+        part: str = "",
+        replace: Callable[[re.Match[str]], str] = _value,
     ) -> None:
         self.signs = signs.split() or [""]
+        self.part = re.compile(part)
         self.hints = frozenset(hints.split())
         self.pattern = re.compile("".join(source), re.I)
         self.replace = replace
+
+    def may_match(self, text: str, lowered: str) -> bool:
+        return any(sign in text for sign in self.signs) and bool(self.part.search(lowered))
 
 
 _VALUE = f"(?P<value>{_QUOTED})"
@@ -266,6 +282,7 @@ _SHARED_RULES = (
         r"(?:\s*+(?:=>|:?=)\s*+(?:password\s*+\()?|[ \t]++(?=[NE]?'|\$\$|\"[^\s\"]++\"))",
         r"""(?!['"](?:\s*+(?:\|\||\+)|[,);]|\s))""",
         _VALUE,
+        part=rf"""(?:{_WORD_END})(?:\s++for\s|[\s=>:]++(?:password|[ne]?['"$]))""",
         replace=_value_of_option,
     ),
     # 'password' = '...' and "password": "..."
@@ -273,6 +290,7 @@ _SHARED_RULES = (
         _SECRET_HINTS,
         rf"""(['"`])[\w.-]{{0,80}}?(?:{_SECRET_WORDS}|\.secret|\.token)(?:\.[\w.-]{{1,120}}+)?\1""",
         rf"(?:\s*+[=:]\s*+|[ \t]++(?=\1)){_VALUE}",
+        part=rf"""(?:{_WORD_END})(?:\.[\w.-]{{1,120}}+)?['"`]\s*+[=:'"`]""",
         replace=_value_of_option,
     ),
     # SET fs.s3a.secret.key = ...
@@ -280,6 +298,7 @@ _SHARED_RULES = (
         _SECRET_HINTS,
         rf"\bset\s++(?=\w++\.\w++\.|s3_)[\w.]{{0,80}}?(?:{_SECRET_WORDS}|secret|token)[\w.]{{0,120}}+",
         rf"\s*+(?:=|to\s)\s*+(?P<value>{_QUOTED}|[^\s;]++)",
+        part=r"set\s++(?:\w++\.|s3_)",
     ),
     # password=... in a connection string.
     _Rule(
@@ -288,6 +307,7 @@ _SHARED_RULES = (
         r"|\b(?:host|user|dbname|port|sslmode|uid|database|username)=[^\s,]{1,200}+[ ])",
         rf"(?:aws_)?(?:{_SECRET_WORDS}|SharedAccess(?:Key|Signature))=",
         r"""(?P<value>\{[^{}\n'"]{1,200}\}|[^\s;&'"]++)""",
+        part=rf"(?:{_WORD_END}|signature)=",
     ),
     _Rule(
         "sig= token= x-amz- x-goog-",
@@ -329,7 +349,7 @@ _SHARED_RULES = (
         _ANY_HINT + " authorization",
         rf"""(?:{_ANY_SECRET}|authorization)(\\*+['"])\s*+:\s*+b?(\\*+['"])""",
         r"""(?P<value>(?>(?!\2)[^\n]){1,4000}+)""",
-        signs="' \"",
+        part=rf"""(?:{_WORD_END}|authorization)\\*+['"]\s*+:""",
     ),
     _Rule(
         "authorization -key -token",
@@ -358,7 +378,7 @@ _SHARED_RULES = (
     _Rule(
         _ANY_HINT,
         rf"""(?<![\w-])--[a-z-]{{0,30}}?(?:{_ANY_SECRET})(?:=|{_GAP}(?!-))(?P<value>[^\s'"]++)""",
-        signs="--",
+        part=rf"--[\w.-]{{0,60}}?(?:{_WORD_END})[= '\"]",
         replace=_made_up_value,
     ),
     # A variable of the environment, or a URL's parameter, inside a string.
@@ -367,14 +387,14 @@ _SHARED_RULES = (
         r"(?:(?<=['\"])|\bexport[ ]|[?&](?:(?:key|code|auth|signature)(?==[\w%+/=-]{20})|(?=\w)))",
         rf"(?:\w{{0,60}}?(?:{_ANY_SECRET})|(?<=[a-z]))=",
         r"""(?P<value>[^\s;&'"]++)""",
-        signs="=",
+        part=rf"(?:{_WORD_END}|code|auth|signature)=",
         replace=_made_up_value,
     ),
     # A name and its value as a pair, and a filter on a real key.
     _Rule(
         _ANY_HINT,
         rf"""(?:(?:{_ANY_SECRET})'\s*+,|(?:{_SECRET_WORDS})\s*+=)\s*+(?P<value>'[^'\s]++')""",
-        signs="'",
+        part=rf"(?:{_WORD_END})(?:'\s*+,|\s*+=)\s*+'[^'\s]{{22}}",
         replace=_key_value,
     ),
     # A token as the user of a URL, and the path of a webhook, which is its password.
@@ -393,11 +413,13 @@ _CODE_RULES = (
         _ANY_HINT,
         rf"(?:{_ANY_SECRET})(?:\s++(?:constant\s++)?(?:n?varchar2?|text|string)(?:\(\w++\))?)?",
         r"""\s*+(?:=>|:?=|default\b)\s*+(?P<value>N?'[^'\s]++'|"[^"\s]{16,}+")""",
+        part=rf"""(?:{_WORD_END})\s*+(?:constant|n?varchar|text|string|default|[:=>]++\s*+n?['"])""",
         replace=_made_up_option,
     ),
     _Rule(
         _ANY_HINT,
         rf"(?P<value>'[^'\s]{{8,}}+')\s++as\s++\w{{0,60}}?(?:{_SECRET_WORDS}|secret)\b",
+        part=rf"'\s++as\s++[\w.-]*?(?:{_WORD_END})\b",
         replace=_made_up_value,
     ),
     # COMMENT ON TABLE t IS '...' and a column's COMMENT '...'

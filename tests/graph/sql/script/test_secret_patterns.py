@@ -1,9 +1,11 @@
+import re
+
 import pytest
 
 from graph.core.facts import Declaration, Statement
 from graph.core.sql_types import Defaults, Sql
 from graph.sql.resolving import resolve
-from graph.sql.script import redact, redact_message
+from graph.sql.script import redact, redact_message, redaction
 from ingest.common.cleaning import cleaned
 from tests.graph.sql.script.test_redaction import SECRETS
 from tests.planted_secrets import Secrets
@@ -117,3 +119,30 @@ def test_a_field_decides_whether_its_text_is_a_message():
     declared = cleaned(Declaration(name=text, title=text, description=text))
     assert (declared.name, declared.title, declared.description) == (text, text, "password=redacted")
     assert cleaned(Statement(sql=Sql(text, "", Defaults()))).sql.text == text
+
+
+NAMES = (
+    "password passwd pwd passphrase secret_access_key client.secret access-key-id aws_key_id sas_token api_key "
+    "secret_string credential credentials connection_string secret token db_pass db.pw authorization code "
+    "auth signature SharedAccessSignature"
+)
+FORMS = [
+    "{} '%s'", "{} => N'%s'", "{} for etl = password('%s')", "{} $$%s$$", "'a.{}.b' = '%s'", '"{}" "%s"',
+    "set fs.s3a.{} to %s", "'host=db;{}=%s'", "'x?{}=%s'", "{{\\'{}\\': b\\'%s\\'}}", "run --db-{} %s",
+    "export MY_{}=%s", "('{}', '%s')", "where {} = '%s'", "declare @{} varchar(40) = '%s'",
+    "{} constant text := '%s'", '{} default "%s"', "select '%s' as my_{}",
+]  # fmt: skip
+
+
+def test_the_quick_search_for_a_rules_part_passes_over_no_secret(monkeypatch):
+    texts = [
+        form.format(spelled) % "Ab3dE9xxQ7zLmN2pR5sT8uV"
+        for form in FORMS
+        for name in NAMES.split()
+        for spelled in (name, name.upper())
+    ]
+    quick = list(map(redact, texts))
+    for rule in redaction._CODE_RULES:
+        monkeypatch.setattr(rule, "part", re.compile(""))
+    assert quick == list(map(redact, texts))
+    assert sum("redacted" in each for each in quick) > len(texts) / 2
