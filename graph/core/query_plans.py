@@ -31,11 +31,13 @@ class TermKind(IntEnum):
     SCALAR = 6
     """Settled by its inputs in the same row."""
     DERIVED = 7
-    """Made from its inputs in some other way that repeated rows do not change: `max(x)`, a subquery."""
-    COUNTING = 8
-    """An aggregate that repeated rows can change."""
-    WINDOW = 9
-    ROW_NUMBER = 10
+    """Made in some other way from one row: with a subquery, say."""
+    AGGREGATE = 8
+    """One that repeated rows do not change, such as `max(x)`."""
+    COUNTING = 9
+    """Any other aggregate."""
+    WINDOW = 10
+    ROW_NUMBER = 11
 
 
 class Term(_Packed, frozen=True):
@@ -57,8 +59,8 @@ class Subquery(_Packed, frozen=True):
     """Behind IN or EXISTS, where a repeated row changes nothing."""
 
 
-class Test(_Packed, frozen=True):
-    """A filter on constants: the term is one of them, or with `negated` none of them. Null never passes."""
+class ConstantFilter(_Packed, frozen=True):
+    """The term is one of the values, or with `negated` none of them. Null never passes."""
 
     term: int
     values: tuple[Constant, ...]
@@ -83,7 +85,7 @@ class Side(_Packed, frozen=True):
     """The terms that its join reads."""
     key: tuple[int, ...] = ()
     """Terms of its own step that have one value among the matches of any row to its left."""
-    tests: tuple[Test, ...] = ()
+    filters: tuple[ConstantFilter, ...] = ()
     """What its join asks of its own step's terms."""
     padded: bool = False
 
@@ -104,14 +106,16 @@ class Step(_Packed, frozen=True):
     table: int = 0
     """For TABLE: its place in `StoredPlan.tables`."""
     sides: tuple[Side, ...] = ()
+    where: tuple[int, ...] = ()
     deciding: tuple[int, ...] = ()
-    """The terms that decide its rows, apart from those of its joins."""
-    tests: tuple[Test, ...] = ()
+    """The terms that decide its rows after any grouping."""
+    filters: tuple[ConstantFilter, ...] = ()
     keys: tuple[tuple[int, ...], ...] = ()
     """Sets of terms that its own clauses make unique."""
-    collapses: bool = False
-    """It groups, or is DISTINCT."""
     group: tuple[int, ...] | None = None
+    """Empty for aggregates with no GROUP BY."""
+    distinct: tuple[int, ...] | None = None
+    """What DISTINCT or DISTINCT ON compares."""
     fixed: tuple[int, ...] = ()
     """Terms that have one value in all its rows."""
     equal: tuple[tuple[int, int], ...] = ()

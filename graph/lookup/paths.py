@@ -5,7 +5,7 @@ them and on the rows of every table read, so `count(*)` does not dead-end.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -57,9 +57,12 @@ class LineagePath:
         return any(visit.column == ANY for visit in self.visits[key])
 
 
-def upstream(graph: GraphView, target: Target) -> LineagePath:
+def upstream(
+    graph: GraphView, target: Target, only: Callable[[EdgeSpec, str], bool] | None = None
+) -> LineagePath:
+    """All that the target is made from. `only` says of an edge and its source column whether to follow it."""
     path = LineagePath(target.spec.key, upstream=True)
-    level = _admit(graph, path, _starts(graph, target))
+    level = _admit(graph, path, starts_of(graph, target))
     while level:
         edges = graph.edges_into({visit.key for visit in level})
         sources = graph.nodes({edge.source for each in edges.values() for edge in each})
@@ -70,6 +73,8 @@ def upstream(graph: GraphView, target: Target) -> LineagePath:
             for edge, column in _matching(by_column[visit.key], visit.column):
                 came_from = column if passes_by_name(edge) else edge.source_column
                 if passes_by_name(edge) and came_from != ANY and not sources[edge.source].may_have(came_from):
+                    continue
+                if only and not only(edge, came_from):
                     continue
                 value = visit.value and (column != ROWS or edge.role == Role.ROWS)
                 value &= came_from != ROWS or edge.source not in looked_up[visit.key]
@@ -123,7 +128,7 @@ def _looked_up(edges: list[EdgeSpec], sources: Mapping[str, NodeSpec]) -> set[st
     }
 
 
-def _starts(graph: GraphView, target: Target) -> list[Visit]:
+def starts_of(graph: GraphView, target: Target) -> list[Visit]:
     spec = target.spec
     if target.column:
         return [Visit(spec.key, target.column, True, True)]

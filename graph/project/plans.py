@@ -26,7 +26,9 @@ def plans_of(table: Table, project: Project) -> NodePlans | None:
     if len(queries) < len(filling):
         return None
     ways = set(table.materializations)
-    is_alone = len(table.steps) == 1 and not table.edges and ways.isdisjoint(KEEPS_ROWS | _MATCHED_ON_ANYTHING)
+    is_alone = (
+        len(table.steps) == 1 and not table.edges and ways.isdisjoint(KEEPS_ROWS | _MATCHED_ON_ANYTHING)
+    )
     if is_alone and [write.action for write in writes] == [Action.CREATE]:
         return NodePlans(queries)
     return NodePlans(queries, keeps_rows=True, matched_on=_matched_on(table, project))

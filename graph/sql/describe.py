@@ -15,6 +15,7 @@ from graph.sql.meaning.direction import DOWN, UP, row_signs, signs
 from graph.sql.meaning.grain import key_names
 from graph.sql.meaning.nulls import is_never_null, proven
 from graph.sql.meaning.planner import Planner
+from graph.sql.meaning.query_plan import plan_of
 from graph.sql.meaning.reach import Reach
 from graph.sql.meaning.repeats import repeats_in
 from graph.sql.meaning.row_logic import row_logic
@@ -46,6 +47,7 @@ def describe(write: Write, table: Table, planner: Planner) -> Write:
             unanalysed=unanalysed,
             row_logic=_with_clauses(row_logic(contents), ROWS, clauses),
             subtracted=tuple(sorted(name for name, sign in row_signs(contents).items() if sign == DOWN)),
+            plan=plan_of(contents, table),
         )
     except MACHINE_FAULTS:
         raise

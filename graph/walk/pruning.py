@@ -1,0 +1,154 @@
+"""Narrows a walk to the hops that can move its number, and keeps any other that has evidence against it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import networkx as nx
+
+from graph.core.results import ChangeKind, LeftOut, Omission, Symptom
+from graph.lookup.graph_view import Target
+from graph.lookup.needs import Needs, needs_of
+from graph.lookup.ordering import flows
+from graph.lookup.paths import LineagePath, upstream
+from graph.lookup.renames import INSTANT
+from graph.project.specs import EdgeSpec
+from graph.state.findings import UNBUILT, AnomalyCode, Grade, Signal
+from graph.state.health import Condition
+from graph.walk.changes import PathChange, changes_on
+from graph.walk.hops import conditions_on
+from graph.walk.moments import WalkContext
+
+_HELD_UP = {*UNBUILT, Signal.LATE, Signal.STALE}
+_WHY = {
+    Omission.UNIQUE_JOIN: "behind a left join that finds one row at most, and gives no column that is used",
+    Omission.REPEATS_IGNORED: "behind a left join that can only repeat rows, where repeats do not count",
+    Omission.EXCLUDED_BRANCH: "in a branch that a constant filter excludes",
+    Omission.OTHER_COLUMNS: "read only for other columns",
+}
+
+
+class Pruned(NamedTuple):
+    traced: WalkContext
+    conditions: dict[str, Condition]
+    changes: list[PathChange]
+    left_out: list[LeftOut]
+
+
+def pruned(
+    traced: WalkContext,
+    symptom: Symptom | None = None,
+    changes: Sequence[PathChange] | None = None,
+    blamed: Collection[str] = (),
+) -> Pruned:
+    """`blamed` has the keys or references of nodes that stay regardless, as a replay's causes do."""
+    whole, conditions = traced.path, conditions_on(traced)
+    changes = changes_on(traced) if changes is None else changes
+    needs = needs_of(traced.graph, traced.target)
+    needed = needs.nodes | {whole.start}
+    every = flows(whole)
+    suspected = {key for key, spec in whole.nodes.items() if key in blamed or spec.ref in blamed} - needed
+    suspected |= _once_needed(traced, needs, changes) - needed
+    suspected |= {key for key in needs.relied_on if key in conditions and _is_not_as_built(conditions[key])}
+    suspected.update(_blocking(whole, every, needed, conditions, symptom))
+    restored = suspected.union(*(nx.descendants(every, key) for key in suspected))
+
+    def is_followed(edge: EdgeSpec, column: str) -> bool:
+        if edge.source in restored and (edge.source in suspected or not needed >= {edge.source, edge.target}):
+            return True
+        return needs.includes(edge, column) or (edge.target not in needed and edge.source in needed)
+
+    path = upstream(traced.graph, traced.target, is_followed)
+    narrow = traced._replace(path=path)
+    # A check on a column that no longer lies on the path stops counting, unless a proof needs that column.
+    fewer = {
+        key: spec
+        for key, spec in path.nodes.items()
+        if key not in restored and key not in needs.relied_on and path.visits[key] != whole.visits[key]
+        if conditions[key].state.checks or conditions[key].findings
+    }
+    if fewer:
+        conditions |= conditions_on(traced._replace(path=replace(path, nodes=fewer)))
+    return Pruned(
+        narrow,
+        {key: conditions[key] for key in path.nodes},
+        [each for each in changes if each.key in path.nodes],
+        left_out(whole, path, needs),
+    )
+
+
+def left_out(whole: LineagePath, path: LineagePath, needs: Needs) -> list[LeftOut]:
+    """Each hop has the reason of the nearest place where the walk turned away from it."""
+    sources = defaultdict(set)
+    for crossing in whole.crossings:
+        if crossing.edge.source not in path.nodes:
+            sources[crossing.edge.target].add(crossing.edge.source)
+    reasons: dict[str, Omission] = {}
+    queue = sorted(path.nodes)
+    for reader in queue:
+        for source in sorted(sources[reader] - reasons.keys()):
+            own = needs.passed_over.get((reader, source), Omission.OTHER_COLUMNS)
+            reasons[source] = reasons.get(reader, own)
+            queue.append(source)
+    return [
+        LeftOut(reason, why, nodes)
+        for reason, why in _WHY.items()
+        if (nodes := sorted(whole.nodes[key].ref for key in reasons if reasons[key] is reason))
+    ]
+
+
+def _once_needed(traced: WalkContext, needs: Needs, changes: Sequence[PathChange]) -> set[str]:
+    """The edited nodes that could move the number just before their edit, or just after it."""
+    found, needed = set(), needs.nodes
+    edits = [each for each in changes if each.change.kind in (ChangeKind.LOGIC, ChangeKind.SCHEMA)]
+    # Only an edit to what is needed, or to what a proof rests on, can change what is needed.
+    deciding = [each.change.at for each in edits if each.key in needed or each.key in needs.relied_on]
+    by_moment = defaultdict(set)
+    for each in edits:
+        at, now = each.change.at, traced.graph.moment
+        if each.key not in needed and any(min(at, now) <= other <= max(at, now) for other in deciding):
+            by_moment[at - INSTANT].add(each.key)
+            by_moment[at].add(each.key)
+    for moment, keys in by_moment.items():
+        then = traced.graph.at(moment)
+        start = then.node(traced.target.spec.key)
+        if start and len(then.nodes(keys)) == len(keys):
+            keys &= needs_of(then, Target(start, traced.target.column)).nodes
+        found |= keys
+    return found
+
+
+def _is_not_as_built(condition: Condition) -> bool:
+    """A stored table may hold what its SQL cannot give, after a second load or a patch by hand."""
+    return any(
+        each.signal in (Signal.DUPLICATES, Signal.RERUN) or each.anomaly == AnomalyCode.CHANGED_IN_PLACE
+        for each in (*condition.findings, *condition.off_path)
+    )
+
+
+def _blocking(
+    whole: LineagePath,
+    every: "nx.DiGraph[str]",
+    needed: set[str],
+    conditions: Mapping[str, Condition],
+    symptom: Symptom | None,
+) -> Iterator[str]:
+    """Any input can keep a model from being built, whether or not its rows matter."""
+    held_up = {
+        key
+        for key, condition in conditions.items()
+        if any(each.signal in _HELD_UP and each.grade >= Grade.WARNING for each in condition.findings)
+    }
+    for key, condition in conditions.items():
+        findings = (*condition.findings, *condition.off_path)
+        if key not in held_up and all(each.anomaly != AnomalyCode.CHECK_FAILED for each in findings):
+            continue
+        below = [
+            each for each in nx.descendants(every, key) & needed if not whole.nodes[each].acts_on_reading
+        ]
+        may_have_waited = key in held_up and any(not conditions[each].state.loads for each in below)
+        if not held_up.isdisjoint(below) or (
+            key not in needed and below and (may_have_waited or symptom == Symptom.STALE)
+        ):
+            yield key
