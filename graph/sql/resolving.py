@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from graph.core.collector import without_collections
 from graph.core.sql_types import ANY, Catalog, Resolution, Sql
 from graph.sql.describe import describe
 from graph.sql.lowered import on_python_lines
@@ -17,6 +18,7 @@ from graph.sql.statements.writes import to_write
 MOST_FRAMES = 5000
 
 
+@without_collections()
 def resolve(sql: Sql, catalog: Catalog, lineage_only: bool = False) -> Resolution:
     """What the script does to each lasting table. What cannot be traced says why.
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from graph.core.collector import without_collections
 from graph.core.sql_types import Action, Outline, Problem, Sql, Unit
 from graph.sql.bind.table_names import candidates
 from graph.sql.inlining.definitions import definitions_of
@@ -15,6 +16,7 @@ from graph.sql.statements.run import run_statements
 from graph.sql.statements.session import Session
 
 
+@without_collections()
 def split_units(sql: Sql) -> list[Unit]:
     units = _units(sql)
     return [_in_python(unit, sql) for unit in units] if sql.python_lines else units
