@@ -18,6 +18,7 @@ from graph.lookup.stored_graph import StoredGraph
 from graph.questions import dashboards
 from graph.questions.detail import detail
 from graph.questions.links import for_links
+from graph.questions.outline import WalkOutline, outline
 from graph.questions.walk import Walk, walk
 from lineage_web.api.access import rights_of
 from lineage_web.api.errors import Refusal
@@ -41,6 +42,10 @@ class WalkQuery(MomentQuery):
     versus = serializers.CharField(
         required=False, help_text="Another number that this one should agree with."
     )
+
+
+class OutlineQuery(WalkQuery):
+    hop = serializers.CharField(required=False, help_text="A hop to give in full, as the start is.")
 
 
 class ImpactQuery(MomentQuery):
@@ -86,6 +91,14 @@ walk_view = question(
     WalkQuery,
     Walk,
     "Walk a number back, and rank the suspects",
+    with_figures=True,
+)
+outline_view = question(
+    "walk_outline",
+    lambda hop="", **asked: outline(for_links(walk)(**asked), hop),
+    OutlineQuery,
+    WalkOutline,
+    "The same walk in short, with only a few hops in full",
     with_figures=True,
 )
 impact_view = question("impact", for_links(impact), ImpactQuery, Impact, "What a table or column feeds")
