@@ -17,9 +17,11 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "lineage_web.settings"
 application = get_wsgi_application()
 
 from ingest.openlineage.background import background_folding  # noqa: E402 (these need the apps loaded)
+from ingest.store.upgrading import derive_beside_requests  # noqa: E402
 from lineage_web.startup import prepare  # noqa: E402
 
-prepare()
+prepare(waits_for_an_upgrade=False)
+derive_beside_requests()
 background_folding.serve()
 # A server that forks after loading must not share this connection.
 connection.close()

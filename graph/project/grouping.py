@@ -8,6 +8,7 @@ make a table an input of itself.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import networkx as nx
 
@@ -136,7 +137,7 @@ class Grouping:
 
     def _add(self, name: str, step: ProjectStatement | None = None) -> _Usage:
         name = self._aliases.meaning(name)
-        self._buckets[split_name(usual_address(name))[-1]].add(name)
+        self._buckets[bucket_of(name)].add(name)
         usage = self._usage[name]
         if step and (schema := traits(step.statement.sql.dialect).default_schema):
             usage.default_schemas.add(schema)
@@ -202,17 +203,32 @@ class Grouping:
                 doubtful[cycle_of[key]].add(name)
 
         # A schema whose other tables are built here is likelier to be the one that we build into.
-        read_names = {name for name, _ in reads}
-        total = Counter(schema_of(name) for name in read_names)
-        built = Counter(schema_of(name) for name in read_names if self.key(name) in spelled_created)
+        # Only the cycle's own sources are asked, so that adding a dashboard cannot turn it round.
+        @cache
+        def counts(sources: frozenset[str]) -> tuple[Counter[str], Counter[str]]:
+            own = [step.outline for step in steps if step.outline.creates and step.held.source in sources]
+            made = {self.key(name) for outline in own for name in outline.creates}
+            read = {name for outline in own for name in outline.needs}
+            return Counter(map(schema_of, read)), Counter(schema_of(n) for n in read if self.key(n) in made)
+
+        sources_of = defaultdict(set)
+        for step in steps if doubtful else ():
+            for name in step.outline.creates if step.outline.needs else ():
+                sources_of[cycle_of[self.key(name)]].add(step.held.source)
         changed = False
-        for names in doubtful.values():
-            share = {name: built[schema_of(name)] / total[schema_of(name)] for name in names}
+        for cycle, names in doubtful.items():
+            total, built = counts(frozenset(sources_of[cycle]))
+            share = {name: built[schema_of(name)] / max(total[schema_of(name)], 1) for name in names}
             for name in names:
                 if share[name] == min(share.values()):
                     for created in spelled_created[self.key(name)]:
                         changed |= self._keep_apart(name, created)
         return changed
+
+
+def bucket_of(name: str) -> str:
+    """Without an alias, only names that share this can be one node's."""
+    return split_name(usual_address(name))[-1]
 
 
 def _kind_of_database(step: ProjectStatement) -> str:

@@ -8,13 +8,13 @@ import msgspec
 from graph.core.chunks import chunks
 from graph.core.digests import digest
 from graph.core.facts import Fact
-from graph.models import Build
 from graph.project.engine import Engine
 from ingest.common.progress import Progress
 from ingest.models import events as models
 from ingest.openlineage.lineage_versions import LineageVersion, decode_versions
 from ingest.parsing.engine_version import interrupted_version
 from ingest.readers.openlineage import source_of
+from ingest.store.builds import last_engine
 from ingest.store.writer import History, Past, Written, rewrite
 
 # The graph is derived once for each snapshot, and a deploy changes many jobs within minutes.
@@ -36,7 +36,7 @@ def publish(engine: Engine, progress: Progress, report_on: Collection[str] = ())
 
 
 def _last_build_interrupted() -> bool:
-    return Build.objects.order_by("-number").values_list("engine", flat=True).first() == interrupted_version()
+    return last_engine() == interrupted_version()
 
 
 def _snapshots(namespace: str) -> Iterator[Past]:

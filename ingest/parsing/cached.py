@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import astuple
 
 from graph.core.chunks import chunks
 from graph.core.digests import digest
@@ -97,4 +98,6 @@ class CachedEngine:
 
 
 def _key(item: Sql | Task) -> str:
-    return digest([engine_version(), item])
+    """By the SQL's fields: whole, one whose `defaults` were left out encodes differently once stored."""
+    sql, catalog = (item, None) if isinstance(item, Sql) else (item.sql, item.catalog)
+    return digest([engine_version(), astuple(sql), catalog])

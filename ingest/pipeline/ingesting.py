@@ -27,6 +27,7 @@ from ingest.openlineage.runs import state_of
 from ingest.parsing.cached import CachedEngine
 from ingest.parsing.default_runner import default_runner
 from ingest.parsing.runners import Runner
+from ingest.pipeline.memos import remembering
 from ingest.pipeline.summarizing import held_summary, summarize, without_the_graph
 from ingest.pipeline.summary import Summary
 from ingest.readers.shared.files import InputFile
@@ -86,11 +87,12 @@ def ingest_files(
 ) -> Summary:
     progress("Reading files", 0, 0)
     options = replace(request.options(), known_topics=_topics)
-    readings = read_all(files, options)
-    if request.discreet:
-        # A reader's notes can name the graph's topics.
-        readings = [replace(reading, notes=[]) for reading in readings]
-    return ingest_readings(readings, problems, request, runner, progress)
+    with remembering(files, request.environment):
+        readings = read_all(files, options)
+        if request.discreet:
+            # A reader's notes can name the graph's topics.
+            readings = [replace(reading, notes=[]) for reading in readings]
+        return ingest_readings(readings, problems, request, runner, progress)
 
 
 def _topics() -> list[str]:

@@ -10,6 +10,7 @@ from ingest.common.cleaning import cleaned
 from ingest.inputs.formats import UNRECOGNISED
 from ingest.inputs.source_keys import source_of
 from ingest.readers.shared.files import Root
+from ingest.readers.shared.memo import passes
 from ingest.readers.shared.reading import InputProblem, Reading
 from ingest.store.writer import NewSnapshot
 
@@ -23,10 +24,20 @@ def snapshots_from(
             key, label = source_of(reading, name)
             if key not in snapshots:
                 snapshots[key] = empty_snapshot(key, label, reading.root)
-            snapshots[key].facts += map(cleaned, [*reading.facts, *_unreadable_beside(reading, readings)])
+            snapshots[key].facts += map(
+                _cleaned_fact, [*reading.facts, *_unreadable_beside(reading, readings)]
+            )
     for snapshot in snapshots.values():
         snapshot.facts = _split(snapshot.facts, engine, problems)
     return list(snapshots.values())
+
+
+def _cleaned_fact(fact: Fact) -> Fact:
+    return fact if passes(_is_clean, fact) else cleaned(fact)
+
+
+def _is_clean(fact: Fact) -> bool:
+    return cleaned(fact) is fact
 
 
 def empty_snapshot(key: str, label: str, root: Root) -> NewSnapshot:

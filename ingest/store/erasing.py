@@ -1,6 +1,7 @@
 """The one exception to facts being immutable: taking out what should never have been stored.
 
-Call these under the writer's lock. The graph is then derived again, and `drop_unused` ends the work.
+Call these under the upgrade's lock and the writer's. The graph is then derived again, and `drop_unused`
+ends the work.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -14,6 +15,7 @@ from graph.core.chunks import chunks
 from graph.core.digests import digest
 from graph.core.facts import Fact
 from graph.project.engine import Engine
+from ingest.store.builds import OUTDATED
 from ingest.store.facts import FactStore
 from ingest.store.timeline import Timeline
 
@@ -76,8 +78,8 @@ def drop_unused() -> None:
 
 
 def _outdate_the_graph() -> None:
-    """The next write derives all of history, as after an upgrade. So a crash from here on loses nothing."""
-    models.Build.objects.update(engine="")
+    """All of history is then derived again, as after an upgrade. So a crash from here on loses nothing."""
+    models.Build.objects.update(engine=OUTDATED)
 
 
 def _in_use() -> set[str]:

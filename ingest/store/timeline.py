@@ -1,8 +1,10 @@
 """Every source's snapshots in order of time, and the facts in force at any moment."""
 
-from bisect import bisect_right
-from collections import defaultdict
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence, Set
 from datetime import datetime, timedelta
+from functools import lru_cache
 from itertools import pairwise
 
 from graph.core.digests import digest
@@ -26,8 +28,10 @@ class Timeline:
     def __init__(self, store: FactStore, engine: Engine) -> None:
         self._store = store
         self._engine = engine
+        self._id_set = lru_cache(maxsize=64)(lambda contents: frozenset(store.ids(contents)))
         self._by_source: dict[str, list[Snapshot]] = defaultdict(list)
-        self._defined: dict[str, list[tuple[str, str]]] = {}
+        self._defined: dict[str, tuple[str, ...]] = {}
+        """For a fact's id, the tables or the tile that it defines."""
         self.unsaved: list[Snapshot] = []
         self.withdrawn: list[Snapshot] = []
         for snapshot in (
@@ -98,8 +102,9 @@ class Timeline:
         }
         return list(pairwise([start, *sorted(cuts), end])) if start < end else []
 
-    def facts_at(self, moment: datetime) -> list[Held]:
-        snapshots, too_early = self.shown_at(moment), self._too_early(moment)
+    def facts_at(self, moment: datetime, only: Set[str] | None = None) -> list[Held]:
+        """Where `only` some ids are wanted, those must include all that are `contested`."""
+        snapshots, too_early = self.shown_at(moment), self._too_early(moment, only)
         held = [
             Held(
                 id,
@@ -108,10 +113,47 @@ class Timeline:
                 Cause(*snapshot.carried[id]).message if id in snapshot.carried else "",
             )
             for snapshot in snapshots
-            for id, fact in self._held(snapshot).items()
+            for id, fact in self._held(snapshot, only=only).items()
             if (snapshot.source.key, id) not in too_early
         ]
         return _newest_tiles(held, {each.source.key: self._since(each) for each in snapshots})
+
+    def said_at(self, moment: datetime) -> str:
+        """A digest of all that `facts_at` depends on."""
+        return digest(
+            [
+                (each.source.key, _said(each), self._since(each), max(each.effective_at, moment))
+                for each in self.shown_at(moment)
+            ]
+        )
+
+    def first_facts(self, sources: Collection[str]) -> list[Held]:
+        return [Held(*said, source) for source in sources for said in self._held(self.of(source)[0]).items()]
+
+    def contested(self, moments: Sequence[datetime]) -> set[str]:
+        """The ids of the facts that another source's may overrule at any of these moments."""
+        shown = {id(each): each for moment in moments for each in self.shown_at(moment)}
+        by_source: dict[str, set[str]] = defaultdict(set)
+        for snapshot in shown.values():
+            by_source[snapshot.source.key].update(self._store.ids(snapshot.contents_id), snapshot.carried)
+        defined = {source: self._definitions(ids) for source, ids in by_source.items()}
+        sources = Counter(name for pairs in defined.values() for name in {name for _, name in pairs})
+        return {id for pairs in defined.values() for id, name in pairs if sources[name] > 1}
+
+    def difference(
+        self, one: datetime, other: datetime, contested: Set[str]
+    ) -> tuple[list[Held], list[Held]]:
+        """The facts in force at one moment alone, and at the other alone. It loads no others."""
+        differing = set(contested)
+        for old, new in zip(self.shown_at(one), self.shown_at(other), strict=True):
+            if old is not new:
+                differing |= self._id_set(old.contents_id) ^ self._id_set(new.contents_id)
+                differing.update(old.carried, new.carried, old.hidden, new.hidden)
+        was, now = (
+            {(held.id, held.source, held.out_of_date): held for held in self.facts_at(moment, differing)}
+            for moment in (one, other)
+        )
+        return [was[key] for key in was if key not in now], [now[key] for key in now if key not in was]
 
     def _shown(self, source: str) -> list[Snapshot]:
         if last := self._displaced.get(source):
@@ -128,7 +170,7 @@ class Timeline:
         self._displaced |= news
         return bool(news)
 
-    def _too_early(self, moment: datetime) -> set[tuple[str, str]]:
+    def _too_early(self, moment: datetime, only: Set[str] | None = None) -> set[tuple[str, str]]:
         """A first snapshot stands in for the time before it, except for what an older source defines.
 
         Gives the source and id of each fact to leave out.
@@ -140,39 +182,43 @@ class Timeline:
         return {
             (snapshot.source.key, id)
             for snapshot in snapshots
-            for id, name in self._definitions(snapshot)
+            for id, name in self._definitions(self._ids(snapshot, only))
             if since.setdefault(name, at := max(snapshot.effective_at, moment)) < at
         }
 
-    def _definitions(self, snapshot: Snapshot) -> list[tuple[str, str]]:
+    def _definitions(self, ids: Collection[str]) -> list[tuple[str, str]]:
         """Pairs of a fact's id and the table or tile that it defines."""
-        if snapshot.contents_id not in self._defined:
-            facts = self._store.load(self._store.ids(snapshot.contents_id))
-            statements = {
-                id: fact
-                for id, fact in facts.items()
-                if isinstance(fact, Statement) and fact.origin != Origin.EMITTED
-            }
-            found = zip(statements, outlines(list(statements.values()), self._engine), strict=True)
-            tables = [
-                (id, name) for id, outline in found for name in outline.creates if name not in outline.needs
-            ]
-            tiles = [(id, tile) for id, fact in facts.items() if (tile := _tile_defined(fact))]
-            self._defined[snapshot.contents_id] = tables + tiles
-        return self._defined[snapshot.contents_id]
+        facts = self._store.load([id for id in ids if id not in self._defined])
+        self._defined |= {id: (tile,) if (tile := _tile_defined(fact)) else () for id, fact in facts.items()}
+        statements = {
+            id: fact
+            for id, fact in facts.items()
+            if isinstance(fact, Statement) and fact.origin != Origin.EMITTED
+        }
+        for id, outline in zip(statements, outlines(list(statements.values()), self._engine), strict=True):
+            self._defined[id] += tuple(name for name in outline.creates if name not in outline.needs)
+        return [(id, name) for id in ids for name in self._defined[id]]
 
     def _since(self, snapshot: Snapshot) -> datetime:
         """When the source began to say what this snapshot says, so that repeating one changes nothing."""
         snapshots = self._by_source[snapshot.source.key]
-        index = next(index for index, each in enumerate(snapshots) if each is snapshot)
+        index = bisect_left(snapshots, snapshot.effective_at, key=lambda each: each.effective_at)
+        while snapshots[index] is not snapshot:
+            index += 1
         while index and _said(snapshots[index - 1]) == _said(snapshot):
             index -= 1
         return snapshots[index].effective_at
 
-    def _held(self, snapshot: Snapshot, with_hidden: bool = False) -> dict[str, Fact]:
+    def _ids(self, snapshot: Snapshot, only: Set[str] | None) -> Collection[str]:
+        contents = snapshot.contents_id
+        return self._store.ids(contents) if only is None else self._id_set(contents) & only
+
+    def _held(
+        self, snapshot: Snapshot, with_hidden: bool = False, only: Set[str] | None = None
+    ) -> dict[str, Fact]:
         hidden = set() if with_hidden else set(snapshot.hidden)
-        ids = [id for id in self._store.ids(snapshot.contents_id) if id not in hidden]
-        facts = self._store.load([*ids, *snapshot.carried])
+        ids = [id for id in self._ids(snapshot, only) if id not in hidden]
+        facts = self._store.load([*ids, *(id for id in snapshot.carried if only is None or id in only)])
         return dict(sorted(facts.items(), key=lambda item: (item[1].file, item[1].line, item[0])))
 
     def _carry_into(self, snapshot: Snapshot, before: Snapshot | None) -> bool:

@@ -1,6 +1,7 @@
 """Stores node versions with their columns and edges. None is visible until a span points at it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import msgspec
@@ -32,8 +33,11 @@ class Stored(NamedTuple):
 
 
 class VersionWriter:
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
+    def __init__(
+        self, progress: Progress, lock: Callable[[], AbstractContextManager[None]] = nullcontext
+    ) -> None:
+        """`lock` takes the writer's lock for each batch, where the caller does not hold it."""
+        self._progress, self.lock = progress, lock
         self._nodes: dict[str, int] = {}
         self._stored: dict[str, Stored] = {}
 
@@ -43,7 +47,11 @@ class VersionWriter:
         new = [fingerprint for fingerprint in by_fingerprint if fingerprint not in self._stored]
         for done, chunk in enumerate(chunks(new, VERSIONS_PER_TRANSACTION)):
             self._progress("Storing the graph", done * VERSIONS_PER_TRANSACTION, len(new))
-            self._write({fingerprint: by_fingerprint[fingerprint].build() for fingerprint in chunk})
+            built = {fingerprint: by_fingerprint[fingerprint].build() for fingerprint in chunk}
+            with self.lock():
+                # Another writer may have stored some of them meanwhile.
+                self._look_up(built)
+                self._write({key: each for key, each in built.items() if key not in self._stored})
         return {draft.key: self._stored[fingerprint] for fingerprint, draft in by_fingerprint.items()}
 
     def _look_up(self, fingerprints: Iterable[str]) -> None:

@@ -1,6 +1,7 @@
 """Stores snapshots, and derives the graph again for the time that they affect."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -9,18 +10,24 @@ import msgspec
 from django.utils import timezone
 
 from graph.core.facts import Edit, Fact, Provenance, Unreadable
-from graph.models import BEGINNING, END, Build, Snapshot, Source
+from graph.models import BEGINNING, END, Snapshot, Source
 from graph.project.engine import Engine
+from graph.project.footprint import Footprint
 from graph.project.nodes import drafts
 from graph.project.resolving import Project
-from graph.replay.recorded.forgetting import forget_tagged
-from ingest.common.lock import writer_lock
+from ingest.common.lock import Busy, writer_lock
 from ingest.common.progress import Progress
 from ingest.parsing.engine_version import engine_version, interrupted_version
+from ingest.store.backdating import Backdating
+from ingest.store.builds import OUTDATED, UPGRADE_LOCK, last_engine
 from ingest.store.facts import FactStore
-from ingest.store.spans import SpanEdit
+from ingest.store.rederiving import derive_history
+from ingest.store.spans import SpanEdit, publish
 from ingest.store.timeline import Stretch, Timeline
 from ingest.store.versions import Stored, VersionWriter
+
+WORTH_PATCHING = 3
+"""Epochs. Finding what a new source changes costs as much as deriving two."""
 
 
 @dataclass
@@ -74,7 +81,7 @@ def write(
         progress("Storing statements", 0, 0)
         store = FactStore()
         timeline = Timeline(store, engine)
-        changed = set()
+        changed, first = set(), set()
         start = end = at
         for new in snapshots:
             in_force = timeline.in_force(new.source, at)
@@ -97,10 +104,15 @@ def write(
                 edits=msgspec.to_builtins(new.edits),
             )
             since, until = timeline.add(snapshot)
-            start, end = min(start, since), max(end, until)
+            if in_force is None:
+                first.add(new.source)
+            else:
+                start, end = min(start, since), max(end, until)
             if contents != previous:
                 changed.add(new.source)
-        return _derive(timeline, (start, end), at, changed, engine, progress, alongside)
+        written = _derive(timeline, (start, end), first, at, changed, engine, progress, alongside)
+    _make_up_for_lost_analyses(engine)
+    return written
 
 
 def rewrite(histories: Sequence[History], engine: Engine, progress: Progress) -> Written:
@@ -122,45 +134,76 @@ def rewrite(histories: Sequence[History], engine: Engine, progress: Progress) ->
             if (since := timeline.replace(key, snapshots)) < END:
                 start = min(start, since)
                 changed.add(key)
-        return _derive(timeline, (start, END), timezone.now(), changed, engine, progress)
+        written = _derive(timeline, (start, END), (), timezone.now(), changed, engine, progress)
+    _make_up_for_lost_analyses(engine)
+    return written
 
 
 def _derive(
     timeline: Timeline,
     stretch: Stretch,
+    first: Collection[str],
     at: datetime,
     changed: set[str],
     engine: Engine,
     progress: Progress,
     alongside: Callable[[], None] = lambda: None,
 ) -> Written:
+    """The sources that are `first` heard of apply to all time, and the other news to the `stretch`."""
     start, end = stretch
-    last = Build.objects.order_by("-number").values_list("engine", flat=True).first()
-    making_up = last == interrupted_version()
-    if making_up:
-        # History is redone only once today's SQL parses, or SQL that never does would redo it each time.
-        Project(timeline.facts_at(timezone.now()), engine)
-        making_up = not engine.interrupted
-    if making_up or last not in (None, engine_version(), interrupted_version()):
-        start, end = BEGINNING, END
-
     versions = VersionWriter(progress)
+    own: list[Written] = []
 
     def derive(moment: datetime) -> Written:
         project = Project(timeline.facts_at(moment), engine)
         return Written(project, versions.save(drafts(project)), changed)
 
+    def keep_own(epoch: Stretch, footprint: Footprint) -> None:
+        if epoch[0] <= at < epoch[1]:
+            own.append(Written(footprint.project, versions.save(footprint.drafts), changed))
+
+    patches = None
+    if first:
+        others = (
+            timeline.epochs(BEGINNING, start) + timeline.epochs(end, END)
+            if start < end
+            else timeline.epochs(BEGINNING, END)
+        )
+        if (
+            len(others) >= WORTH_PATCHING
+            and (past := Backdating(timeline, first, others, engine)).is_possible
+        ):
+            patches = past.patches(versions, keep_own)
+        else:
+            start, end = BEGINNING, END
     edit = SpanEdit(start, end)
-    own = None
     for since, until in timeline.epochs(start, end):
         written = derive(since)
         edit.add_epoch(since, until, written.nodes)
-        own = written if since <= at < until else own
+        own += [written] if since <= at < until else []
+    written = own[0] if own else derive(at)
     if timeline.unsaved or timeline.withdrawn or start < end:
         progress("Publishing", 0, 0)
-        version = interrupted_version() if engine.interrupted and not making_up else engine_version()
-        edit.publish(timeline.unsaved, timeline.withdrawn, alongside, version)
-        forget_tagged()
+        publish(edit, _engine_mark(engine), patches, timeline.unsaved, timeline.withdrawn, alongside)
     else:
         alongside()
-    return own or derive(at)
+    return written
+
+
+def _engine_mark(engine: Engine) -> str:
+    """A build speaks for all of history, so it stays marked until `derive_history` has been through that."""
+    last = last_engine()
+    if last not in (None, engine_version()):
+        return last or OUTDATED
+    return interrupted_version() if engine.interrupted else engine_version()
+
+
+def _make_up_for_lost_analyses(engine: Engine) -> None:
+    """History is redone only once today's SQL parses, or SQL that never does would redo it each time."""
+    if last_engine() == interrupted_version() and not engine.interrupted:
+        with suppress(Busy), writer_lock(UPGRADE_LOCK, wait=False):
+            with writer_lock():
+                today = Timeline(FactStore(), engine).facts_at(timezone.now())
+            Project(today, engine)
+            if not engine.interrupted:
+                derive_history(engine, last_try=True)

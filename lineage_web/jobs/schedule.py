@@ -38,6 +38,7 @@ SCHEDULED_TASKS: dict[str, ScheduledTask] = {
     "jobs": ScheduledTask("lineage_web.jobs.uploads.fail_abandoned", 30),
     "probes": ScheduledTask("lineage_web.jobs.probes.tidy", 300),
     "retention": ScheduledTask("lineage_web.operations.retention.prune", 3600),
+    "upgrade": ScheduledTask("ingest.store.upgrading.finish_upgrade", 60),
     "watch": ScheduledTask("lineage_web.jobs.watching.watch_if_due", 60),
 }
 

@@ -28,6 +28,7 @@ from graph.models import Build
 from ingest.common.bulk import insert
 from ingest.common.errors import UnusableInput
 from ingest.common.lock import writer_lock
+from ingest.store.builds import UPGRADE_LOCK
 
 ROWS_PER_BLOCK = 1000
 MANIFEST = "walkback-backup.json"
@@ -78,6 +79,7 @@ def restore(path: Path, replace: bool = False) -> Manifest:
             if set(manifest.migrations) - set(MigrationExecutor(connection).loader.graph.nodes):
                 raise UnusableInput(f"{path} was made by a newer Walkback. Upgrade, then restore it.")
             with (
+                writer_lock(UPGRADE_LOCK),
                 writer_lock("events"),
                 writer_lock(),
                 # SQLite cannot switch these off inside a transaction. They are checked before it ends.

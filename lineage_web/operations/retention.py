@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -23,6 +23,7 @@ from ingest.common.lock import Busy, writer_lock
 from ingest.models import Analysis, Batch, Job
 from ingest.models.events import LineageHistory, StoredRunAggregate, StoredRunLineage
 from ingest.openlineage.lineage_versions import decode_versions
+from ingest.store.builds import UPGRADE_LOCK
 from lineage_web.models import AuditEntry, Review
 
 ROWS_PER_TRANSACTION = 500
@@ -65,7 +66,7 @@ class Policy(msgspec.Struct, forbid_unknown_fields=True):
 class Expired:
     name: str
     rows: Rows
-    lock: str = ""
+    locks: tuple[str, ...] = ()
     """Held by whatever could bring these rows back into use."""
     delete: Callable[[Rows], object] = QuerySet.delete
 
@@ -87,10 +88,10 @@ def _delete(expired: Expired, wait: bool) -> Iterator[int]:
     left = expired.rows.order_by("pk").values_list("pk", flat=True)
     remaining = left
     while keys := list(remaining[:ROWS_PER_TRANSACTION]):
-        lock: AbstractContextManager[None] = (
-            writer_lock(expired.lock, wait) if expired.lock else nullcontext()
-        )
-        with lock, transaction.atomic():
+        with ExitStack() as held:
+            for name in expired.locks:
+                held.enter_context(writer_lock(name, wait))
+            held.enter_context(transaction.atomic())
             still = list(left.filter(pk__in=keys))
             expired.delete(expired.rows.model._default_manager.filter(pk__in=still))
         yield len(still)
@@ -123,7 +124,7 @@ def _expired(policy: Policy, now: datetime) -> Iterator[Expired]:
     settled = Build.objects.filter(created_at__lt=now - IN_USE).aggregate(last=Max("number"))["last"] or 0
     yield Expired("superseded spans", Span.objects.filter(removed_in__lte=settled))
     unseen = NodeVersion.objects.filter(~Exists(Span.objects.filter(version=OuterRef("pk"))))
-    yield Expired("orphaned versions", unseen, lock="walkback")
+    yield Expired("orphaned versions", unseen, locks=(UPGRADE_LOCK, "walkback"))
 
 
 def _state(before: datetime) -> Iterator[Expired]:
@@ -134,7 +135,7 @@ def _state(before: datetime) -> Iterator[Expired]:
         yield Expired(name, model.objects.filter(Exists(later), period_end__lt=before))
     reported = (~Exists(model.objects.filter(run=OuterRef("pk"))) for model in (Check, Load))
     runs = Run.objects.filter(*reported, period_end__lt=before, begun_at__lt=before)
-    yield Expired("runs", runs, "events", _delete_runs)
+    yield Expired("runs", runs, ("events",), _delete_runs)
 
 
 def _delete_runs(runs: Rows) -> None:

@@ -10,7 +10,7 @@ import requests
 
 from ingest.parsing.engine_version import engine_version
 from tests.releases.installation import PASSWORD, STAND_IN, Installation, copy_backup, write_inputs
-from tests.system.conftest import CHECKOUT
+from tests.system.conftest import CHECKOUT, wait_until
 from tests.system.team import new_database
 
 RELEASE = CHECKOUT / "tests/releases/8638466"
@@ -106,10 +106,10 @@ def test_all_that_the_release_stored_is_there_and_works(kept, vendor, tmp_path, 
         assert ("on-call", "editor", True) in team.sql(members)
         assert team.sql("select count(*) from lineage_web_auditentry where at < '2025-01-01'") == [(12,)]
 
-        # Before any ingest, the graph is the one that today's code derives.
-        assert team.sql("select engine from graph_build order by number desc limit 1") == [
-            (engine_version(),)
-        ]
+        # With no ingest, the graph becomes the one that today's code derives.
+        last = "select engine from graph_build order by number desc limit 1"
+        wait_until(lambda: team.sql(last) == [(engine_version(),)], "the graph to be derived again")
+        assert substance(team.answers()) == expected
         assert team.ingest(inputs)["problems"] == []
         team.upload_view()
         answers = team.answers()

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from functools import cached_property
 
-from graph.core.sql_types import ANY, ColumnDef, TableSchema
+from graph.core.sql_types import ANY, ColumnDef, Sql, TableSchema
 from graph.sql import resolve
 from ingest.readers.dbt.data_tests import column_name
 from ingest.readers.dbt.facts import statements_of
 from ingest.readers.dbt.nodes import SEED, Node, Project
 from ingest.readers.shared.loose_json import mapping, records, text, truthy
+from ingest.readers.shared.memo import remembered
 
 _UNKNOWN = TableSchema(complete=False)
 
@@ -53,12 +54,18 @@ class Columns:
         if not node.codes or not node.codes[0].text:
             return stated
         catalog = {parent.table: self._known.get(parent) or _stated(parent) for parent in self.parents(node)}
-        writes = resolve(next(statements_of(node, self._project)).sql, catalog).writes
-        outputs = writes[0].columns if writes else ()
-        columns = tuple(ColumnDef(output.name, output.type) for output in outputs if output.name != ANY)
-        if outputs and len(columns) == len(outputs):
-            return TableSchema(columns)
-        return stated if stated.complete else TableSchema(columns or stated.columns, complete=False)
+        made = _made_by(next(statements_of(node, self._project)).sql, catalog)
+        if made.complete:
+            return made
+        return stated if stated.complete else TableSchema(made.columns or stated.columns, complete=False)
+
+
+@remembered
+def _made_by(sql: Sql, catalog: dict[str, TableSchema]) -> TableSchema:
+    writes = resolve(sql, catalog).writes
+    outputs = writes[0].columns if writes else ()
+    columns = tuple(ColumnDef(output.name, output.type) for output in outputs if output.name != ANY)
+    return TableSchema(columns, complete=bool(outputs) and len(columns) == len(outputs))
 
 
 def _stated(node: Node) -> TableSchema:

@@ -16,6 +16,7 @@ from ingest.readers.dbt.jinja.modules import python_helpers
 from ingest.readers.dbt.jinja.objects import Column, Config, Members, NodeView, Relation, table_of
 from ingest.readers.dbt.nodes import SOURCE, Node, Project
 from ingest.readers.dbt.references import Reference, References
+from ingest.readers.dbt.uses import Use, Uses
 from ingest.readers.shared.env_secrets import is_secret
 from ingest.readers.shared.jinja.lines import unmarked
 from ingest.readers.shared.jinja.sandbox import Sandbox
@@ -53,7 +54,8 @@ class Context:
     def __init__(self, project: Project, options: Options, schema_of: Callable[[str], TableSchema]) -> None:
         self.sandbox = Sandbox()
         self.sandbox.lookup = self._lookup
-        self.macros = Macros(self.sandbox, project)
+        self.uses: Uses = {}
+        self.macros = Macros(self.sandbox, project, self.uses)
         self.references = References(project)
         self.run = Run()
         self.unset_environment: set[str] = set()
@@ -94,7 +96,10 @@ class Context:
             case "execute":
                 return self.run.execute
             case "graph":
-                return self._graph if self.run.execute else {"nodes": {}, "sources": {}}
+                if not self.run.execute:
+                    return {"nodes": {}, "sources": {}}
+                self.uses[Use.GRAPH, ""] = None
+                return self._graph
             case "config" if node:
                 return Config(
                     deepcopy(node.config) if self.run.execute else node.config, not self.run.execute
@@ -102,6 +107,7 @@ class Context:
             case "this" if node:
                 return self.relation(node)
             case "model" if node:
+                self.uses[Use.MODEL, ""] = None
                 return NodeView(node)
             case "database" | "schema" if node:
                 return getattr(self.relation(node), name)
@@ -145,7 +151,7 @@ class Context:
             "print": _nothing,
             "return": _return,
             "render": lambda source: self.render(str(source)),
-            "doc": lambda *name: self._project.docs.get(text(name[-1]), ""),
+            "doc": self._doc,
             "exceptions": _Everything(lambda name: _nothing if name.startswith("warn") else _raise),
             "flags": {"FULL_REFRESH": False, "WHICH": "run", "STORE_FAILURES": False},
             "invocation_args_dict": {"which": "run"},
@@ -153,6 +159,14 @@ class Context:
             "project_name": self._project.name,
             "dbt_version": "1.10.0",
         }
+
+    def _doc(self, *names: Any) -> str:
+        self.uses[Use.DOC, text(names[-1])] = None
+        return self._project.docs.get(text(names[-1]), "")
+
+    def ask_again(self, variable: str) -> None:
+        """Puts one of an earlier run's `variables` among this run's."""
+        (self._env_var if variable.startswith("$") else self._var)(variable.removeprefix("$"))
 
     def _ask(self, query: Any) -> None:
         """A part that is not known, such as another query's result, stands as a name."""
@@ -254,6 +268,7 @@ class Context:
         return self._project.variables.get(package) or self._project.variables.get(self._project.name, {})
 
     def _has_var(self, name: str) -> bool:
+        self.uses[Use.VARIABLE, str(name)] = None
         return name in self._options.variables or name in self._variables()
 
     def _var(self, name: str, default: Any = missing) -> Any:
@@ -276,6 +291,7 @@ class Context:
         return value
 
     def _env_var(self, var: str, default: Any = missing) -> Any:
+        self.uses[Use.ENVIRONMENT, str(var)] = None
         if is_marked(var) or is_secret(var, self._options.environment.get(var, "")):
             self.run.used_a_secret = True
             return self._unknown("a secret")

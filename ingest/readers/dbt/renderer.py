@@ -10,12 +10,14 @@ from jinja2 import TemplateSyntaxError
 
 from graph.core.dependents import Lack, Refused
 from graph.core.facts import Branch
+from graph.core.sql_types import TableSchema
 from ingest.readers.dbt.columns import Columns
 from ingest.readers.dbt.jinja.macros import Function, describe, stops_dbt
 from ingest.readers.dbt.jinja.shadowing import unshadow
 from ingest.readers.dbt.jinja_context import Context, Run
 from ingest.readers.dbt.nodes import Code, Node, Project
 from ingest.readers.dbt.references import Reference, references_in
+from ingest.readers.dbt.uses import Use
 from ingest.readers.shared.files import BadInput
 from ingest.readers.shared.jinja.limits import Budget, LimitExceeded
 from ingest.readers.shared.jinja.lines import align, unmarked
@@ -46,12 +48,21 @@ class Renderer:
     def __init__(self, project: Project, options: Options) -> None:
         self._project = project
         self._columns = Columns(project)
-        self.context = Context(project, options, self._columns.of_table)
+        self.context = Context(project, options, self.columns_of)
         self._sandbox = self.context.sandbox
         self._missing_macros: set[str] = set()
         self._marked = 0
         """How many texts have held an unknown value."""
         self._scripts: dict[Node, Script | BadInput] = {}
+
+    @property
+    def noted(self) -> tuple[set[str], ...]:
+        """The names that `notes` will list."""
+        return self._missing_macros, self.context.unset_environment, self.context.defaulted_environment
+
+    def columns_of(self, table: str) -> TableSchema:
+        self.context.uses[Use.COLUMNS, table] = None
+        return self._columns.of_table(table)
 
     def value(self, value: Any, package: str, in_project_file: bool = False) -> Any:
         """Some YAML with its strings rendered. Those that fail become unknown."""
@@ -159,7 +170,7 @@ class Renderer:
         @cache
         def upstream_columns() -> set[str]:
             parents = filter(None, (self.context.references.find(each, node) for each in run.references))
-            return {c.name for parent in parents for c in self._columns.of_table(parent.table).columns}
+            return {c.name for parent in parents for c in self.columns_of(parent.table).columns}
 
         sql = align(marked, dialect)
         self._marked += 1 if is_marked(sql) else 0

@@ -18,6 +18,7 @@ from ingest.readers.dbt.nodes import Node
 from ingest.readers.dbt.warehouses import Target
 from ingest.readers.shared.jinja.unknown import known
 from ingest.readers.shared.loose_json import mapping, text, truthy
+from ingest.readers.shared.memo import passes
 
 MAX_BYTES = 2**20
 """Above this, dbt too takes no checksum."""
@@ -50,7 +51,7 @@ def seed_in_repo(node: Node, checksums: tuple[str, ...], target: Target) -> Seed
             rows = tuple(sorted(row + ("",) * (len(header) - len(row)) for row in rest))
             seed = replace(seed, digest=digest_of(header, rows))
             is_kept = len(rows) <= MAX_ROWS and all(len(row) == len(header) for row in rows)
-            if is_kept and not _has_credentials(header, rows):
+            if is_kept and passes(_is_free_of_credentials, (header, rows)):
                 return replace(seed, header=header, rows=rows)
             return seed
     first, *lines = node.raw.split("\n")
@@ -93,9 +94,10 @@ def _rows(content: str, delimiter: str) -> Iterator[Row]:
     return (tuple(row) for row in csv.reader(io.StringIO(content), delimiter=delimiter) if row)
 
 
-def _has_credentials(header: Row, rows: tuple[Row, ...]) -> bool:
+def _is_free_of_credentials(table: tuple[Row, tuple[Row, ...]]) -> bool:
     """A value may be named by its column, or by the cell before it in a list of settings."""
+    header, rows = table
     pairs = {pair for row in rows for pair in (*zip(header, row, strict=True), *pairwise(row))}
     named = "\n".join(f"{name.strip().replace(' ', '_')}={value}" for name, value in sorted(pairs) if value)
     cells = "\n".join(sorted({cell for row in (header, *rows) for cell in row}))
-    return redact_message(named) != named or redact_message(cells) != cells or redact(cells) != cells
+    return redact_message(named) == named and redact_message(cells) == cells == redact(cells)

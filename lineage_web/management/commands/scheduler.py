@@ -12,6 +12,7 @@ from lineage_web.management.base import WalkbackCommand
 
 class Command(WalkbackCommand):
     help = "Pull feeds, open incidents and send alerts beside a team's WSGI server. `serve` does this itself."
+    waits_for_an_upgrade = False
 
     def run(self, **options: Any) -> None:
         connection.close()

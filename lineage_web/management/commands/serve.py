@@ -18,6 +18,7 @@ from lineage_web.management.terminal import say, say_list
 
 class Command(WalkbackCommand):
     help = "Ingest any paths, then serve the page and the API over all that WALKBACK_HOME holds."
+    waits_for_an_upgrade = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_ingest_options(parser, "*")

@@ -11,6 +11,7 @@ from lineage_web.management.base import BadUsage, WalkbackCommand
 
 class Command(WalkbackCommand):
     help = "Run a Celery worker that parses SQL and ingests uploads."
+    waits_for_an_upgrade = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--concurrency", type=int, help="processes (default: one for each core)")

@@ -19,14 +19,15 @@ from ingest import usage
 from ingest.common.cleaning import cleaned
 from ingest.common.errors import UnusableInput
 from ingest.common.lock import writer_lock
-from ingest.common.progress import silent
 from ingest.models import Analysis
 from ingest.models.events import LineageHistory, StoredRunAggregate
 from ingest.parsing.cached import CachedEngine
 from ingest.parsing.pool import LocalPool
+from ingest.pipeline.memos import forget_memos
 from ingest.readers.openlineage import source_of
 from ingest.store import erasing
-from ingest.store.writer import write
+from ingest.store.builds import UPGRADE_LOCK
+from ingest.store.rederiving import derive_history
 from lineage_web.operations.purge import texts
 from lineage_web.operations.purge.tables import Table, every_table, holds_inputs, rewrite, rows_to_change
 from lineage_web.operations.purge.values import Change, changed
@@ -68,7 +69,7 @@ def purge_snapshots(ids: Collection[int], dry_run: bool) -> Counts:
     facts = erasing.facts_only_in(ids)
     counts = Counts({_name(models.Snapshot): len(sources), "facts": len(facts)})
     if not dry_run:
-        with _deriving_again() as engine:
+        with writer_lock(UPGRADE_LOCK), _deriving_again() as engine:
             erasing.remove_snapshots(ids, engine)
         Analysis.objects.all().delete()
         counts += _purge_quotes(msgspec.to_builtins(facts))
@@ -100,10 +101,13 @@ def purge_results(table: Result, ids: Collection[int], dry_run: bool) -> Counts:
 
 
 def _change_everywhere(change: Change, tables: Iterable[Table], dry_run: bool) -> Counts:
-    with writer_lock("events"):
+    # An upgrade that is under way has read the facts as they were, and would store their text again.
+    with writer_lock(UPGRADE_LOCK), writer_lock("events"):
         found = {table: keys for table in tables if (keys := rows_to_change(table, change))}
         if not dry_run:
             _change(found, change)
+            # A memo can hold a text in pieces, where no search finds it.
+            forget_memos()
     return Counts({_name(table): len(keys) for table, keys in found.items()})
 
 
@@ -132,7 +136,7 @@ def _deriving_again() -> Iterator[Engine]:
         engine = CachedEngine(pool)
         with writer_lock():
             yield engine
-        write([], None, engine, silent)
+        derive_history(engine)
     with writer_lock():
         erasing.drop_unused()
 

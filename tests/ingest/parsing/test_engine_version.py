@@ -34,7 +34,7 @@ def test_a_long_string_that_is_an_argument_is_code():
 def test_it_covers_all_that_deriving_the_graph_imports():
     imports = grimp.build_graph("graph", "ingest", cache_dir=None)
     # It runs once the graph is published.
-    imports.remove_import(importer="ingest.store.writer", imported="graph.replay.recorded.forgetting")
+    imports.remove_import(importer="ingest.store.spans", imported="graph.replay.recorded.forgetting")
     used = set().union(*map(imports.find_upstream_modules, ("ingest.store.writer", "ingest.parsing.work")))
     # These hold or move rows, and shape none.
     plumbing = ("graph.models", "ingest.models", "ingest.common")

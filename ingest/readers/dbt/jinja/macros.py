@@ -9,6 +9,7 @@ from jinja2.runtime import Macro
 
 from ingest.readers.dbt.jinja.blocks import Block, blocks
 from ingest.readers.dbt.nodes import Project
+from ingest.readers.dbt.uses import Use, Uses
 from ingest.readers.shared.jinja.limits import LimitExceeded
 from ingest.readers.shared.jinja.sandbox import Sandbox
 from ingest.readers.shared.jinja.templates import compile_macro, failing_line
@@ -65,8 +66,8 @@ class Package:
 
 
 class Macros:
-    def __init__(self, sandbox: Sandbox, project: Project) -> None:
-        self._sandbox, self._project = sandbox, project
+    def __init__(self, sandbox: Sandbox, project: Project, uses: Uses) -> None:
+        self._sandbox, self._project, self._uses = sandbox, project, uses
         self._defined: dict[str, dict[str, _Definition]] = {project.name: {}}
         self._running: list[str] = []
         self.builtins: dict[str, Builtins] = {}
@@ -81,10 +82,20 @@ class Macros:
             for block in blocks(file.text, "macro"):
                 self._defined.setdefault(package, {})[block.name] = _Definition(package, file.file, block)
 
+    def definitions(self) -> Iterator[tuple[str, str, tuple[str, Block]]]:
+        """Each macro's package and name, and its file and text."""
+        for package, defined in self._defined.items():
+            yield from ((package, name, (each.file, each.block)) for name, each in defined.items())
+
+    def _find(self, package: str, name: str) -> _Definition | None:
+        """Every look-up comes here, so that a rendering that is kept knows what it rests on."""
+        self._uses[Use.MACRO, str(name)] = None
+        return self._defined.get(package, {}).get(name)
+
     def own(self, name: str, package: str) -> Function | None:
         """An unqualified name, as a node of that package sees it. These come before dbt's own names."""
         for candidate in (package, self._project.name, *self._running[-1:]):
-            if candidate != DBT and name in self._defined.get(candidate, ()):
+            if candidate != DBT and self._find(candidate, name):
                 return self.in_package(candidate, name)
         return None
 
@@ -92,10 +103,11 @@ class Macros:
         return Package(self, name) if name in self._defined or name in self.builtins else None
 
     def names_in(self, package: str) -> list[str]:
+        self._uses[Use.MACRO_NAMES, ""] = None
         return list(self._defined.get(package, ()))
 
     def in_package(self, package: str, name: str) -> Function | None:
-        definition = self._defined.get(package, {}).get(name)
+        definition = self._find(package, name)
         if ours := self.builtins.get(package):
             function = ours.overrides.get(name) or (None if definition else ours.fallbacks.get(name))
             if function:
@@ -126,7 +138,7 @@ class Macros:
     def implementation(self, name: str, packages: list[str]) -> Function | None:
         for package in packages:
             for prefix in self._prefixes:
-                if definition := self._defined.get(package, {}).get(f"{prefix}__{name}"):
+                if definition := self._find(package, f"{prefix}__{name}"):
                     return self._callable(definition)
         return None
 

@@ -11,7 +11,8 @@ from graph.core.names import join_name
 from ingest.readers.dbt.jinja.objects import merge_settings
 from ingest.readers.dbt.nodes import FUNCTION, SEED, SOURCE, DataTest, Definition, Exposure, Node, Project
 from ingest.readers.dbt.references import Reference, references_in
-from ingest.readers.dbt.renderer import Renderer, in_dependency_order
+from ingest.readers.dbt.render_cache import renderer_for
+from ingest.readers.dbt.renderer import in_dependency_order
 from ingest.readers.dbt.repo.gathering import Gatherer, python_settings
 from ingest.readers.dbt.repo.layout import Package
 from ingest.readers.dbt.repo.naming import Namer, settle_clashes
@@ -47,7 +48,7 @@ class Loader:
         if prebuilt:
             self.project.macros += prebuilt.missing_macros(self.project, self._package_names())
             self.project.secret_tests = tests_with_secrets(prebuilt.built)
-        self._renderer = Renderer(self.project, options)
+        self._renderer = renderer_for(self.project, options)
         self._namer = Namer(self.project, self._renderer)
         self._folders = FolderSettings(partial(self._renderer.value, in_project_file=True))
 

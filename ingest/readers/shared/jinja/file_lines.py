@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from ingest.readers.shared.memo import remembered
+
 _COMMENT = r"--[^\n]*|/\*.*?\*/"
 _TAG = re.compile(r"\{#.*?#\}|\{%[-+]?\s*(?P<block>\w+).*?%\}|(?P<expression>\{\{.*?\}\})", re.S)
 _WORD = re.compile(rf"(?P<comment>{_COMMENT})|\w+|\S", re.S)
@@ -34,9 +36,14 @@ def file_lines(template: str, sql: str, is_moved: bool, first: int = 1) -> tuple
     >>> file_lines(template, "select\\n\\n1 + a,\\n2 + a,\\nb", False)
     ((4, 0, 3),)
     """
-    loops = _LOOP.search(template)
-    if not loops and not is_moved:
+    if not is_moved and not _LOOP.search(template):
         return ()
+    return _matched(template, sql, is_moved, first)
+
+
+@remembered
+def _matched(template: str, sql: str, is_moved: bool, first: int) -> tuple[tuple[int, int, int], ...]:
+    loops = _LOOP.search(template)
     words = list(_words(sql))
     origins = _origins(_pieces(template), [word for word, _, _ in words])
     if origins is None:
