@@ -53,7 +53,7 @@ def hops_of(
             table_level=path.table_level(key),
             passes_through=key != path.start and bool(spec.is_model) and _hands_on(into[key]),
             holds=holds(spec, conditions[key].state.checks),
-            could_corrupt=notes_on(path, key, conditions, symptom),
+            could_corrupt=notes_on(path, key, conditions, symptom, into[key]),
             state=conditions[key].state,
             # A tile's SQL is its metric's, so both show the same lines.
             highlights=_highlights(into[spec.metric or key]),

@@ -36,8 +36,14 @@ def show_walk(walk: Walk) -> None:
     if walk.replay:
         say(f"Replayed {replay_in_words(walk.replay)}")
     show_suspects(walk.verdict, walk.suspects)
-    if walk.unchecked:
-        say((f"Unchecked, with hazards that fit: {listed(walk.unchecked, most=8)}.", "dim"), indent=2)
+    if walk.leads:
+        say()
+        say(("Leads", "bold"))
+        say(("Guesses from the SQL, not evidence. The other hops are not ruled out.", "dim"), indent=2)
+    for rank, lead in enumerate(walk.leads, 1):
+        place = f"{lead.file}:{lead.line}" if lead.file and lead.line else lead.file
+        say(f"{rank}. ", (lead.node, "bold"), (f"  {place}".rstrip(), "dim"), indent=2)
+        say(lead.why, indent=5)
     if walk.comparison:
         say()
         say(("Compared with ", "bold"), (walk.comparison.node, "bold"))
