@@ -26,6 +26,13 @@ number of columns, and after FROM or JOIN for a table that cannot be named.
 """
 
 
+SUFFIXES_FUNCTION = "walkback_suffixes"
+"""In SQL lowered from a dataframe's join: `SELECT l.*, walkback_suffixes('_x', '_y', 'name', ...), r.*`.
+
+A column that both sides have gets its side's suffix. The further names are known to be in both.
+"""
+
+
 class Value(Struct, frozen=True, omit_defaults=True, gc=False):
     """Immutable, hashable and quick to encode, for the cache and for workers."""
 
