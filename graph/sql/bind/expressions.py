@@ -8,7 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from graph.core.names import split_name
-from graph.core.sql_types import ROWS, UNKNOWN_FUNCTION, Role
+from graph.core.sql_types import ROWS, OPTIONAL_FUNCTION, UNKNOWN_FUNCTION, Role
 from graph.sql.bind import calls, stars, structs
 from graph.sql.bind import flow as flows
 from graph.sql.bind.clickhouse import text_of
@@ -254,6 +254,12 @@ class Reader:
         if name == UNKNOWN_FUNCTION:
             self.read(*arguments)
             self._gap(calls.unknown_reason(node))
+        elif name == OPTIONAL_FUNCTION and len(arguments) == 1:
+            for relation in (source.relation for source in self.scope.sources):
+                if relation.named(arguments[0].name.lower()):
+                    self.read(*arguments)
+                elif guess := relation.find(arguments[0].name.lower()):
+                    self._use(Field(guess.name, flows.doubted(guess.traced())))
         elif name == "identifier" and len(arguments) == 1:
             self._named_by(arguments[0], node)
         elif name in self.scope.macros and name not in self.local:
