@@ -14,6 +14,7 @@ from graph.sql.bind.refusals import refuse
 from graph.sql.bind.relation import Field, Relation, lost_position
 from graph.sql.bind.scope import Clause, Scope
 from graph.sql.bind.sources import add_followers, add_item
+from graph.sql.bind.suffixes import bind_suffixed
 from graph.sql.dialects import traits
 
 _FILTERS = (
@@ -37,7 +38,8 @@ def bind_select(tree: exp.Expr, scope: Scope, ordered: bool | None) -> Relation:
     if traits(scope.binder.dialect).global_aliases:
         scope.inline_aliases = _inline_aliases(tree)
     scope.clause = Clause.SELECT
-    fields, plain = bind_items(tree.expressions, scope)
+    suffixed = bind_suffixed(tree.expressions, scope)
+    fields, plain = bind_items(tree.expressions, scope) if suffixed is None else (suffixed, suffixed)
     scope.binder.spend(len(fields))
     if excluded := args.get("exclude"):
         names = {each.name.lower() for each in excluded}

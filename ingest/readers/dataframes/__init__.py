@@ -1,0 +1,106 @@
+"""Python that works on dataframes, lowered to SQL without being run."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from graph.core.sql_types import Problem
+from ingest.readers.dataframes import pandas, polars  # noqa: F401 (each registers its functions)
+from ingest.readers.dataframes.frames import Frame, relation_of
+from ingest.readers.dataframes.python.branching import across
+from ingest.readers.dataframes.python.modules import Importer, Loader, call_entry_functions, parse
+from ingest.readers.dataframes.python.objects import Module
+from ingest.readers.dataframes.python.operations import call
+from ingest.readers.dataframes.python.run import ACTIVE, FAULTS, Output, Raised, Run, TooMuch
+from ingest.readers.dataframes.python.statements import run_block
+from ingest.readers.dataframes.python.values import HOLE, text_of
+from ingest.readers.dataframes.results import DIALECT, Entry, Lowering, Script, Written
+from ingest.readers.dataframes.sql.relations import location, opaque, union
+from ingest.readers.dataframes.sql.rendering import render
+
+__all__ = ["DIALECT", "Entry", "Lowering", "Script", "Written", "lower_python", "touches_data"]
+
+_TOUCHES_DATA = re.compile(
+    r"\b(?:pandas|polars|pyspark|snowpark|duckdb)\b|\bspark\.|\bdbt\.(?:ref|source)\b"
+    r"|\.(?:to_(?:sql|parquet|csv|gbq)|(?:write|sink)_(?:parquet|csv|database|delta)|saveAsTable|save_as_table)\("
+)
+
+
+def touches_data(text: str) -> bool:
+    return bool(_TOUCHES_DATA.search(text))
+
+
+def lower_python(
+    text: str,
+    *,
+    path: str = "",
+    modules: Loader | None = None,
+    given: Mapping[str, Any] | None = None,
+    entry: Entry | None = None,
+    dialect: str = "",
+) -> Lowering:
+    """`modules` gives the repository's other files; `given`, names that are defined before the code runs.
+
+    `dialect` is that of embedded SQL whose connection does not say. Raises `BadInput` unless it is Python.
+    """
+    tree, run = parse(text), Run(dialect)
+    token = ACTIVE.set(run)
+    try:
+        module = Module(path or "main.py", Importer(modules or (lambda _: None)).find, is_main=True)
+        module.scope.variables.update(given or {})
+        try:
+            with suppress(Raised):
+                run_block(tree.body, module.scope)
+            _enter(run, module, entry) if entry else call_entry_functions()
+        except (TooMuch, RecursionError, *FAULTS) as error:
+            why = {TooMuch: str(error), RecursionError: "it is nested too deeply"}.get(type(error))
+            run.report(f"the Python is not followed past this line: {why or 'it is not understood'}")
+        run.steps = 0
+        writes = tuple(_written(each) for each in _by_target(run))
+    finally:
+        ACTIVE.reset(token)
+    return Lowering(writes, tuple(dict.fromkeys(run.scripts)), tuple(dict.fromkeys(run.problems)))
+
+
+def _enter(run: Run, module: Module, entry: Entry) -> None:
+    def store(result: Any) -> None:
+        if result is not None:
+            run.write(result.stored() if isinstance(result, Frame) else relation_of(result), entry.target)
+
+    function = module.scope.get(entry.function)
+    run.line = getattr(getattr(function, "node", None), "lineno", 1)
+    with suppress(Raised):
+        across(call(function, *entry.arguments), store)
+
+
+def _by_target(run: Run) -> list[list[Output]]:
+    """A write that surely replaces a table ends the earlier ones, unless it may have read them."""
+    targets: dict[tuple[Any, bool], list[Output]] = {}
+    for output in run.outputs:
+        name = location(output.name) if output.is_file else output.name
+        key = name
+        if not isinstance(name, str) or HOLE.search(name):
+            message = "it writes to a table or file whose name is only known when it runs"
+            run.problems.append(Problem(output.line, message, hides_tables=True))
+            name, key = "", text_of(output.name)
+        earlier = targets.setdefault((key, output.is_file), [])
+        if earlier and output.certain and not output.appends and "*" not in name:
+            last_part = name.rpartition("/" if output.is_file else ".")[2]
+            if last_part not in _written([output._replace(name=name)]).sql:
+                earlier.clear()
+        if all(each.relation is not output.relation or output.appends for each in earlier):
+            earlier.append(output._replace(name=name))
+    return list(targets.values())
+
+
+def _written(outputs: list[Output]) -> Written:
+    last = outputs[-1]
+    ACTIVE.get().line = last.line
+    try:
+        sql, lines = render(union([each.relation for each in outputs]))
+    except (TooMuch, RecursionError, *FAULTS):
+        ACTIVE.get().steps = 0
+        sql, lines = render(opaque("the Python takes too many steps to make this"))
+    appends = all(each.appends for each in outputs)
+    return Written(last.name, last.is_file, appends, sql, lines, last.line, last.by_position)

@@ -1,0 +1,144 @@
+"""The state of one reading of a file, and the bounds on it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from graph.core.sql_types import Problem
+from ingest.readers.dataframes.results import Script
+
+MOST_STEPS = 500_000
+"""Syntax nodes visited, and items handled."""
+MOST_DEPTH = 30
+"""Of calls and imports."""
+MOST_ITEMS = 5_000
+"""Of a list, or turns of a loop."""
+MOST_CHARACTERS = 500_000
+"""Of a string."""
+
+State = dict[Any, Any] | list[Any]
+Changes = dict[int, tuple[State, State]]
+"""By the identity of a dict or list: it, and its contents at some other time."""
+
+
+class NotUnderstood(Exception):
+    """An operation cannot be followed. Its result is marked, and reading goes on."""
+
+
+class TooMuch(Exception):
+    """A bound is reached, and reading stops."""
+
+
+class Raised(Exception):
+    """The code raises an exception, or exits."""
+
+
+FAULTS = (NotUnderstood, TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
+"""What a handler raises when given arguments of a form that it does not know."""
+
+
+class Output(NamedTuple):
+    relation: Any
+    name: str
+    is_file: bool
+    appends: bool
+    line: int
+    certain: bool
+    """No condition stands before it."""
+    by_position: bool
+
+
+@dataclass
+class Run:
+    dialect: str = ""
+    line: int = 1
+    steps: int = 0
+    depth: int = 0
+    scope: Any = None
+    """Of the call that is being made, for text that names variables."""
+    views: dict[str, Any] = field(default_factory=dict)
+    """Temporary views, by their names in lower case."""
+    holes: dict[str, Any] = field(default_factory=dict)
+    """The values that were formatted into strings, by the words that stand for them there."""
+    text_lines: dict[str, int] = field(default_factory=dict)
+    """Where each string of several lines begins in the file."""
+    uncalled: dict[Any, Any] = field(default_factory=dict)
+    """The file's functions and classes that nothing has called, by their syntax nodes."""
+    called: set[Any] = field(default_factory=set)
+    outputs: list[Output] = field(default_factory=list)
+    scripts: list[Script] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    _journals: list[tuple[int, Changes]] = field(default_factory=list)
+    _born: dict[int, tuple[State, int]] = field(default_factory=dict)
+
+    def spend(self, steps: int = 1) -> None:
+        self.steps += steps
+        if self.steps > MOST_STEPS:
+            raise TooMuch(f"following it takes more than {MOST_STEPS:,} steps")
+
+    def write(
+        self,
+        relation: Any,
+        name: Any,
+        *,
+        is_file: bool = False,
+        appends: bool = False,
+        by_position: bool = False,
+    ) -> None:
+        self.outputs.append(
+            Output(relation, name, is_file, appends, self.line, not self._journals, by_position)
+        )
+
+    def report(self, message: str) -> None:
+        self.problems.append(Problem(self.line, message, hides_tables=True))
+
+    def fresh(self, state: Any) -> Any:
+        """Notes a new dict or list, which the arms that are now open need not undo."""
+        if self._journals and isinstance(state, dict | list):
+            self._born.setdefault(id(state), (state, self.steps))
+        return state
+
+    def touch(self, state: State) -> None:
+        """Comes before any change to a dict or list, so that an arm of an `if` can be undone."""
+        if self._journals:
+            began, before = self._journals[-1]
+            if id(state) not in before and self._born.get(id(state), (state, -1))[1] < began:
+                before[id(state)] = (state, copy(state))
+
+    @contextmanager
+    def for_good(self) -> Iterator[None]:
+        """What is done within is never undone, as a module is imported only once."""
+        journals, self._journals = self._journals, []
+        try:
+            yield
+        finally:
+            self._journals = journals
+
+    def attempt(self, arm: Callable[[], Any]) -> tuple[Any, Changes] | None:
+        """Follows an arm and undoes it. Gives its result and what it changed, or None if it raises."""
+        self.spend()
+        before: Changes = {}
+        self._journals.append((self.steps, before))
+        try:
+            return arm(), {key: (state, copy(state)) for key, (state, _) in before.items()}
+        except Raised:
+            return None
+        finally:
+            self._journals.pop()
+            for state, contents in before.values():
+                refill(state, contents)
+
+
+def refill(state: State, contents: Any) -> None:
+    state.clear()
+    state.update(contents) if isinstance(state, dict) else state.extend(contents)
+
+
+ACTIVE: ContextVar[Run] = ContextVar("run")
+
+
+def active() -> Run:
+    return ACTIVE.get()
