@@ -83,11 +83,13 @@ def _said_by(run: RunAggregate) -> Iterator[tuple[str, Sent]]:
     if run.job.name:
         inputs, outputs = (sorted(d.name for d in datasets if d.written == side) for side in (False, True))
         own = JobDatasets(bool(datasets), run.moved_data or not run.run_id, run.last_at, inputs, outputs)
-        bare = replace(run, datasets={}, stamps={}, facets=replace(run.facets, query=None, tests=None))
+        # A run's error and results must go when it is purged, so they are not copied here.
+        facets = replace(run.facets, query=None, tests=None, error=None, url=None)
+        bare = replace(run, datasets={}, stamps={}, facets=facets)
         yield digest(["job", run.job]), SentJob(run.first_at, bare, own)
     for each in datasets:
         # An empty lifecycle replaces DROP when the table is written again.
-        kept = replace(each, assertions=None, measures=None, lifecycle=each.lifecycle or "")
+        kept = replace(each, assertions=None, measures=None, rows=None, lifecycle=each.lifecycle or "")
         said = RunAggregate(each.name, "", run.first_at, run.last_at)
         said.add(Event(run.last_at, each.name, datasets=(kept,)))
         written_at = run.last_at if each.written and run.moved_data else None

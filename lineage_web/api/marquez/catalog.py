@@ -6,12 +6,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from django.db.models import Min
+
 from graph.core.facts import DeclaredColumn, Origin
 from graph.core.names import Kind
 from graph.core.results import RunStatus
 from graph.core.sql_types import ANY, ROWS, Role
 from graph.lookup.stored_graph import StoredGraph, decode_spec
-from graph.models import Edge
+from graph.models import Edge, Snapshot
 from graph.project.specs import ColumnSpec, NodeSpec
 from ingest.openlineage.run_aggregation import RunAggregate
 from ingest.openlineage.sent_names import SentDataset, SentJob, every_sent
@@ -132,13 +134,17 @@ class Catalog:
     def _add_graph(self, sent: dict[str, tuple[int, Name]]) -> None:
         self.symlinks = {link: name for link, name in self.symlinks.items() if link not in self.datasets}
         since = {}
+        begun = dict(Snapshot.objects.values_list("source__key").annotate(Min("effective_at")))
+        earliest = min(begun.values(), default=self._graph.moment)
         for encoded, at in self._graph.versions().values_list("spec", "spans__valid_from"):
             spec = decode_spec(encoded)
             if spec.kind == Kind.DASHBOARD or (spec.kind == Kind.JOB and self._is_sent_job(spec)):
                 continue
             own = Name(OWN_NAMESPACE, spec.ref)
             name = max((sent[each] for each in (spec.key, *spec.names) if each in sent), default=(0, own))[1]
-            self._specs[spec.key], self._names[spec.key], since[spec.key] = spec, name, at
+            self._specs[spec.key], self._names[spec.key] = spec, name
+            # A source's first snapshot also stands for all time before it.
+            since[spec.key] = max(at, min((begun[s] for s in spec.sources if s in begun), default=earliest))
             fields = [_field(each, self.spelled(Field(name, each.name)), each.tags) for each in spec.columns]
             if name in self.datasets:
                 self.datasets[name]["fields"] = self.datasets[name]["fields"] or fields

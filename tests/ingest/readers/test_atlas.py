@@ -133,6 +133,11 @@ def test_its_tables_are_the_sources_of_a_dbt_project():
     assert walk("report.contact").hops[-1].node == "shop.orders"
 
 
+def test_a_column_with_no_lineage_of_its_own_still_leads_to_the_inputs():
+    ingest(files(*SHOP[:-1]))
+    assert [hop.node for hop in walk("sales.contact").hops] == ["mart.sales", "shop.orders"]
+
+
 def test_a_deleted_table_stays_only_between_live_ones():
     staging, old = (table(name, "amount", status="DELETED") for name in ("tmp.staging", "mart.old"))
     steps = [

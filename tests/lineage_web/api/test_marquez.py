@@ -91,7 +91,8 @@ def test_depth_and_the_direction_of_edges_are_marquezs(local):
 
 def test_sql_is_in_a_namespace_of_its_own_and_meets_what_events_name(local):
     send([*EVENTS, *run("mail", "2024-03-20", [dataset("mart.sales")])])
-    ingest({"a.sql": "create view mart.report as select total as net from mart.sales"})
+    ingest({"a.sql": "create view mart.report as select total as net from mart.sales"}, at="2024-04-01")
+    assert local.get("/api/v1/namespaces/walkback").json()["createdAt"] == "2024-04-01T00:00:00Z"
     for kind in ("datasets", "jobs"):
         assert [each["name"] for each in local.get(f"/api/v1/namespaces/walkback/{kind}").json()[kind]] == [
             "mart.report"
