@@ -88,4 +88,4 @@ def test_examples_use_options_that_the_command_has(name):
 def test_the_api_page_lists_exactly_the_routes():
     paths = (str(each.pattern) for each in urlpatterns)
     routes = {re.sub("<.*?>", "<id>", path) for path in paths if path.startswith("api/")}
-    assert set(re.findall(r"/(api/[\w/<>]+)", (ROOT / "docs/guide/api.md").read_text())) == routes
+    assert set(re.findall(r"/(api/[\w/<>-]+)", (ROOT / "docs/guide/api.md").read_text())) == routes
