@@ -17,7 +17,9 @@ import networkx as nx
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--largest", type=int, default=20, help="how many tables or tiles")
     parser.add_argument("--columns", type=int, default=12, help="the most columns to walk from in each")
     options = parser.parse_args()
@@ -32,7 +34,9 @@ def main() -> None:
     graph = StoredGraph()
     specs = graph.nodes(list(graph.versions().values_list("node__key", flat=True)))
     reads: nx.DiGraph[str] = nx.DiGraph()
-    reads.add_edges_from((key, edge.source) for key, edges in graph.edges_into(specs).items() for edge in edges)
+    reads.add_edges_from(
+        (key, edge.source) for key, edges in graph.edges_into(specs).items() for edge in edges
+    )
     starts = [specs[key] for key in sorted(reads) if specs[key].columns and not specs[key].tile]
     starts.sort(key=lambda spec: -len(nx.descendants(reads, spec.key)))
 
@@ -52,7 +56,9 @@ def main() -> None:
             reasons.update({each.reason: len(each.nodes) for each in left_out(whole, path, needs)})
         totals.update(upstream=len(whole.nodes), kept=round(median(kept)))
         print(f"{spec.title[:62]:<64}{len(whole.nodes):>9}{median(kept):>8.0f}{min(kept):>7}{max(kept):>6}")
-    print(f"\n{totals['kept']} of {totals['upstream']} hops are kept: {totals['kept'] / totals['upstream']:.0%}")
+    print(
+        f"\n{totals['kept']} of {totals['upstream']} hops are kept: {totals['kept'] / totals['upstream']:.0%}"
+    )
     for reason, count in reasons.most_common():
         print(f"  {count / reasons.total():4.0%} of those left out: {reason}")
     print(f"Pruning takes {pruning / following:.1f} times the CPU time of following the edges.")

@@ -12,6 +12,9 @@ from msgspec import Struct
 
 Constant = str | int | bool | None
 
+UNKNOWN_PLACE = 0
+"""Of a step and of a term that every plan has, and that stand for whatever could not be read."""
+
 
 class _Packed(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """Stored without field names, since a wide model has thousands."""
@@ -50,6 +53,8 @@ class Term(_Packed, frozen=True):
     value: Constant = None
     """A stored column's name, a joined term's side, or a literal."""
     subqueries: tuple["Subquery", ...] = ()
+    encodes: tuple[int, ...] = ()
+    """For a surrogate key: the terms that can be told from it."""
 
 
 class Subquery(_Packed, frozen=True):

@@ -19,10 +19,10 @@ from graph.state.findings import Grade
 from graph.suspects.ranking import rank
 from graph.suspects.renamed import on_the_walk
 from graph.suspects.verdicts import verdicts_on
-from graph.walk.changes import changes_on
 from graph.walk.dashboard_layout import DBT_METRICS, LOOSE_TILES, dashboard_layout, dbt_metrics
-from graph.walk.hops import conditions_on, hops_of
+from graph.walk.hops import hops_of
 from graph.walk.moments import Tracer, WalkContext, period_named
+from graph.walk.pruning import pruned
 
 ENDS_SHOWN = 60
 ENDS_SORTED = 500
@@ -123,17 +123,15 @@ def _tile(place: Placement, traced: WalkContext) -> Tile:
 
 def _health(traced: WalkContext) -> tuple[Health, str]:
     """A tile's health, naming the suspect that its walk would."""
-    conditions = conditions_on(traced)
+    kept = recall(traced)
+    replay = on_the_walk(without_messages(kept.experiments), traced) if kept else None
+    traced, conditions, changes, _ = pruned(traced, experiments=replay)
     troubled = [
         each.state.status
         for each in conditions.values()
         if each.findings and each.findings[0].grade >= Grade.WARNING
     ]
-    kept = recall(traced)
-    replay = on_the_walk(without_messages(kept.experiments), traced) if kept else None
-    top = rank(
-        traced, hops_of(traced, conditions), conditions, changes_on(traced), None, experiments=replay
-    ).alarm
+    top = rank(traced, hops_of(traced, conditions), conditions, changes, None, experiments=replay).alarm
     if top:
         top = next((each for each in verdicts_on(traced).applied([top]) if not each.ruled_out), None)
     failed = [key for key, each in conditions.items() if each.state.status == Health.FAILED]

@@ -43,6 +43,7 @@ from graph.walk.changes import PathChange, changes_on
 from graph.walk.hops import conditions_on, hops_of
 from graph.walk.moments import WalkContext, trace
 from graph.walk.probed_hazards import mark_settled
+from graph.walk.pruning import pruned
 
 _ALL_HISTORY = datetime(1900, 1, 1, tzinfo=UTC)
 _NIGHTLY_BUILD = timedelta(hours=6)
@@ -119,7 +120,9 @@ def investigate(
         each.change.id: each for each in (*(e for e in edits if e.change.id in cited), *changes_on(traced))
     }
     walked = on_the_walk(experiments, traced, with_names=False)
-    ranking = rank(traced, hops, conditions, list(changes.values()), symptom, experiments=walked)
+    walk = pruned(traced, symptom, list(changes.values()), walked, conditions=conditions)
+    hops = {key: hop for key, hop in hops.items() if key in walk.conditions}
+    ranking = rank(walk.traced, hops, walk.conditions, walk.changes, symptom, experiments=walked)
     result.suspects, result.cleared, result.not_replayed = (
         ranking.suspects,
         findings.cleared,

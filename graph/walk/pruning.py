@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from graph.core.experiments import Experiments
 from graph.core.results import ChangeKind, LeftOut, Omission, Symptom
 from graph.lookup.graph_view import Target
 from graph.lookup.needs import Needs, needs_of
@@ -40,15 +41,18 @@ def pruned(
     traced: WalkContext,
     symptom: Symptom | None = None,
     changes: Sequence[PathChange] | None = None,
-    blamed: Collection[str] = (),
+    experiments: Experiments | None = None,
+    judged: Collection[str] = (),
+    conditions: Mapping[str, Condition] | None = None,
 ) -> Pruned:
-    """`blamed` has the keys or references of nodes that stay regardless, as a replay's causes do."""
-    whole, conditions = traced.path, conditions_on(traced)
+    """`judged` has the references of hops that stay regardless. What is not given is read here."""
+    whole, conditions = traced.path, dict(conditions or conditions_on(traced))
+    blamed = {each.key for each in experiments.causes} if experiments else set()
     changes = changes_on(traced) if changes is None else changes
     needs = needs_of(traced.graph, traced.target)
     needed = needs.nodes | {whole.start}
     every = flows(whole)
-    suspected = {key for key, spec in whole.nodes.items() if key in blamed or spec.ref in blamed} - needed
+    suspected = {key for key, spec in whole.nodes.items() if key in blamed or spec.ref in judged} - needed
     suspected |= _once_needed(traced, needs, changes) - needed
     suspected |= {key for key in needs.relied_on if key in conditions and _is_not_as_built(conditions[key])}
     suspected.update(_blocking(whole, every, needed, conditions, symptom))

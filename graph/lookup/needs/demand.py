@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from graph.core.facts import Origin
-from graph.core.query_plans import ConstantFilter, Joining, StepKind, TermKind
+from graph.core.query_plans import UNKNOWN_PLACE, ConstantFilter, Joining, StepKind, TermKind
 from graph.core.results import Omission
 from graph.core.sql_types import ANY, ROWS, Role
 from graph.lookup.graph_view import GraphView, Target
@@ -67,10 +67,11 @@ class _Demand:
         self.needs = Needs(relied_on=self._proofs.relied_on)
         self.pending: list[tuple[Any, ...]] = []
         self._asked: set[tuple[Any, ...]] = set()
-        self._inner: dict[tuple[Query, int], dict[Use, Use]] = defaultdict(dict)
+        self._inner: dict[tuple[Query, int], dict[Use, Use | None]] = defaultdict(dict)
+        self._of_side: dict[tuple[Query, int, int, Use], Use] = {}
         self._columns: dict[str, set[str]] = defaultdict(set)
         self._by_edges: set[str] = set()
-        self._edges: dict[str, dict[str, list[EdgeSpec]]] = {}
+        self._unplanned: dict[str, list[EdgeSpec]] = {}
 
     def ask(self, task: Callable[..., None], *arguments: object) -> None:
         if (asked := (task, *arguments)) not in self._asked:
@@ -90,7 +91,7 @@ class _Demand:
         elif key in self._by_edges:
             self._follow_edges(key, name)
         else:
-            self.ask(self._unplanned_edges, key, name)
+            self._unplanned_edges(key, queries, name)
             if name == ROWS:
                 for each in spec.plans.matched_on:
                     self.ask(self.column, key, each)
@@ -104,37 +105,33 @@ class _Demand:
             if name == ROWS
             else columns.values()
             if name == ANY
-            else [columns.get(name, columns.get(ANY, 0))]
+            else [columns.get(name, columns.get(ANY, UNKNOWN_PLACE))]
         )
         for term in terms:
             self._enter(query, query.result, term, use)
 
     def _read(self, reader: str, source: str, name: str, use: Use) -> None:
         self.needs.read[reader, source].update((name, ROWS))
-        self.ask(self.column, source, name, use)
-        self.ask(self.column, source, ROWS, use)
-
-    def _edges_into(self, key: str, name: str) -> list[EdgeSpec]:
-        if key not in self._edges:
-            self._edges[key] = defaultdict(list)
-            for edge in self._graph.edges_into([key]).get(key, ()):
-                self._edges[key][edge.target_column].append(edge)
-        edges = self._edges[key]
-        if name == ANY:
-            return [edge for each in edges.values() for edge in each]
-        return edges[name] + (edges[ANY] if name != ROWS else [])
+        for each in (name, ROWS):
+            if (self.column, source, each, _ALL) not in self._asked:
+                self.ask(self.column, source, each, use)
 
     def _follow_edges(self, key: str, name: str) -> None:
-        for edge in self._edges_into(key, name):
+        for edge in self._graph.edges_into([key])[key]:
+            if not _leads_to(edge, name):
+                continue
             column = name if passes_by_name(edge) else edge.source_column
             # A declaration or a run's report need not list the columns that decide the rows.
             self._read(key, edge.source, column if edge.origin == Origin.PARSED else ANY, _ALL)
 
-    def _unplanned_edges(self, key: str, name: str) -> None:
+    def _unplanned_edges(self, key: str, queries: list[Query], name: str) -> None:
         """A gap in the column, and whatever the node reads beside its SQL's own tables."""
-        planned = [each.tables for each in self._proofs.queries(key)]
-        for edge in self._edges_into(key, name):
-            if edge.role is Role.UNKNOWN or not any(edge.source in tables for tables in planned):
+        if key not in self._unplanned:
+            planned = {table for each in queries for table in each.tables}
+            edges = self._graph.edges_into([key])[key]
+            self._unplanned[key] = [e for e in edges if e.role is Role.UNKNOWN or e.source not in planned]
+        for edge in self._unplanned[key]:
+            if _leads_to(edge, name):
                 self._read(key, edge.source, ANY, _ALL)
 
     def _give_up(self, key: str) -> None:
@@ -153,16 +150,17 @@ class _Demand:
 
     def _enter(self, query: Query, at: int, term: int | None, use: Use) -> None:
         """Needs a step's rows and, with `term`, one of its columns."""
-        if use.filters and self._proofs.excludes(query, use.filters):
-            self.ask(self._pass_over, query, at, Omission.EXCLUDED_BRANCH)
-            return
         uses = self._inner[query, at]
         if use not in uses:
-            use = use if len(uses) < _MOST_USES else _ALL
-            uses[use] = self._within(query, at, use)
-            self.ask(self._rows, query, at, use)
-        if term is not None:
-            self.ask(self._value, query, at, term, uses[use])
+            if any(self._proofs.excludes(query, each) for each in use.filters):
+                uses[use] = None
+                self.ask(self._pass_over, query, at, Omission.EXCLUDED_BRANCH)
+            else:
+                taken = use if len(uses) < _MOST_USES else _ALL
+                uses[use] = self._within(query, at, taken)
+                self.ask(self._rows, query, at, taken.counted, uses[use])
+        if term is not None and (inner := uses[use]):
+            self.ask(self._value, query, at, term, inner)
 
     def _within(self, query: Query, at: int, use: Use) -> Use:
         """What a use of a step's result asks of the rows that it reads."""
@@ -175,10 +173,10 @@ class _Demand:
         return Use((use.counted or step.limited) and not collapses, frozenset(filters))
 
     def _can_exclude(self, query: Query, test: ConstantFilter) -> bool:
-        return _keeps_the_first(query, test) or bool(self._proofs.held(query, test.term).constants)
+        return _keeps_the_first(query, test) or self._proofs.excludes_some(query, test)
 
-    def _rows(self, query: Query, at: int, use: Use) -> None:
-        step, inner = query.steps[at], self._inner[query, at][use]
+    def _rows(self, query: Query, at: int, counted: bool, inner: Use) -> None:
+        step = query.steps[at]
         if step.kind is StepKind.UNKNOWN:
             self._give_up(query.key)
         elif step.kind is StepKind.TABLE:
@@ -190,7 +188,7 @@ class _Demand:
         elif step.group != () or step.picks:  # Aggregates with no GROUP BY give one row, whatever they read.
             self.ask(self._input, query, at, inner)
         # Where only the set of rows matters, it does not matter by which other columns they are told apart.
-        apart = (step.distinct or step.group or ()) if use.counted or step.limited else ()
+        apart = (step.distinct or step.group or ()) if counted or step.limited else ()
         for term in (*step.deciding, *apart):
             self.ask(self._value, query, at, term, inner)
 
@@ -210,8 +208,16 @@ class _Demand:
                 self.ask(self._pass_over, query, side.step, Omission.REPEATS_IGNORED)
 
     def _side(self, query: Query, at: int, place: int, term: int | None, use: Use) -> None:
-        step = query.steps[at]
-        side, filters = step.sides[place], []
+        side, joined = query.steps[at].sides[place], (query, at, place, use)
+        if joined not in self._of_side:
+            self._of_side[joined] = self._use_of_side(*joined)
+            for each in side.on:
+                self.ask(self._value, query, at, each, use)
+        self._enter(query, side.step, term, self._of_side[joined])
+
+    def _use_of_side(self, query: Query, at: int, place: int, use: Use) -> Use:
+        side = query.steps[at].sides[place]
+        filters = list(side.filters)
         for each in use.filters:
             tested = query.terms[each.term]
             if tested.step != at:
@@ -220,11 +226,8 @@ class _Demand:
                 filters.append(ConstantFilter(tested.inputs[place], each.values, each.negated))
             elif tested.kind is TermKind.JOINED and tested.value == place and not side.padded:
                 filters.append(ConstantFilter(tested.inputs[0], each.values, each.negated))
-        useful = [each for each in (*filters, *side.filters) if self._can_exclude(query, each)]
-        counted = use.counted and side.joining is not Joining.TESTED
-        self._enter(query, side.step, term, Use(counted, frozenset(useful)))
-        for each_term in side.on:
-            self.ask(self._value, query, at, each_term, use)
+        useful = frozenset(each for each in filters if self._can_exclude(query, each))
+        return Use(use.counted and side.joining is not Joining.TESTED, useful)
 
     def _stored(self, query: Query, at: int, name: str, use: Use) -> None:
         source = query.tables[query.steps[at].table]
@@ -279,6 +282,10 @@ class _Demand:
         for subquery in term.subqueries:
             for given in (None, *subquery.terms):
                 self._enter(query, subquery.step, given, _UNCOUNTED if subquery.is_test else _ALL)
+
+
+def _leads_to(edge: EdgeSpec, name: str) -> bool:
+    return name in (ANY, edge.target_column) or (edge.target_column == ANY and name != ROWS)
 
 
 def _keeps_the_first(query: Query, test: ConstantFilter) -> bool:

@@ -5,11 +5,13 @@ or a test, since a broken key is what a walk looks for.
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
 from graph.core.facts import Origin
 from graph.core.query_plans import (
+    UNKNOWN_PLACE,
     Constant,
     ConstantFilter,
     Joining,
@@ -137,14 +139,15 @@ class Proofs:
                 )
         return False
 
-    def excludes(self, query: Query, filters: Iterable[ConstantFilter]) -> bool:
-        """Whether one of the filters passes none of the values that its column can have."""
-        for each in filters:
-            held = self.held(query, each.term)
-            if held.is_all and all(_fails(value, each) for _, value in held.constants):
-                self.relied_on |= held.nodes
-                return True
-        return False
+    def excludes(self, query: Query, test: ConstantFilter) -> bool:
+        """Whether the filter passes none of the values that its column can have."""
+        held = self.held(query, test.term)
+        if found := held.is_all and all(_fails(value, test) for _, value in held.constants):
+            self.relied_on |= held.nodes
+        return found
+
+    def excludes_some(self, query: Query, test: ConstantFilter) -> bool:
+        return any(_fails(value, test) for _, value in self.held(query, test.term).constants)
 
     def held(self, query: Query, at: int) -> Held:
         if (query, at) not in self._held:
@@ -176,9 +179,12 @@ class Proofs:
 
 
 def _settled(query: Query, step: Step, given: frozenset[int]) -> set[int]:
-    known = {*given, *step.fixed} - {0}
-    while more := {other for one, other in step.equal if _is_settled(query, one, known)} - known - {0}:
+    known: set[int] = set()
+    more = {*given, *step.fixed}
+    while more := more - known - {UNKNOWN_PLACE}:
         known |= more
+        more = {part for each in more for part in query.terms[each].encodes}
+        more.update(other for one, other in step.equal if _is_settled(query, one, known))
     return known
 
 
@@ -197,6 +203,7 @@ def _fails(value: Constant, test: ConstantFilter) -> bool:
     return all(each is None or _differ(value, each) for each in test.values)
 
 
+@lru_cache(maxsize=4096, typed=True)
 def _differ(one: Constant, other: Constant) -> bool:
     """Under any collation, and whatever type a union gives them: '1' and '01' may become one number."""
     if type(one) is not type(other):

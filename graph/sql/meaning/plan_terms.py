@@ -11,10 +11,13 @@ from graph.sql.meaning.joins import Condition
 from graph.sql.meaning.memo import remembered
 from graph.sql.meaning.repeats import counts_repeats
 from graph.sql.meaning.selects import Select
+from graph.sql.meaning.surrogates import encoded_in
 from graph.sql.meaning.values import Computed, Opaque, Stored, Value
 
 _MOST_CONSTANTS = 50
 _OF_THE_WHOLE_ROW = frozenset({ANY, "rownum", "rowid", "level"})
+_OF_ONE_WIDTH = (Family.DATE, Family.BOOLEAN)
+_ROUNDED_AS_TEXT = (Family.FLOAT, Family.TIMESTAMP, Family.INSTANT)
 
 
 def kind_of(value: Computed) -> TermKind:
@@ -47,6 +50,26 @@ def _may_aggregate(value: Computed) -> bool:
 
 def is_row_number(value: Computed) -> bool:
     return type(value.tree) is exp.Window and type(value.tree.this) is exp.RowNumber
+
+
+def surely_encoded(value: Computed) -> list[Value]:
+    """The parts of a surrogate key, where no two sets of them give the same text.
+
+    Two free texts can ('a-b', 'c' and 'a', 'b-c'), and so can a null that is written as ''.
+    """
+    found = encoded_in(value)
+    if not found:
+        return []
+    parts = [each for each in found if type(each) is not Computed or found.isdisjoint(each.inputs)]
+    free = [family for each in parts if (family := _family(each, value.select)) not in _OF_ONE_WIDTH]
+    marks = (mark for each in value.parts if type(each) is exp.Coalesce for mark in each.expressions)
+    if len(free) > 1 or set(free) & set(_ROUNDED_AS_TEXT) or any("_null_" not in each.name for each in marks):
+        return []
+    return [each for each in value.inputs if each in found]
+
+
+def _family(value: Value, select: Select) -> Family:
+    return parse_type(type_of(value), select.binder.dialect).family
 
 
 def is_explained(value: Opaque) -> bool:
@@ -124,13 +147,9 @@ def settling(conditions: list[Condition], shared: list[Pair], select: Select) ->
 
     A number does not settle a text, since '1' and '01' both equal 1. Nor does a text under COLLATE.
     """
-
-    def family(value: Value) -> Family:
-        return parse_type(type_of(value), select.binder.dialect).family
-
     return [
         (one, other)
         for one, other in both_ways([*shared, *equalities(conditions, select)])
-        if family(other) is not Family.TEXT or family(one) in (Family.TEXT, Family.UNKNOWN)
+        if _family(other, select) is not Family.TEXT or _family(one, select) in (Family.TEXT, Family.UNKNOWN)
         if not (isinstance(one, Computed) and one.tree.find(exp.Collate))
     ]

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from graph.core.query_plans import (
+    UNKNOWN_PLACE,
     ConstantFilter,
     Joining,
     Plan,
@@ -37,8 +38,6 @@ _JOININGS = {
     JoinKind.SEMI: Joining.TESTED,
     JoinKind.ANTI: Joining.TESTED,
 }
-_UNKNOWN = 0
-"""The place of the unknown step, and of the unknown term."""
 
 
 def plan_of(contents: Contents, table: Table) -> StoredPlan | None:
@@ -65,7 +64,7 @@ def plan_of(contents: Contents, table: Table) -> StoredPlan | None:
     }
     if table.typed or table.keys:
         # Storing casts the values, and a declared key may turn rows away.
-        keyed = tuple(columns.get(name, _UNKNOWN) for key in table.keys for name in key)
+        keyed = tuple(columns.get(name, UNKNOWN_PLACE) for key in table.keys for name in key)
         writer.steps.append(Step(StepKind.SELECT, sides=(Side(result),), deciding=keyed))
         result = len(writer.steps) - 1
         columns = {name: writer.add(Term(TermKind.DERIVED, result, (at,))) for name, at in columns.items()}
@@ -76,7 +75,7 @@ def plan_of(contents: Contents, table: Table) -> StoredPlan | None:
 class _Writer:
     def __init__(self) -> None:
         self.steps = [Step(StepKind.UNKNOWN)]
-        self.terms = [Term(TermKind.UNKNOWN, _UNKNOWN)]
+        self.terms = [Term(TermKind.UNKNOWN, UNKNOWN_PLACE)]
         self.tables: dict[str, int] = {}
         self._steps: dict[Rowset, int] = {}
         self._terms: dict[Value, int] = {}
@@ -89,7 +88,7 @@ class _Writer:
         rowset = _unwrapped(rowset)
         if rowset not in self._steps:
             place = self._steps[rowset] = len(self.steps)
-            self.steps.append(self.steps[_UNKNOWN])
+            self.steps.append(self.steps[UNKNOWN_PLACE])
             self.steps[place] = self._step(rowset)
         return self._steps[rowset]
 
@@ -99,7 +98,7 @@ class _Writer:
             term = self._term(value, rowset)
             # Writing its step may have written the term too.
             if value not in self._terms:
-                self._terms[value] = self.add(term) if term else _UNKNOWN
+                self._terms[value] = self.add(term) if term else UNKNOWN_PLACE
         return self._terms[value]
 
     def _all(self, values: Iterable[Value], rowset: Rowset) -> tuple[int, ...]:
@@ -145,7 +144,8 @@ class _Writer:
             read = () if holder is exp.Exists else self._all(rowset.values, rowset)
             subqueries.append(Subquery(self.step(rowset), read, holder in (exp.Exists, exp.In)))
         inputs = self._all(value.inputs, value.select)
-        return Term(plan_terms.kind_of(value), step, inputs, subqueries=tuple(subqueries))
+        encodes = self._all(plan_terms.surely_encoded(value), value.select)
+        return Term(plan_terms.kind_of(value), step, inputs, None, tuple(subqueries), encodes)
 
     def _step(self, rowset: Rowset) -> Step:
         if isinstance(rowset, StoredTable):
@@ -242,7 +242,7 @@ class _Writer:
         on: tuple[int, ...] = ()
         if isinstance(rowset, Unseen) and _reads_tables(rowset):
             is_own = rowset.call and select.owns(rowset.call)
-            on = (self.term(rowset.call, select) if rowset.call and is_own else _UNKNOWN,)
+            on = (self.term(rowset.call, select) if rowset.call and is_own else UNKNOWN_PLACE,)
         if link is None:
             return Side(step, on=on, padded=bool(reading.padded_by))
         on += self._all([*(each.value for each in link.conditions), *sum(link.shared, ())], select)
