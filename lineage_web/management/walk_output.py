@@ -2,7 +2,7 @@
 
 from graph.core.local_time import when
 from graph.core.results import ChangeKind, Ending, Health, Hop, Suspect, Walk
-from graph.core.words import listed
+from graph.core.words import counted, listed
 from graph.incidents.summaries import replay_in_words
 from lineage_web.management.terminal import say
 
@@ -57,6 +57,11 @@ def show_walk(walk: Walk) -> None:
             say((title, "bold"))
             for hop in hops:
                 _show_hop(hop, in_full=by_value or hop.state.status in (Health.FAILED, Health.WARN))
+    if walk.left_out:
+        say()
+        say(("Left out, since they cannot move this number", "bold"))
+    for each in walk.left_out:
+        say(f"{counted(len(each.nodes), 'hop')} {each.why}: ", (listed(each.nodes, most=3), "dim"), indent=2)
     if walk.changes:
         say()
         say(("What changed on this path", "bold"))
