@@ -90,7 +90,13 @@ class Table:
         keys = [key for _, write in writes if self._holds_for_all_rows(write) for key in write.keys]
         keys += [key for declaration in declarations for key in declaration.keys]
         keys = [key for key in keys if not complete or all(name in columns for name in key)]
-        return TableSchema(tuple(columns.values()), complete or bool(listed), tuple(dict.fromkeys(keys)))
+        return TableSchema(
+            tuple(columns.values()),
+            complete or bool(listed),
+            tuple(dict.fromkeys(keys)),
+            tuple(key for declaration in declarations for key in declaration.partial_keys),
+            tuple(key for declaration in declarations for key in declaration.foreign_keys),
+        )
 
     def _holds_for_all_rows(self, write: Write) -> bool:
         """What is inferred of one statement's rows says nothing of a table that others add to."""

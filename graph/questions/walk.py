@@ -19,13 +19,16 @@ from graph.replay.kept import recall
 from graph.replay.results import Diagnosis
 from graph.replay.withholding import diagnosis_without_figures, without_messages
 from graph.suspects.evidence import verdict_on
+from graph.suspects.leads import leads_on
 from graph.suspects.ranking import Ranking, rank
 from graph.suspects.renamed import on_the_walk
 from graph.suspects.verdicts import HopVerdict, Verdicts, verdicts_on
 from graph.walk.changes import PathChange, changes_on
-from graph.walk.hops import conditions_on, hops_of, links_of
+from graph.walk.hops import hops_of, links_of
 from graph.walk.moments import WalkContext, trace
+from graph.walk.notes import say_once
 from graph.walk.probed_hazards import mark_settled
+from graph.walk.pruning import pruned
 
 
 class Walk(results.Walk):
@@ -62,16 +65,21 @@ def walk_along(
 ) -> Walk:
     """`judged` applies what people have ruled out and confirmed."""
     other = other_number(traced, versus) if versus else None
-    conditions = conditions_on(traced)
-    hops = hops_of(traced, conditions, symptom)
-    mark_settled(hops.values(), traced.period)
-    kept = recall(traced)
+    whole, kept = traced, recall(traced)
     changes = _with_cited(changes_on(traced), kept.experiments.causes if kept else (), traced)
     experiments = None if not kept else kept.experiments if figures else without_messages(kept.experiments)
     experiments = experiments and on_the_walk(experiments, traced)
+    verdicts = verdicts_on(traced) if judged else Verdicts()
+    named = {each.node for each in (verdicts.cause, *verdicts.ruled_out) if each}
+    # Two numbers are compared by all that each reads.
+    named.update(spec.ref for spec in traced.path.nodes.values() if other)
+    traced, conditions, changes, left_out = pruned(traced, symptom, changes, experiments, named)
+    hops = hops_of(traced, conditions, symptom)
+    say_once(hops.values())
+    mark_settled(hops.values(), traced.period)
     shared = frozenset(other.path.nodes if other else ())
     ranking = rank(traced, hops, conditions, changes, symptom, shared, experiments=experiments)
-    comparison = compare(traced, other) if other else None
+    comparison = compare(whole, other) if other else None
     if comparison:
         if failing := [
             hops[key].title for key in hops if key in shared and hops[key].state.status == Health.FAILED
@@ -81,7 +89,6 @@ def walk_along(
             )
         if not ranking.suspects:
             ranking = ranking._replace(verdict="No evidence against a hop that only this number reads.")
-    verdicts = verdicts_on(traced) if judged else Verdicts()
     if verdicts.incidents:
         suspects = verdicts.applied(ranking.suspects)
         left = [each for each in suspects if not each.ruled_out]
@@ -96,6 +103,9 @@ def walk_along(
         diagnosis = _ranked_again(kept.diagnosis, ranking, symptom)
         diagnosis = diagnosis if figures else diagnosis_without_figures(diagnosis)
         suspects = diagnosis.suspects
+    ruled_out = {each.node for each in verdicts.ruled_out}
+    cleared = shared.union(key for key, hop in hops.items() if hop.node in ruled_out)
+    is_known = verdicts.cause or any(each.confident for each in suspects)
     return Walk(
         node=traced.target.spec.ref,
         column=traced.target.column,
@@ -108,9 +118,11 @@ def walk_along(
         suspects=suspects,
         verdict=ranking.verdict,
         unchecked=ranking.unchecked,
+        leads=[] if is_known else leads_on(traced, hops, cleared),
         changes=[each.change for each in changes],
         comparison=comparison,
-        path=_page_path(traced, symptom, versus),
+        path=_page_path(whole, symptom, versus),
+        left_out=left_out,
         replay=kept.replay if kept else None,
         diagnosis=diagnosis,
         figures_withheld=bool(kept) and not figures,

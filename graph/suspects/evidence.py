@@ -147,7 +147,7 @@ def _mechanism(key: str, signal: Signal, path: LineagePath, hops: Mapping[str, H
     if signal in (*UNBUILT, Signal.LATE, Signal.CODE, Signal.ODD_VOLUME):
         return []
     resting_on = {
-        (reader, each.hazard.rule, each.hazard.line)
+        (reader, each.hazard.rule, each.hazard.line): each.hazard.quiet
         for reader, spec in path.nodes.items()
         for each in spec.hazards
         if each.source == key or (reader == key and not each.hazard.columns)
@@ -161,7 +161,9 @@ def _mechanism(key: str, signal: Signal, path: LineagePath, hops: Mapping[str, H
         Evidence(EvidenceKind.HAZARD, hop.node, f"In {hop.title}: {note.message}", note.id)
         for reader, hop in hops.items()
         for note in hop.could_corrupt
-        if note.shown and note.rule not in unfit
+        if note.weight and note.rule not in unfit
+        # With evidence against what it rests on, a note matters though it would fold away for its weight.
+        if note.shown or (not note.settled and resting_on.get((reader, note.rule, note.line)) is False)
         if (reader, note.rule, note.line) in resting_on
         or note.hazard == broken_key_id(reader, note.statement, key)
     ][:1]

@@ -214,14 +214,14 @@ def _is_failure(candidate: Candidate, hints: list[Hint], flows: "nx.DiGraph[str]
 
 def _unchecked(hops: Mapping[str, Hop], shared: frozenset[str]) -> list[str]:
     """Hops with no checks and a hazard that fits, first those where it is in the SQL."""
-    shown = [
-        (hop, [note for note in hop.could_corrupt if note.shown])
+    fitting = [
+        (hop, [note for note in hop.could_corrupt if note.weight])
         for key, hop in hops.items()
         if key not in shared
     ]
-    shown.sort(key=lambda each: not any(note.statement for note in each[1]))
+    fitting.sort(key=lambda each: not any(note.statement for note in each[1]))
     return [
         hop.node
-        for hop, notes in shown
+        for hop, notes in fitting
         if notes and not hop.state.checks and hop.state.status != Health.FAILED
     ]

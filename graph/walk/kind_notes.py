@@ -44,9 +44,9 @@ def _metric_grain(spec: NodeSpec) -> str | None:
     if spec.kind != Kind.METRIC:
         return None
     if spec.shape and not spec.shape.aggregates:
-        return "It lists rows as they are, so any that are repeated or missing upstream show here."
+        return "It lists rows as they are, so rows repeated or lost upstream are repeated or lost here too."
     what = listed(spec.shape.aggregates, most=2) if spec.shape else "The aggregate"
-    return f"{what} takes whatever rows arrive: if their grain is not the one meant, it is off with no error."
+    return f"{what} takes whatever rows arrive, so repeated or missing rows change it with no error."
 
 
 def _stored_lag(spec: NodeSpec) -> str | None:
@@ -130,7 +130,7 @@ KIND_RULES = (
         (),
         _only(
             lambda spec: spec.layer == Layer.SOURCE,
-            "Nothing of ours: if the number is already wrong here, it is an application incident.",
+            "If the number is already wrong here, the fault is in the application, not in the pipeline.",
         ),
     ),
     KindRule(
@@ -143,3 +143,4 @@ KIND_RULES = (
         ),
     ),
 )
+STOCK_RULES = frozenset(rule.name for rule in KIND_RULES)

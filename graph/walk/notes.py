@@ -1,52 +1,88 @@
-"""What a hop could corrupt on this path, with the notes that fit the symptom first."""
+"""What a hop could corrupt on this path, with the likeliest notes that fit the symptom first."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from graph.core.digests import digest
 from graph.core.facts import CheckStatus
-from graph.core.results import CheckResult, Note, Symptom
-from graph.core.sql_types import Hazard, HazardVariant, Role
+from graph.core.results import CheckResult, Hop, Note, Symptom
+from graph.core.sql_types import Clue, Hazard, HazardVariant, Role
 from graph.core.words import listed
-from graph.lookup.paths import LineagePath
+from graph.lookup.paths import Crossing, LineagePath
 from graph.project.specs import HazardSpec
 from graph.sql import RULES
 from graph.state.check_kinds import label, uniqueness_checks
 from graph.state.findings import Signal
 from graph.state.health import Condition
-from graph.walk.kind_notes import KIND_RULES
+from graph.walk.kind_notes import KIND_RULES, STOCK_RULES
+from graph.walk.likelihood import (
+    DECLARED,
+    LEAST_SHOWN,
+    LEAST_SHOWN_FIRST,
+    Context,
+    weight_of,
+    weight_of_hazard,
+)
 from graph.walk.probed_hazards import hazard_id
+from graph.walk.source_repeats import source_repeats
 
-SHOWN_BY_DEFAULT = 4
+SHOWN_BY_DEFAULT = 3
 FAN_OUT = "fan-out-join"
 
 
 def notes_on(
-    path: LineagePath, key: str, conditions: Mapping[str, Condition], symptom: Symptom | None
+    path: LineagePath,
+    key: str,
+    conditions: Mapping[str, Condition],
+    symptom: Symptom | None,
+    into: Sequence[Crossing] | None = None,
 ) -> list[Note]:
+    """`into` are the crossings that lead into the node, for a caller that has them at hand."""
     spec = path.nodes[key]
+    declared = weight_of([DECLARED])
     notes = [
-        Note("declared", message, list(Symptom), shown=True, id=digest([key, message]))
+        Note(DECLARED, message, list(Symptom), shown=True, id=digest([key, message]), weight=declared)
         for message in spec.could_corrupt
     ]
-    notes += [note for note, _ in sql_notes(path, key, conditions)]
+    notes += [note for note, _ in sql_notes(path, key, conditions, into)]
     # What is true of every table is worth reading only where nothing more specific is.
     generic = spec.is_model and (symptom != Symptom.STALE or not spec.statements)
+    stock = weight_of([Context.STOCK_OF_A_MODEL if generic else Context.STOCK, *_place_of(path, key)])
     notes += [
-        Note(rule.name, message, list(rule.symptoms), shown=not generic, id=digest([key, rule.name]))
+        Note(rule.name, message, list(rule.symptoms), not generic, id=digest([key, rule.name]), weight=stock)
         for rule in KIND_RULES
         if (message := rule.message(spec))
     ]
     for note in notes:
-        note.shown = note.shown and (symptom is None or symptom in note.symptoms or not note.symptoms)
-    notes.sort(key=lambda note: (not note.shown, symptom is not None and symptom not in note.symptoms))
-    for note in notes[SHOWN_BY_DEFAULT:]:
-        note.shown = False
+        if symptom and note.symptoms and symptom not in note.symptoms:
+            note.weight, note.shown = 0, False
+    notes.sort(key=lambda note: -note.weight)
+    for place, note in enumerate([note for note in notes if note.shown]):
+        note.shown = place < SHOWN_BY_DEFAULT and note.weight >= (LEAST_SHOWN if place else LEAST_SHOWN_FIRST)
     return notes
 
 
-def sql_notes(path: LineagePath, key: str, conditions: Mapping[str, Condition]) -> list[tuple[Note, Hazard]]:
+def say_once(hops: Iterable[Hop]) -> None:
+    """A kind's stock note is shown on the first hop that has it, and folded on the others."""
+    said = set()
+    for note in (
+        note for hop in hops for note in hop.could_corrupt if note.shown and note.rule in STOCK_RULES
+    ):
+        note.shown = note.message not in said
+        said.add(note.message)
+
+
+def sql_notes(
+    path: LineagePath, key: str, conditions: Mapping[str, Condition], into: Sequence[Crossing] | None = None
+) -> list[tuple[Note, Hazard]]:
     """The notes on the node's SQL, each with the hazard by which a probe finds its place."""
-    return [*_broken_keys(path, key, conditions), *_from_sql(path, key, conditions)]
+    found = [*_broken_keys(path, key, conditions), *_from_sql(path, key, conditions)]
+    into = [each for each in path.crossings if each.edge.target == key] if into is None else into
+    repeats = source_repeats(path, key, into) if path.upstream else None
+    return [*found, repeats] if repeats else found
+
+
+def _place_of(path: LineagePath, key: str) -> list[Context]:
+    return [] if path.makes_value(key) or not path.upstream else [Context.ROWS_ONLY_HOP]
 
 
 def hazards_on(path: LineagePath, key: str) -> list[HazardSpec]:
@@ -66,25 +102,57 @@ def _from_sql(
     value_columns = set(path.columns(key, value_only=True))
     findings = conditions[key].findings if key in conditions else ()
     repeats_rows = any(finding.signal == Signal.DUPLICATES for finding in findings)
-    hazards = hazards_on(path, key)
-    hazards.sort(key=lambda each: bool(each.hazard.columns) and value_columns.isdisjoint(each.hazard.columns))
-    for each in hazards:
+    place = _place_of(path, key)
+    for each in hazards_on(path, key):
         hazard = each.hazard
-        message, shown = hazard.message, not hazard.quiet or (hazard.rule == FAN_OUT and repeats_rows)
+        message, failed = hazard.message, hazard.rule == FAN_OUT and repeats_rows
         if hazard.rule == FAN_OUT and (check := _check_on_key(each, conditions)):
             if check.status == CheckStatus.PASS:
                 continue
             first = message.removesuffix(hazard.unchecked_ending)
-            message = (
-                f"{first.rstrip('.')}, and the check {label(check.check, check.column)} there did not pass."
-            )
-            shown = True
+            message = f"{first.rstrip('.')}. {_did_not_pass(check, path.nodes[each.source].title)}"
+            failed = True
         if hazard.rule == "deletes-ignored" and _filtered_upstream(each, path, key):
             continue
         symptoms = [Symptom(symptom) for symptom in RULES[hazard.rule].symptoms]
+        if Clue.KEEPS_TIES in hazard.clues:
+            symptoms.remove(Symptom.TOO_LOW)
         to_ask = hazard_id(key, each.statement, hazard.rule, hazard.message)
-        id = digest([key, each.statement, hazard.id])
-        yield Note(hazard.rule, message, symptoms, shown, each.statement, hazard.line, to_ask, id=id), hazard
+        id = note_id(key, each)
+        is_aside = (
+            not place
+            and hazard.columns
+            and value_columns.isdisjoint(hazard.columns)
+            and not path.any_column(key)
+        )
+        context = [
+            *place,
+            *([Context.OFF_THE_VALUE] if is_aside else []),
+            *([Context.CHECK_FAILED] if failed else []),
+        ]
+        shown, weight = failed or not hazard.quiet, weight_of_hazard(hazard, context)
+        yield (
+            Note(
+                hazard.rule,
+                message,
+                symptoms,
+                shown,
+                each.statement,
+                hazard.line,
+                to_ask,
+                id=id,
+                weight=weight,
+            ),
+            hazard,
+        )
+
+
+def _did_not_pass(check: CheckResult, table: str) -> str:
+    return f"The check {label(check.check, check.column)} on {table} did not pass."
+
+
+def note_id(key: str, each: HazardSpec) -> str:
+    return digest([key, each.statement, each.hazard.id])
 
 
 def broken_key_id(reader: str, statement: str, source: str) -> str:
@@ -101,6 +169,8 @@ def _broken_keys(
     noted = {each.source for each in spec.hazards if each.hazard.rule == FAN_OUT}
     for source, condition in conditions.items():
         for columns, check in uniqueness_checks(condition.state.checks) if condition.findings else ():
+            # A join may rely on a key that is unique only under a condition.
+            columns = columns or tuple(filter(None, map(str.strip, check.column.split(","))))
             if source in noted or not columns or check.status in (CheckStatus.PASS, CheckStatus.ERROR):
                 continue
             joins = [
@@ -110,14 +180,16 @@ def _broken_keys(
             ]
             if {c.source_column for c in joins} >= set(columns):
                 edge = next(c.edge for c in joins if c.source_column in columns)
+                joined = path.nodes[source].title
                 message = (
-                    f"The join to {path.nodes[source].title} repeats rows if {listed(columns)} is not unique "
-                    f"there, and the check {label(check.check, check.column)} there did not pass."
+                    f"The join to {joined} repeats rows if {listed(columns)} is not unique there. "
+                    f"{_did_not_pass(check, joined)}"
                 )
                 symptoms = [Symptom(symptom) for symptom in RULES[FAN_OUT].symptoms]
                 id, line = broken_key_id(key, edge.statement, source), max(edge.lines, default=None)
                 note = Note(FAN_OUT, message, symptoms, True, edge.statement, line, id if line else "", id=id)
-                yield note, _failed_key(note, path.nodes[source].title)
+                note.weight = weight_of([FAN_OUT, Context.CHECK_FAILED])
+                yield note, _failed_key(note, joined)
 
 
 def _failed_key(note: Note, joined: str) -> Hazard:

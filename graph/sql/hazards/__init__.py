@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from graph.sql.hazards.rows import (
+    dedup_key,
     fan_out_join,
     filter_drops,
     inner_join_drops,
@@ -10,6 +11,7 @@ from graph.sql.hazards.rows import (
     not_in_null,
     outer_join_undone,
     union_dedup,
+    wide_grain,
 )
 from graph.sql.hazards.rule import Rule
 from graph.sql.hazards.shape import (
@@ -38,6 +40,8 @@ FAMILIES: Mapping[str, tuple[Rule, ...]] = {
         filter_drops.RULE,
         not_in_null.RULE,
         union_dedup.RULE,
+        wide_grain.RULE,
+        dedup_key.RULE,
         late_rows.RULE,
     ),
     "Values": (

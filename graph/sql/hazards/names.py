@@ -19,6 +19,7 @@ WHOLE = name_words(
     "millis days clicks views impressions visits sessions orders users items conversions bytes"
 )
 IDENTIFIER = re.compile(r"(?:(?<!pa)id|_key|_code|_no|_number|_sk|year|month|day|zip|_flag)$|^(?:is|has)_")
+LABEL = name_words("name username title email label description domain")
 MOMENT = re.compile(r"(?:_at|_ts|time|timestamp|_utc|_tz|_tstamp)$|^ts$")
 DAY = re.compile(r"(?:date|_day|_on|_dt|_month|_week)$|^(?:day|dt|dob)$")
 ARRIVAL = name_words(

@@ -1,9 +1,9 @@
 """What a rule is, and what it finds."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from graph.core.sql_types import HazardVariant
+from graph.core.sql_types import Clue, HazardVariant
 from graph.sql.meaning.reach import Part, Reach
 
 TOO_HIGH, TOO_LOW, EMPTY = "too-high", "too-low", "empty"
@@ -26,6 +26,11 @@ class Occurrence(NamedTuple):
     variant: HazardVariant = HazardVariant.NONE
     about: tuple[str, ...] = ()
     unchecked_ending: str = ""
+    clues: tuple[Clue, ...] = ()
+
+
+def clues_where(facts: Mapping[Clue, object]) -> tuple[Clue, ...]:
+    return tuple(clue for clue, holds in facts.items() if holds)
 
 
 class Rule(NamedTuple):

@@ -22,6 +22,7 @@ from graph.sql.meaning.joins import FromItem, JoinKind, Link
 from graph.sql.meaning.matching import MOST_KEYS, Key, Match, match, minimal, without
 from graph.sql.meaning.memo import remembered
 from graph.sql.meaning.nulls import is_never_null
+from graph.sql.meaning.partial_keys import partial_keys_met
 from graph.sql.meaning.rowsets import Renamed, Rowset, SetOperation, StoredTable, Unseen
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.surrogates import encoded_in
@@ -74,7 +75,7 @@ def _joined(select: Select) -> tuple[dict[Link, Match], list[Key]]:
 
 
 def _seen_keys(reading: FromItem) -> list[Key]:
-    return [tuple(map(reading.see, key)) for key in keys_of(reading.rowset)]
+    return [tuple(map(reading.see, key)) for key in (*keys_of(reading.rowset), *partial_keys_met(reading))]
 
 
 def _select(select: Select) -> list[Key]:

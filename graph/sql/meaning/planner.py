@@ -152,7 +152,7 @@ def _amended(schema: TableSchema, table: Table) -> TableSchema:
     columns = tuple(
         replace(each, not_null=True) if each.name in table.not_null else each for each in schema.columns
     )
-    return TableSchema(columns, schema.complete, (*schema.keys, *table.keys))
+    return replace(schema, columns=columns, keys=(*schema.keys, *table.keys))
 
 
 def _continues(relation: Relation, operation: exp.Expr) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from graph.core.digests import digest
 from graph.core.facts import DeclaredCheck
+from graph.core.sql_types import ForeignKey, PartialKey
 from ingest.readers.dbt.nodes import DataTest, Node
 from ingest.readers.shared.check_names import check_name, kind_of_check, told_apart
 from ingest.readers.shared.loose_json import listed, mapping, number, records, text, texts
@@ -20,6 +21,7 @@ _UNIQUE_TESTS = {
 }
 _NOT_NULL_TESTS = {"not_null", "expect_column_values_to_not_be_null", "primary_key"}
 _RANGE_TESTS = {"accepted_range", "expect_column_values_to_be_between"}
+_CONDITIONS = ("where", "row_condition")
 _COLUMN_LISTS = ("combination_of_columns", "column_list", "column_names")
 # The last name in `ref(...)` or `source(...)`.
 _REFERRED = re.compile(r"""(\w+)['"]\s*(?:\)|,\s*v(?:ersion)?\s*=)""")
@@ -34,15 +36,20 @@ def data_test(name: str, column: str, arguments: dict[str, Any], config: dict[st
     arguments = arguments | mapping(arguments.get("arguments"))
     several = next((arguments[key] for key in _COLUMN_LISTS if arguments.get(key)), None)
     columns = texts(several or column or arguments.get("column_name"))
-    filtered = any(
-        settings.get(key) for settings in (config, arguments) for key in ("where", "row_condition")
-    )
+    conditions = [
+        each for settings in (config, arguments) for key in _CONDITIONS if (each := settings.get(key))
+    ]
+    filtered = bool(conditions)
+    is_plain = all(isinstance(each, str) and "{" not in each for each in conditions)
+    where = " and ".join(dict.fromkeys(f"({each.strip()})" for each in conditions)) if is_plain else ""
     name = name.rpartition(".")[2]
     table, field = _REFERRED.search(text(arguments.get("to"))), column_name(arguments.get("field"))
     refers_to = f"{table[1].lower()}.{field}" if name.startswith("relationships") and table and field else ""
     ends = number(arguments.get("min_value")), number(arguments.get("max_value"))
     bounds = ends if name in _RANGE_TESTS and not filtered and ends != (None, None) else None
-    return DataTest(name, tuple(map(column_name, columns)), filtered, refers_to=refers_to, bounds=bounds)
+    return DataTest(
+        name, tuple(map(column_name, columns)), filtered, refers_to=refers_to, bounds=bounds, where=where
+    )
 
 
 def declared_checks(node: Node) -> Iterator[DeclaredCheck]:
@@ -74,6 +81,22 @@ def keys_of(node: Node) -> tuple[tuple[str, ...], ...]:
     keys += [columns for kind, columns in _constraints(node) if kind in ("primary_key", "unique")]
     # A test can be on an expression, such as `a || b`.
     return tuple(sorted({key for key in keys if key and all(map(_PLAIN_COLUMN.fullmatch, key))}))
+
+
+def partial_keys_of(node: Node) -> tuple[PartialKey, ...]:
+    found = {(test.columns, test.where) for test in node.tests if test.name in _UNIQUE_TESTS and test.where}
+    return tuple(
+        PartialKey(key, where)
+        for key, where in sorted(found)
+        if key and all(map(_PLAIN_COLUMN.fullmatch, key))
+    )
+
+
+def foreign_keys_of(node: Node) -> tuple[ForeignKey, ...]:
+    """`relationships_where` is left out, since it may skip rows on either side."""
+    whole = (test for test in node.tests if test.name == "relationships" and not test.filtered)
+    found = {(test.columns[0], test.refers_to) for test in whole if test.refers_to and len(test.columns) == 1}
+    return tuple(ForeignKey(*each) for each in sorted(found))
 
 
 def never_null(node: Node) -> set[str]:

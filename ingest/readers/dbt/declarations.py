@@ -8,7 +8,14 @@ from typing import Any
 from graph.core.digests import digest
 from graph.core.facts import Declaration, DeclaredColumn, DeclaredEdge, Fact, Layer
 from graph.core.names import Kind, composed, prefixed
-from ingest.readers.dbt.data_tests import column_name, describe_tests, keys_of, never_null
+from ingest.readers.dbt.data_tests import (
+    column_name,
+    describe_tests,
+    foreign_keys_of,
+    keys_of,
+    never_null,
+    partial_keys_of,
+)
 from ingest.readers.dbt.nodes import SEED, SNAPSHOT, SOURCE, Exposure, Node, Project, YamlPlace
 from ingest.readers.dbt.snapshots import snapshot_key
 from ingest.readers.dbt.spelling import spelled_columns, spelled_name
@@ -47,6 +54,8 @@ def declare(node: Node, project: Project) -> Declaration:
         columns=_columns(node),
         complete=bool(node.real_columns),
         keys=(*keys_of(node), *([snapshot_key(node)] if node.kind == SNAPSHOT else [])),
+        partial_keys=partial_keys_of(node),
+        foreign_keys=foreign_keys_of(node),
         fresh_within_seconds=_freshness(node),
         properties=_properties(node, project),
         spelled_name=spelled_name(node, project.target),

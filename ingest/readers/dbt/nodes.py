@@ -29,6 +29,8 @@ class DataTest:
     refers_to: str = ""
     """For a `relationships` test: `table.column`."""
     bounds: tuple[float | None, float | None] | None = None
+    where: str = ""
+    """The condition that makes it `filtered`, where that is plain SQL."""
 
 
 @dataclass(frozen=True)

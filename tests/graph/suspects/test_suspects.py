@@ -245,7 +245,7 @@ def test_a_passing_uniqueness_check_silences_the_fan_out_note(shop):
     assert len(fan_outs(DAY)) == 1
     check("dim_stores", "unique", "id")
     assert fan_outs("2024-03-20") == []
-    assert "unique(id) there did not pass" in fan_outs(DAY)[0]
+    assert "unique(id) on dim_stores did not pass" in fan_outs(DAY)[0]
 
 
 def test_a_join_on_a_declared_key_is_a_hazard_once_its_check_fails(shop):

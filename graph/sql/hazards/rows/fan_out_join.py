@@ -2,20 +2,26 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from graph.core.sql_types import Clue
 from graph.sql.hazards.guards import sources_of
-from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, Occurrence, Rule
+from graph.sql.hazards.names import LABEL, suggests
+from graph.sql.hazards.rule import DISAGREES, TOO_HIGH, Occurrence, Rule, clues_where
 from graph.sql.hazards.wording import column_name, joined_name, key_text, label, line, listed, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.direction import is_anti_join
-from graph.sql.meaning.equalities import fixed_by, numbering
+from graph.sql.meaning.equalities import fixed_by, numbering, readings_of
 from graph.sql.meaning.grain import key_names, keys_of, matches
 from graph.sql.meaning.joins import FromItem, JoinKind, Link
 from graph.sql.meaning.matching import Match
+from graph.sql.meaning.partial_keys import rows_of
 from graph.sql.meaning.reach import Reach
 from graph.sql.meaning.repeats import counts_repeats
 from graph.sql.meaning.rowsets import Rowset, Unseen
 from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Joined, Value, origin
+
+_ID_ENDINGS = ("id", "key", "pk", "sk", "sfid", "uuid")
+_TOTALS_GROW = " Sums then come out too high."
 
 
 def find(reach: Reach) -> Iterator[Occurrence]:
@@ -68,7 +74,7 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Occurr
     on = key_text(column_name(value, select) for _, value in match.on)
     at = line(right.source.tree, select)
     table, key = stored_as([value for _, value in match.on])
-    total = ", so sums over it come out too high" if inflates else ""
+    total = f", so sums over {repeated} come out too high" if inflates else ""
     if isinstance(select.tree, exp.Merge):
         effect = (
             f"inserts a new row twice, or updates one twice, if {on or 'its key'} is not unique in {joined}."
@@ -77,17 +83,40 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Occurr
     if not match.on:
         is_unnest = right.lateral and isinstance(right.rowset, Unseen)
         effect = f"has no equal keys, and repeats a row of {repeated} for each row that it matches{total}."
+        if is_unnest:
+            effect = f"repeats a row of {repeated} for each element{total}."
         subject = "Unnesting" if is_unnest else f"The join to {joined}"
-        return Occurrence(select, at, subject, effect, not inflates, about=joined_name(right))
+        is_loose = not right.lateral and _is_loose(link, select)
+        clues = clues_where({Clue.INFLATES_TOTAL: inflates, Clue.LOOSE_CONDITION: is_loose})
+        return Occurrence(
+            select, at, subject, effect, not (inflates or is_loose), about=joined_name(right), clues=clues
+        )
     keys, joined_on = key_names(right.rowset), {column_name(value, select) for _, value in match.on}
-    unchecked = ""
-    if finer := [key for key in keys if joined_on.issubset(key)]:
-        cause = f"for each match, since {joined} has one row per {listed(finer[0])}"
+    finer, condition = [key for key in keys if joined_on.issubset(key)], _unmet_condition(right, key)
+    unchecked, if_repeated = "", f"if {on} is not unique in {joined}"
+    if condition:
+        cause = (
+            f"{if_repeated}. It is tested as unique only where {condition}, which the join does not require."
+        )
+    elif finer:
+        cause = f"for each match, since {joined} has one row per {listed(finer[0])}{total}."
     elif keys:
-        cause = f"if {on} is not unique there, where only {key_text(keys[0])} is known to be"
+        cause = f"{if_repeated}, whose known key is {key_text(keys[0])}."
     else:
-        cause, unchecked = f"if {on} is not unique there", f", and nothing checks that{total}."
-    effect = f"repeats a row of {repeated} {cause}{unchecked or f'{total}.'}"
+        unchecked = ", and nothing checks that."
+        cause = if_repeated + unchecked
+    if inflates and (condition or not finer):
+        unchecked += _TOTALS_GROW if unchecked else ""
+        cause += _TOTALS_GROW
+    effect = f"repeats a row of {repeated} {cause}"
+    clues = {
+        Clue.KEY_CONDITION_MISSING: condition,
+        Clue.PART_OF_KEY: finer and not condition,
+        Clue.OTHER_KEY: keys and not finer and not condition,
+        Clue.BY_LABEL: any(suggests(LABEL, value) for _, value in match.on),
+        Clue.OWN_ID: not keys and not condition and _is_own_id(joined_on, joined),
+        Clue.INFLATES_TOTAL: inflates,
+    }
     quiet = _only_passes_on(match) or (not inflates and _is_ordinary(link, match))
     return Occurrence(
         select,
@@ -99,6 +128,31 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Occurr
         key,
         about=joined_name(right),
         unchecked_ending=unchecked,
+        clues=clues_where(clues),
+    )
+
+
+def _unmet_condition(right: FromItem, columns: tuple[str, ...]) -> str:
+    """The condition under which these columns of the joined table would be unique."""
+    table, _ = rows_of(right.rowset)
+    keys = table.schema.partial_keys if table else ()
+    return next((" ".join(key.where.split()) for key in keys if set(key.columns) <= set(columns)), "")
+
+
+def _is_loose(link: Link, select: Select) -> bool:
+    """An OR matches in several ways, and a condition that forgets the joined table matches all of it."""
+    read = [readings_of(each.value, select) for each in link.conditions if each.value.inputs]
+    forgets = any(len(each) > 1 for each in read) and all(each.isdisjoint(link.right) for each in read)
+    return forgets or any(type(each.tree) is exp.Or for each in link.conditions)
+
+
+def _is_own_id(columns: set[str], table: str) -> bool:
+    """Whether it is one column such as `id`, or `store_id` in `dim_stores`."""
+    thing, _, ending = next(iter(columns)).rpartition("_")
+    return (
+        len(columns) == 1
+        and ending in _ID_ENDINGS
+        and table.removesuffix("s").endswith(thing.removesuffix("s"))
     )
 
 
@@ -141,8 +195,8 @@ RULE = Rule(
     find,
     """A join repeats a row once for each row that it matches, and every sum and count after it grows.
     Silent where the joined side is known to be unique on the key: from a constraint, a uniqueness test, a
-    GROUP BY or a de-duplication. Folded where the query goes from a row to its details and adds up nothing
-    of the repeated side.""",
+    GROUP BY or a de-duplication. A test with a `where` counts only if the query applies that condition.
+    Folded where the query goes from a row to its details and adds up nothing of the repeated side.""",
     bad="""select s.region, sum(o.amount) as revenue
 from orders o
 left join stores s on s.store_id = o.store_id

@@ -1,10 +1,11 @@
+import re
 from collections.abc import Iterator
 
 from sqlglot import exp
 
-from graph.core.sql_types import HazardVariant
+from graph.core.sql_types import Clue, HazardVariant
 from graph.sql.hazards.names import IDENTIFIER, name_words
-from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Occurrence, Rule
+from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Occurrence, Rule, clues_where
 from graph.sql.hazards.wording import column_name, line, listed, quoted, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.equalities import first_only, readings_of
@@ -15,6 +16,7 @@ from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Outer, Stored, Value, origin
 
 _BLANK = exp.Literal.string("")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DELETION = name_words("deleted isdeleted op operation")
 _STATE = name_words("status state stage phase outcome")
 
@@ -49,10 +51,13 @@ def find(reach: Reach) -> Iterator[Occurrence]:
                 select,
                 line(ordinary[0], select),
                 f"The filter {listed(tests, most=3)}",
-                "drops every row that fails it.",
+                "drops every row that fails it."
+                if len(tests) == 1
+                else "drops every row that fails one of these.",
                 quiet=True,
                 variant=HazardVariant.PLAIN_FILTER,
                 about=tests,
+                clues=clues_where({Clue.FIXED_DATE: any(map(_has_fixed_date, ordinary))}),
             )
 
 
@@ -73,6 +78,10 @@ def _is_plumbing(condition: Condition, select: Select) -> bool:
     if type(inner) is exp.NullSafeNEQ or (negated and isinstance(inner, (exp.Exists, exp.NullSafeEQ))):
         return True
     return any((found := trees.null_test(each)) and found[1] for each in trees.terms(test, exp.Or))
+
+
+def _has_fixed_date(test: exp.Expr) -> bool:
+    return any(_DATE.match(each.name) for each in test.find_all(exp.Literal))
 
 
 def _excludes(test: exp.Expr) -> bool:
@@ -108,6 +117,7 @@ def _loses_nulls(condition: Condition, value: Value, select: Select, alone: bool
         against_blank or (bool(is_seldom_null) and nulls_before(value, select) is not Nulls.MADE),
         *stored_as([value]),
         variant=HazardVariant.FILTER_DROPS_NULLS,
+        clues=clues_where({Clue.MAKES_NULLS: nulls_before(value, select) is Nulls.MADE}),
         about=(sql,),
     )
 
@@ -118,7 +128,7 @@ def _loses_new_labels(condition: Condition, value: Value, select: Select) -> Occ
         select,
         line(condition.tree, select),
         f"The filter {sql}",
-        f"drops every other {name}, so the rows of a new or respelled one vanish.",
+        f"drops rows with any other {name}, even a new one or another spelling.",
         not (_STATE.search(name) or len(condition.tree.expressions) > 1) or bool(IDENTIFIER.search(name)),
         *stored_as([value]),
         variant=HazardVariant.FILTER_DROPS_NEW_LABELS,

@@ -39,7 +39,7 @@ def find(reach: Reach) -> Iterator[Occurrence]:
             if by_arrival
             else f"arrives late, with an earlier {name},"
         )
-        effect = f"takes only rows past {mark}, so one that {late} is never loaded."
+        effect = f"takes only rows past {mark}, so a row that {late} is never loaded."
         yield Occurrence(
             value, line(test, select), f"The watermark on {name}", effect, by_arrival, *stored_as([column])
         )

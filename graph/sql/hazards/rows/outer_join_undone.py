@@ -52,7 +52,7 @@ def _finding(test: exp.Expr, clause: str, value: Value, reading: FromItem, selec
         select,
         line(test, select),
         f"{clause} {sql}",
-        f"fails where the outer join to {label(reading)} found no row, so those rows are dropped after all.",
+        f"drops the rows with no match in {label(reading)}, which the outer join had kept.",
         # IS NOT NULL says that it is meant, and a later query may well want only some rows.
         bool(trees.null_test(test)) or reading.select is not select,
         *stored_as([value]),

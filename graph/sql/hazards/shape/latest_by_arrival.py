@@ -44,7 +44,7 @@ def _is_latest_of_its_key(value: Value) -> bool:
 def _finding(part: Part, tree: exp.Expr, arrival: Value, among: list[Value], select: Select) -> Occurrence:
     key = listed(column_name(each, select) for each in among)
     subject = f"The latest row{f' for each {key}' if key else ''} is chosen by {column_name(arrival, select)}"
-    effect = ", the time of its arrival, so an old version that is delivered late replaces the newer one."
+    effect = ", which is when it arrived, so an old version that arrives late replaces the newer one."
     return Occurrence(part, line(tree, select), subject, effect, False, *stored_as([*among, arrival]))
 
 

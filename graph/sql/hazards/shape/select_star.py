@@ -14,7 +14,7 @@ def find(reach: Reach) -> Iterator[Occurrence]:
             if by_position:
                 effect = f"fills {reach.table} by position, so a column added or moved shifts the values."
             else:
-                effect = "passes on whatever columns it has, so a change to them arrives unnoticed."
+                effect = "passes on every column, so one that is added or changed arrives unnoticed."
             passed = [each for each in table.by_name.values() if each in reach.readers]
             first, *rest = [table] if by_position or table.is_open or not passed else passed
             subject = f"SELECT * from {table.name}"

@@ -76,8 +76,8 @@ def _has_one_row(pick: Pick) -> bool:
 
 def _unordered(pick: Pick, reach: Reach) -> Occurrence:
     among = listed(column_name(each, pick.select) for each in pick.among)
-    rows = f"the rows of one {among}" if among else "the rows"
-    effect = f"has no order that tells {rows} apart, so which comes first can change from run to run."
+    rows = f" among rows with the same {among}" if among else ""
+    effect = f"has no order{rows}, so which comes first can change from run to run."
     # Numbering all the rows in any order is a common way to make up a key.
     is_ordinary = not pick.among and not reach.decides_rows(pick.part) and pick.name == "ROW_NUMBER()"
     return Occurrence(pick.part, line(pick.tree, pick.select), pick.name, effect, is_ordinary)

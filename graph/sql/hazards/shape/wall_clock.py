@@ -29,10 +29,10 @@ def find(reach: Reach) -> Iterator[Occurrence]:
         if not _reads_clock(node):
             continue
         if reach.decides_rows(value):
-            effect = "decides the rows, so a rerun or a late build gives other rows for the same period."
+            effect = "decides which rows are kept, so a rerun or a late build keeps different ones."
             quiet = _only_ends_the_past(node)
         else:
-            effect = "goes into the value, so it changes with each run though the data does not."
+            effect = "is part of the value, so each run gives another value for the same data."
             quiet = _is_stamp(value, reach)
             if quiet and all(_AUDIT.search(name) or name.startswith("_") for name in reach.columns([value])):
                 continue

@@ -32,7 +32,7 @@ def find(reach: Reach) -> Iterator[Occurrence]:
                 else "stops the whole query"
             )
         sql = quoted(divisor, reach.dialect)
-        subject, effect = f"The division by {sql}", f"{result} when that is zero."
+        subject, effect = f"The division by {sql}", f"{result} when the divisor is zero."
         # What raises is seen at once in the run's own error.
         is_ordinary = gives_null or (
             not traits(reach.dialect).division_by_zero_is_infinity and not _is_total(select.value(divisor))

@@ -28,13 +28,12 @@ def find(reach: Reach) -> Iterator[Occurrence]:
             likely = sure or any(
                 suggests(WHOLE, each) for each in select.value(node.this).inputs or [select.value(node.this)]
             )
-            when = (
-                "divides one integer by another, which"
-                if sure
-                else "is an integer division if both sides are integers, and then"
-            )
             where = "" if reach.dialect else " in many databases"
-            effect = f"{when} drops the fraction{where}: 7 / 2 is 3."
+            effect = (
+                f"divides one integer by another, which drops the fraction{where}: 7 / 2 is 3."
+                if sure
+                else "drops the fraction if both sides are integers: 7 / 2 is 3."
+            )
             sql, quiet = quoted(node, reach.dialect), not (likely and reach.dialect)
             yield Occurrence(value, line(node, select), sql, effect, quiet, about=(sql,))
     for value, call in reach.expressions(exp.Avg) if traits(reach.dialect).integer_average else ():

@@ -2,10 +2,11 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from graph.core.sql_types import Clue
 from graph.sql.dialects import traits
 from graph.sql.hazards.guards import enclosing_tests
 from graph.sql.hazards.names import DAY, MOMENT, MONEY, suggests
-from graph.sql.hazards.rule import EMPTY, TOO_LOW, Occurrence, Rule
+from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Occurrence, Rule, clues_where
 from graph.sql.hazards.wording import line, listed, quoted, stored_as
 from graph.sql.meaning import trees
 from graph.sql.meaning.datatypes import TEMPORAL, type_at
@@ -94,19 +95,23 @@ def _finding(
         isinstance(each, Joined) and is_padded(each.reading) for one in read for each in (one, *one.inputs)
     )
     names = listed((quoted(each, dialect) for each in culprits), most=3).replace(" and ", " or ")
-    why = ", as it is where the outer join finds no row" if padded else ""
+    why = " (as when the outer join finds no row)" if padded else ""
     is_money = any(suggests(MONEY, each) for each in read)
     is_shown = (adds and (worst is Nulls.MADE or (worst is Nulls.ALLOWED and is_money))) or (
         padded and is_money
     )
-    effect = f"is null whenever {names} is{why}, and a sum then skips the whole row."
+    skipped = "" if type(node) is exp.DPipe else ", and a sum then skips that row"
+    effect = f"is null whenever {names} is null{why}{skipped}."
+    clues = clues_where({Clue.MAKES_NULLS: adds and worst is Nulls.MADE})
     sql = quoted(node, dialect)
-    return Occurrence(value, line(node, select), sql, effect, not is_shown, *stored_as(read), about=(sql,))
+    return Occurrence(
+        value, line(node, select), sql, effect, not is_shown, *stored_as(read), about=(sql,), clues=clues
+    )
 
 
 RULE = Rule(
     "null-arithmetic",
-    (TOO_LOW, EMPTY),
+    (TOO_LOW, EMPTY, DISAGREES),
     find,
     """One null makes a whole expression null: an order with no refund has no net amount, and drops out of
     the total. Silent for NOT NULL columns, behind COALESCE or a CASE, and for the time between two moments.

@@ -34,8 +34,8 @@ def find(reach: Reach) -> Iterator[Occurrence]:
         elif nature == DISTINCT_COUNT:
             harm = "so whatever is in several groups is counted several times"
         else:
-            harm = "and the sum is not that of the whole"
-        what = nature if known else f"what its name says is {nature}"
+            harm = "which does not give the overall figure"
+        what = nature if known else f"a column that is named like {nature}"
         effect = f"{'averages' if is_average else 'adds up'} {what}, {harm}."
         table, key = stored_as([select.value(argument)])
         subject = quoted(call, reach.dialect)

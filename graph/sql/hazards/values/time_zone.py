@@ -40,7 +40,7 @@ def find(reach: Reach) -> Iterator[Occurrence]:
         else:
             continue
         subject = f"The date of {quoted(moment, reach.dialect)}"
-        effect = f"is taken in {zone}, so rows near midnight can fall on another day than the business's."
+        effect = f"is taken in {zone}, so rows near midnight can be counted on the wrong day."
         yield Occurrence(
             value,
             line(node, select),

@@ -37,6 +37,13 @@ INCIDENTS = {
         "create table web_payments as select 1 as customer_id, 5 as amount; create table shop_payments as from web_payments",
         "sum(amount)", 5, 10,
     ),
+    "wide-grain": Incident(
+        "create table orders as from (values (1, 'Acme', 'pro', 5), (1, 'Acme Ltd', 'pro', 5)) v (customer_id, customer_name, plan, amount)",
+        "count(*)", 2, 1,
+    ),
+    "dedup-key": Incident(
+        "create table payments as from (values (1, 5, 1), (1, 6, 2)) v (payment_id, amount, updated_at)", "sum(amount)", 11, 6
+    ),
     "late-rows": Incident(
         """create table fct_orders (order_id int primary key, ordered_at timestamp, amount int);
         insert into fct_orders values (1, '2024-03-02', 5);

@@ -1,11 +1,11 @@
 -- shown: a dimension with no known key
--- says: The join to stores on store_id (line 2) repeats a row of orders if store_id is not unique there
+-- says: The join to stores on store_id (line 2) repeats a row of orders if store_id is not unique in stores
 select s.region, sum(o.amount) as revenue from orders o
 left join stores s on s.store_id = o.store_id group by 1
 -- shown: with no schema
 select a.id, b.name from a join b using (b_id)
 -- shown: a sum of the header after a join to its lines
--- says: since items has one row per order_id and line, so sums over it come out too high
+-- says: since items has one row per order_id and line, so sums over orders come out too high
 select sum(o.amount) as revenue from orders o join items i on i.order_id = o.order_id
 -- shown: the sum comes in a later query
 with j as (select o.amount, i.price from orders o join items i using (order_id)) select sum(amount) as revenue from j
@@ -26,6 +26,13 @@ merge into totals t using stores s on t.store_id = s.store_id
 when not matched then insert (store_id, region) values (s.store_id, s.region)
 -- quiet: from a row to its details
 select o.order_id, i.price from orders o join items i on i.order_id = o.order_id
+-- shown: a known key that the join does not use
+-- says: if email is not unique in customers, whose known key is customer_id.
+select a.id, c.country from a left join customers c on c.email = a.email
+-- shown: an OR between two keys
+select a.id, c.country from a left join customers c on c.customer_id = a.buyer or c.customer_id = a.payer
+-- shown: a condition that forgets the joined table
+select s.region from orders o join customers c using (customer_id) left join stores s on o.store_id = c.customer_id
 -- quiet: a cross join
 select o.order_id, s.region from orders o cross join stores s
 -- silent: a primary key

@@ -1,5 +1,5 @@
 -- shown: a lookup
--- says: The inner join to stores (line 1) drops every row of orders whose store_id is null or has no match there.
+-- says: The inner join to stores (line 1) drops every row of orders whose store_id is null or has no match.
 select o.order_id, s.region from orders o join stores s on s.store_id = o.store_id
 -- shown (mysql): with no schema
 select a.id, b.name from a inner join b on a.b_id = b.id

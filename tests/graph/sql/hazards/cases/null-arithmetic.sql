@@ -1,5 +1,5 @@
 -- shown: the optional side of a join
--- says: is null whenever r.amount is, as it is where the outer join finds no row
+-- says: is null whenever r.amount is null (as when the outer join finds no row)
 -- columns: net
 select o.order_id, o.amount - r.amount as net from orders o left join refunds r using (order_id)
 -- shown: a nullable amount

@@ -1,5 +1,5 @@
 -- shown: a filter on the optional side
--- says: The filter r.status = 'paid' (line 2) fails where the outer join to refunds found no row
+-- says: The filter r.status = 'paid' (line 2) drops the rows with no match in refunds
 select o.order_id from orders o left join refunds r using (order_id)
 where r.status = 'paid'
 -- shown: with no schema, through a function
