@@ -7,12 +7,12 @@ from django.core.management.base import CommandParser
 
 from ingest.readers.shared.files import BadInput, decode
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_json, dialect
-from lineage_web.management.single_file import trace_file
+from lineage_web.management.single_file import PYTHON, trace_file
 from lineage_web.management.terminal import say
 
 
 class Command(WalkbackCommand):
-    help = "Trace the columns of one SQL file. Nothing is stored."
+    help = "Trace the columns of one SQL file, Python file or notebook. Nothing is stored."
     needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -30,7 +30,8 @@ class Command(WalkbackCommand):
         if self.as_json:
             self.print_json(report)
             return
-        say((f"Read as {report.dialect or 'generic'} SQL.", "dim"))
+        language = "Python" if report.dialect == PYTHON else f"{report.dialect or 'generic'} SQL"
+        say((f"Read as {language}.", "dim"))
         for column, inputs in report.direct.items():
             say((column, "bold"), " <- ", ", ".join(inputs) or "no source column")
         for table, inputs in report.indirect.items():
