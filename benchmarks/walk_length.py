@@ -26,10 +26,9 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "lineage_web.settings")
     django.setup()
     from graph.lookup.graph_view import Target
-    from graph.lookup.needs import needs_of
+    from graph.lookup.needs import left_out, needs_of
     from graph.lookup.paths import upstream
     from graph.lookup.stored_graph import StoredGraph
-    from graph.walk.pruning import left_out
 
     graph = StoredGraph()
     specs = graph.nodes(list(graph.versions().values_list("node__key", flat=True)))

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import networkx as nx
 
 from graph.core.experiments import Experiments
-from graph.core.results import ChangeKind, LeftOut, Omission, Symptom
+from graph.core.results import ChangeKind, LeftOut, Symptom
 from graph.lookup.graph_view import Target
-from graph.lookup.needs import Needs, needs_of
+from graph.lookup.needs import Needs, left_out, needs_of
 from graph.lookup.ordering import flows
 from graph.lookup.paths import LineagePath, upstream
 from graph.lookup.renames import INSTANT
@@ -22,12 +22,6 @@ from graph.walk.hops import conditions_on
 from graph.walk.moments import WalkContext
 
 _HELD_UP = {*UNBUILT, Signal.LATE, Signal.STALE}
-_WHY = {
-    Omission.UNIQUE_JOIN: "behind a left join that finds one row at most, and gives no column that is used",
-    Omission.REPEATS_IGNORED: "behind a left join that can only repeat rows, where repeats do not count",
-    Omission.EXCLUDED_BRANCH: "in a branch that a constant filter excludes",
-    Omission.OTHER_COLUMNS: "read only for other columns",
-}
 
 
 class Pruned(NamedTuple):
@@ -80,26 +74,6 @@ def pruned(
         [each for each in changes if each.key in path.nodes],
         left_out(whole, path, needs),
     )
-
-
-def left_out(whole: LineagePath, path: LineagePath, needs: Needs) -> list[LeftOut]:
-    """Each hop has the reason of the nearest place where the walk turned away from it."""
-    sources = defaultdict(set)
-    for crossing in whole.crossings:
-        if crossing.edge.source not in path.nodes:
-            sources[crossing.edge.target].add(crossing.edge.source)
-    reasons: dict[str, Omission] = {}
-    queue = sorted(path.nodes)
-    for reader in queue:
-        for source in sorted(sources[reader] - reasons.keys()):
-            own = needs.passed_over.get((reader, source), Omission.OTHER_COLUMNS)
-            reasons[source] = reasons.get(reader, own)
-            queue.append(source)
-    return [
-        LeftOut(reason, why, nodes)
-        for reason, why in _WHY.items()
-        if (nodes := sorted(whole.nodes[key].ref for key in reasons if reasons[key] is reason))
-    ]
 
 
 def _once_needed(traced: WalkContext, needs: Needs, changes: Sequence[PathChange]) -> set[str]:
