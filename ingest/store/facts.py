@@ -1,6 +1,8 @@
 """Facts into and out of the database, each under the digest of its content."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import msgspec
 
@@ -16,14 +18,29 @@ _STATEMENT_FIELDS = (
     "python", "python_lines",
 )  # fmt: skip
 _decode_fact = msgspec.json.Decoder(facts.Fact).decode
+_shared: ContextVar[dict[str, facts.Fact]] = ContextVar("facts")
+
+
+@contextmanager
+def sharing_facts() -> Iterator[None]:
+    """Within it, what one store has seen no other loads. An id means the same fact for ever."""
+    token = _shared.set({})
+    try:
+        yield
+    finally:
+        _shared.reset(token)
 
 
 class FactStore:
     """Remembers what it has seen, since neighbouring snapshots share most of their facts."""
 
     def __init__(self) -> None:
-        self._facts: dict[str, facts.Fact] = {}
+        self._facts = _shared.get({})
         self._contents: dict[str, list[str]] = {}
+
+    def know(self, by_id: Mapping[str, facts.Fact]) -> None:
+        """Spares loading those of them that are stored."""
+        self._facts |= by_id
 
     def save(self, said: Iterable[facts.Fact], previous: str | None) -> str:
         """Stores facts where no snapshot shows them yet, and returns the id of their contents."""
