@@ -1,9 +1,10 @@
 """What a blast radius costs on a small warehouse and a large one, in CPU time.
 
-    python -m benchmarks.impact_speed [--small 2000] [--large 20000] [--keep FOLDER]
+    python -m benchmarks.impact_speed [--small 2000] [--large 20000] [--keep FOLDER] [--before CHECKOUT]
 
 Every model of the first layer joins one hub table, so a hub column reaches the whole warehouse.
-With --keep, the ingested warehouses stay in that folder and are used again.
+With --keep, the ingested warehouses stay in that folder and are used again. With --before, another
+checkout ingests the large one too, and is asked the same.
 """
 
 import argparse
@@ -65,7 +66,7 @@ def ask_all() -> None:
     print(json.dumps(figures))
 
 
-def measure(folder: Path, models: int) -> dict[str, tuple[float, int]]:
+def measure(folder: Path, models: int, checkout: Path = ROOT) -> dict[str, tuple[float, int]]:
     project, home = folder / f"project{models}", folder / f"home{models}"
     environment = {
         "PATH": os.environ["PATH"],
@@ -75,7 +76,7 @@ def measure(folder: Path, models: int) -> dict[str, tuple[float, int]]:
 
     def run(*arguments: str) -> bytes:
         return subprocess.run(
-            [sys.executable, *arguments], env=environment, cwd=ROOT, check=True, stdout=subprocess.PIPE
+            [sys.executable, *arguments], env=environment, cwd=checkout, check=True, stdout=subprocess.PIPE
         ).stdout
 
     if not project.exists():
@@ -89,14 +90,17 @@ def main() -> None:
     parser.add_argument("--small", type=int, default=2000)
     parser.add_argument("--large", type=int, default=20000)
     parser.add_argument("--keep", type=Path)
+    parser.add_argument("--before", type=Path, metavar="CHECKOUT")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = (options.keep or Path(name)).resolve()
         small, large = (measure(folder, models) for models in (options.small, options.large))
+        before = measure(folder / "before", options.large, options.before) if options.before else {}
     for question in QUESTIONS:
         (few, listed), (many, affected) = small[question], large[question]
         print(
             f"{question:<32}{few:7.3f} s for {listed:>6,}{many:9.3f} s for {affected:>6,}{many / few:7.1f}x"
+            + (f"   {many / before[question][0]:.2f} of {before[question][0]:.3f} s before" if before else "")
         )
     each = large["hub, rename that nothing names"][0] / (options.large // LAYERS)
     print(f"{1000 * each:.1f} ms for each consumer resolved again")

@@ -1,9 +1,11 @@
 """A team's server on a small warehouse and a large one, each with 90 days of checks and loads.
 
     python -m benchmarks.serving [--small 2000] [--large 20000] [--keep FOLDER] [--postgres URL URL]
+    python -m benchmarks.serving --before CHECKOUT [--small 2000] [--keep FOLDER]
 
 The same walk, of 41 tables, lies in both. --postgres takes two empty databases. With --keep, what was
-ingested stays and is used again. Linux only: it reads /proc.
+ingested stays and is used again. Linux only: it reads /proc. With --before, only the walk is asked, of
+this checkout and of that one in turns, and the CPU time of their web processes is compared.
 """
 
 import argparse
@@ -101,7 +103,8 @@ def count_queries() -> None:
 
 
 class Installation:
-    def __init__(self, folder: Path, models: int, database: str) -> None:
+    def __init__(self, folder: Path, models: int, database: str, checkout: Path = ROOT) -> None:
+        self._checkout = checkout
         self.project = folder / f"project{models}"
         home = folder / f"{'postgres' if database else 'sqlite'}{models}"
         self._environment = {
@@ -122,7 +125,7 @@ class Installation:
 
     def run(self, *arguments: str) -> str:
         command = [sys.executable, *arguments]
-        return subprocess.check_output(command, env=self._environment, cwd=ROOT, text=True)
+        return subprocess.check_output(command, env=self._environment, cwd=self._checkout, text=True)
 
     def call(self, function: str) -> str:
         return self.run("-c", f"from benchmarks.serving import {function}; {function}()")
@@ -136,7 +139,7 @@ class Installation:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             address = f"127.0.0.1:{probe.getsockname()[1]}"
         command = [sys.executable, "-m", "waitress", f"--listen={address}", "lineage_web.wsgi:application"]
-        with subprocess.Popen(command, env=self._environment, cwd=ROOT) as process:
+        with subprocess.Popen(command, env=self._environment, cwd=self._checkout) as process:
             try:
                 yield Server(process, address, token)
             finally:
@@ -162,6 +165,18 @@ class Server:
         answer.raise_for_status()
         return answer.elapsed.total_seconds()
 
+    def cpu_seconds(self, route: str, times: int = 10) -> float:
+        """The web process's, for one answer."""
+
+        def used() -> float:
+            fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+            return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+        started = used()
+        for _ in range(times):
+            self.seconds(route)
+        return (used() - started) / times
+
     def peak_megabytes(self) -> int:
         status = Path(f"/proc/{self._process.pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) // 1024
@@ -184,15 +199,27 @@ def read_during_ingest(installation: Installation, server: Server) -> Counter[in
     return Counter(status for statuses in answers for status in statuses)
 
 
+def compare_walks(folder: Path, models: int, checkout: Path) -> None:
+    now, before = Installation(folder, models, ""), Installation(folder / "before", models, "", checkout)
+    with now.serving() as new, before.serving() as old:
+        pairs = [(new.cpu_seconds(WALK), old.cpu_seconds(WALK)) for _ in range(6)][1:]
+    one, other = (1000 * median(each) for each in zip(*pairs, strict=True))
+    print(f"walk: {one:.0f} ms, {one / other:.2f} of {other:.0f} ms before")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", type=int, default=2000)
     parser.add_argument("--large", type=int, default=20000)
     parser.add_argument("--keep", type=Path)
     parser.add_argument("--postgres", nargs=2, metavar="URL", default=["", ""])
+    parser.add_argument("--before", type=Path, metavar="CHECKOUT")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = (options.keep or Path(name)).resolve()
+        if options.before:
+            compare_walks(folder, options.small, options.before)
+            return
         small, large = map(Installation, [folder] * 2, (options.small, options.large), options.postgres)
         with small.serving() as few, large.serving() as many:
             assert json.loads(many.get(WALK).content)["suspects"][0]["node"] == "shop.s2_3"

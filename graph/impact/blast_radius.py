@@ -53,7 +53,7 @@ def impact(
         )
         radius.verdicts.sort(key=lambda each: _rank(each, radius.nodes[each.key]))
         radii[graph] = radius
-        return radius.picture(verdict.key for verdict in radius.verdicts)
+        return radius.picture(graph, (verdict.key for verdict in radius.verdicts))
 
     change = change and ChangeType(change)
     traced = trace(ref, period, as_of, follow)

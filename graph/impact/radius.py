@@ -11,6 +11,7 @@ from graph.impact.results import Affected, Effect
 from graph.impact.verdicts import Spread, Verdict
 from graph.lookup.graph_view import GraphView, Target
 from graph.lookup.paths import Crossing, LineagePath, Visit, downstream
+from graph.lookup.stored_graph import SketchedGraph, StoredGraph
 from graph.project.specs import EdgeSpec, NodeSpec
 
 MOST_HOPS = 1500
@@ -22,13 +23,14 @@ MOST_LINKS = 1500
 class Radius:
     target: Target
     nodes: dict[str, NodeSpec]
+    """With no change named, they lack their columns and hazards."""
     into: dict[str, list[Crossing]]
     """By the node that they lead to."""
     verdicts: list[Verdict]
     deltas: Mapping[str, Delta] = field(default_factory=dict)
     dependents: list[Affected] = field(default_factory=list)
 
-    def picture(self, wanted: Iterable[str]) -> LineagePath:
+    def picture(self, graph: GraphView, wanted: Iterable[str]) -> LineagePath:
         """The first of these nodes, each with the hops that lead to it."""
         start = self.target.spec.key
         parents = self._parents()
@@ -39,7 +41,7 @@ class Radius:
             while key not in kept:
                 kept[key] = None
                 key = parents.get(key, start)
-        path = LineagePath(start, upstream=False, nodes={key: self.nodes[key] for key in kept})
+        path = LineagePath(start, upstream=False, nodes=graph.nodes(kept))
         path.visits[start].add(Visit(start, self.target.column or ANY, True, True))
         links = {(parents.get(key), key) for key in kept}
         for crossing in (each for key in kept for each in self.into.get(key, ()) if each.edge.source in kept):
@@ -84,9 +86,9 @@ def of_change(graph: GraphView, target: Target, spread: Spread) -> Radius:
     return Radius(target, nodes, into, spread.verdicts(), deltas, spread.dependents())
 
 
-def of_any_change(graph: GraphView, target: Target) -> Radius:
+def of_any_change(graph: StoredGraph, target: Target) -> Radius:
     """With no change named: all that the column or table feeds."""
-    path = downstream(graph, target)
+    path = downstream(SketchedGraph(graph.moment, graph.build), target)
     into: dict[str, list[Crossing]] = defaultdict(list)
     for crossing in path.crossings:
         into[crossing.edge.target].append(crossing)
@@ -104,26 +106,34 @@ def _crossing(edge: EdgeSpec, target: str) -> Crossing:
 
 def _unjudged(spec: NodeSpec, crossings: list[Crossing], nodes: Mapping[str, NodeSpec]) -> Verdict:
     why, edge = _how_it_reads(crossings, nodes)
-    statement = next((each for each in spec.statements if each.id == edge.statement), None)
-    line = statement.line + edge.lines[0] - 1 if statement and edge.lines else None
-    return Verdict(spec.key, Effect.UNKNOWN, why, statement.file if statement else "", line)
+    for statement in spec.statements:
+        if statement.id == edge.statement:
+            line = statement.line + edge.lines[0] - 1 if edge.lines else None
+            return Verdict(spec.key, Effect.UNKNOWN, why, statement.file, line)
+    return Verdict(spec.key, Effect.UNKNOWN, why, "", None)
 
 
 def _how_it_reads(crossings: list[Crossing], nodes: Mapping[str, NodeSpec]) -> tuple[str, EdgeSpec]:
-    def named(some: list[Crossing]) -> str:
-        pairs = {(nodes[c.edge.source].title, c.source_column) for c in some}
-        return listed(
-            sorted(title if column in (ROWS, ANY) else f"{title}.{column}" for title, column in pairs), most=3
-        )
-
-    known = [c for c in crossings if c.edge.role != Role.UNKNOWN]
-    if values := [c for c in known if c.target_column != ROWS]:
+    values: list[Crossing] = []
+    deciding: list[Crossing] = []
+    unknown: list[Crossing] = []
+    rows: list[Crossing] = []
+    for each in crossings:
+        if each.edge.role is Role.UNKNOWN:
+            unknown.append(each)
+        elif each.target_column != ROWS:
+            values.append(each)
+        else:
+            (rows if each.source_column == ROWS else deciding).append(each)
+    telling = values or deciding or unknown or rows
+    pairs = {(nodes[c.edge.source].title, c.source_column) for c in telling}
+    names = [title if column in (ROWS, ANY) else f"{title}.{column}" for title, column in pairs]
+    named = listed(sorted(names), most=3)
+    if values:
         made = listed(sorted({c.target_column for c in values} - {ANY}), most=3)
-        why = f"makes {made} from {named(values)}" if made else f"passes on the columns of {named(values)}"
-        return why, values[0].edge
-    if deciding := [c for c in known if c.source_column != ROWS]:
-        roles = listed(sorted({c.edge.role for c in deciding}))
-        return f"its rows are decided by {named(deciding)} ({roles})", deciding[0].edge
-    if unknown := [c for c in crossings if c.edge.role == Role.UNKNOWN]:
-        return f"reads {named(unknown)}; which columns is not known", unknown[0].edge
-    return f"reads the rows of {named(known)}", known[0].edge
+        why = f"makes {made} from {named}" if made else f"passes on the columns of {named}"
+    elif deciding:
+        why = f"its rows are decided by {named} ({listed(sorted({c.edge.role for c in deciding}))})"
+    else:
+        why = f"reads {named}; which columns is not known" if unknown else f"reads the rows of {named}"
+    return why, telling[0].edge

@@ -80,16 +80,18 @@ def rebuild_steps(
     stages: list[_Stage] = []
     after: dict[str, int] = {}
     found: dict[str, Stale] = {}
+    unknown, today = Stale(), graph.moment.astimezone(UTC).date()
     for key in inputs_first(inputs):
-        after[key] = earliest = max((after.get(each, 0) for each in inputs[key]), default=0)
-        if nodes[key].materialization is Materialization.INCREMENTAL:
-            found[key] = stale(nodes[key])
-        how = _how(nodes[key], found.get(key, Stale()), graph.moment.astimezone(UTC).date())
+        spec = nodes[key]
+        after[key] = earliest = max([after.get(each, 0) for each in inputs[key]], default=0)
+        if (kind := spec.materialization) is Materialization.INCREMENTAL:
+            found[key] = stale(spec)
+        how = _how(spec, kind, found.get(key, unknown), today)
         if isinstance(how, RepairStep):
             after[key] = len(stages)
             stages.append(_Stage(_Way(how.action), step=how))
         elif how:
-            after[key] = _join(stages, earliest, how, nodes[key])
+            after[key] = _join(stages, earliest, how, spec)
     selectors = _Selectors()
     doubtful = {key for key, each in found.items() if not each.keeps_history}
     return [stage.step or _dbt_step(stage, selectors, doubtful) for stage in stages]
@@ -115,8 +117,8 @@ def is_microbatch(spec: NodeSpec) -> bool:
     return dict(spec.properties).get("incremental_strategy") == "microbatch"
 
 
-def _how(spec: NodeSpec, found: Stale, today: date) -> _Way | RepairStep | None:
-    name, kind = dbt_name(spec), spec.materialization
+def _how(spec: NodeSpec, kind: Materialization | None, found: Stale, today: date) -> _Way | RepairStep | None:
+    name = dbt_name(spec)
     if spec.kind not in RELATIONS or kind is Materialization.EPHEMERAL:
         return None
     if not name or name.resource == "source":
@@ -146,6 +148,9 @@ def _how(spec: NodeSpec, found: Stale, today: date) -> _Way | RepairStep | None:
 
 def _join(stages: list[_Stage], earliest: int, way: _Way, spec: NodeSpec) -> int:
     """A table or view can go with any `dbt run` of its project, since dbt orders what one command selects."""
+    if earliest < len(stages) and stages[earliest].way == way:
+        stages[earliest].specs.append(spec)
+        return earliest
     runs = (RepairAction.RUN, RepairAction.FULL_REFRESH, RepairAction.BATCHES)
     for place, stage in enumerate(stages[earliest:], earliest):
         actions = (stage.way.action, way.action)
@@ -209,11 +214,16 @@ def _reload(specs: list[NodeSpec]) -> RepairStep:
 
 def _inputs(graph: StoredGraph, nodes: Mapping[str, NodeSpec]) -> dict[str, list[str]]:
     """With those that are read only for other columns. Edges are fetched only where no SQL tells."""
-    inputs = {key: {read for _, read in spec.reads} for key, spec in nodes.items()}
-    untold = [key for key, spec in nodes.items() if spec.kind in RELATIONS and not spec.traced]
-    for key, edges in graph.edges_into(untold).items():
-        inputs[key] |= {edge.source for edge in edges}
-    return {key: sorted(e for e in inputs[key] if e in nodes and e != key) for key in sorted(nodes)}
+    edges = graph.edges_into(
+        [key for key, spec in nodes.items() if not spec.traced and spec.kind in RELATIONS]
+    )
+    inputs = {}
+    for key in sorted(nodes):
+        sources = {read for _, read in nodes[key].reads if read in nodes}
+        if key in edges:
+            sources |= {edge.source for edge in edges[key] if edge.source in nodes}
+        inputs[key] = sorted(sources - {key})
+    return inputs
 
 
 def _views_dropped_with(graph: StoredGraph, nodes: Mapping[str, NodeSpec]) -> dict[str, NodeSpec]:

@@ -18,9 +18,11 @@ def unnamed_readers(graph: StoredGraph, radius: Radius) -> Iterator[Unseen]:
     With an empty radius, all that hide any table.
     """
     judged = {radius.target.spec.key, *(verdict.key for verdict in radius.verdicts)}
-    names = {tail(key) for key in judged}
-    hiding = graph.versions().filter(traced=False, spec__contains='"blind_spots":').order_by("ref")
-    for spec in map(decode_spec, hiding.values_list("spec", flat=True)):
+    # In two steps, so that SQLite searches the text only of what is not traced.
+    untraced = graph.versions().filter(traced=False)
+    hiding = untraced.filter(spec__contains='"blind_spots":').order_by("ref").values_list("spec", flat=True)
+    names = {tail(key) for key in judged} if hiding else set()
+    for spec in map(decode_spec, hiding):
         spots = (each for each in spec.blind_spots if each.may_read)
         spot = next((each for each in spots if each.may_read in names or not radius.verdicts), None)
         if any(key == radius.target.spec.key for _, key in spec.reads):

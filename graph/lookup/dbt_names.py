@@ -42,6 +42,8 @@ class DbtName(NamedTuple):
 
 def dbt_name(spec: NodeSpec, project: str = "") -> DbtName | None:
     """A table that one project builds can be another's source. Its name in `project` is preferred."""
+    if not spec.handles:
+        return None
     said = dict(spec.properties).get("project")
     names = [
         DbtName(parts[0], parts[1], parts[2], said if said and parts[0] != "source" else parts[1])

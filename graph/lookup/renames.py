@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from django.db.models import Case, Q, When
 
@@ -15,6 +16,7 @@ from graph.core.names import kind_of
 from graph.core.sql_types import ROWS
 from graph.lookup.new_names import logic_under_names
 from graph.lookup.stored_graph import Era, StoredGraph, decode_spec
+from graph.models.plain_rows import among, plain_values
 from graph.project.specs import NodeSpec
 
 INSTANT = timedelta(microseconds=1)
@@ -115,13 +117,10 @@ class Renames:
         while wanted := {key for key in keys if key not in self._arrivals}:
             self._arrivals |= {key: [] for key in wanted}
             moments = set()
-            for chunk in chunks(wanted):
-                for key, at, was, now in _turns(
-                    self._graph, Q(node__key__in=chunk, valid_to__gt=self._since)
-                ):
-                    if self._since < at < models.END:
-                        moments.add(at)
-                        self._arrivals[key] += [(at, now.level)] if now.level > was.level else []
+            for key, at, was, now in _turns_of(self._graph, wanted):
+                if self._since < at < models.END:
+                    moments.add(at)
+                    self._arrivals[key] += [(at, now.level)] if now.level > was.level else []
             # A name that is only ever read says nothing of what stands behind it.
             for each in _renames_at(self._graph, moments - self._moments):
                 if each.old.defined and each.new.defined:
@@ -231,12 +230,27 @@ class _Side(NamedTuple):
     version: str = ""
 
 
-def _turns(graph: StoredGraph, among: Q) -> Iterator[tuple[str, datetime, _Side, _Side]]:
+_Turn = tuple[str, datetime, _Side, _Side]
+# One question follows the same nodes several times. What a graph's build knows never changes.
+_KNOWN_TURNS: WeakKeyDictionary[StoredGraph, dict[str, list[_Turn]]] = WeakKeyDictionary()
+
+
+def _turns_of(graph: StoredGraph, keys: Collection[str]) -> list[_Turn]:
+    known = _KNOWN_TURNS.setdefault(graph, {})
+    for chunk in chunks([key for key in keys if key not in known]):
+        found: dict[str, list[_Turn]] = {key: [] for key in chunk}
+        for turn in _turns(graph, Q(node__key__in=among(chunk))):
+            found[turn[0]].append(turn)
+        known |= found
+    return [turn for key in keys for turn in known[key]]
+
+
+def _turns(graph: StoredGraph, which: Q) -> Iterator[_Turn]:
     """Each time that a node came, went or changed its level, as far as these spans tell."""
     sides: dict[tuple[str, datetime], list[_Side]] = defaultdict(lambda: [_Side(), _Side()])
-    spans = models.Span.objects.filter(among, **graph.live(at_any_time=True)).annotate(level=_LEVEL)
-    for key, start, end, level, version in spans.values_list(
-        "node__key", "valid_from", "valid_to", "level", "version__fingerprint"
+    spans = models.Span.objects.filter(which, **graph.live(at_any_time=True)).annotate(level=_LEVEL)
+    for key, start, end, level, version in plain_values(
+        spans, "node__key", "valid_from", "valid_to", "level", "version__fingerprint"
     ):
         sides[key, end][0] = sides[key, start][1] = _Side(level, version)
     return ((key, at, was, now) for (key, at), (was, now) in sides.items() if was.level != now.level)

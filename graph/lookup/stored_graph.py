@@ -1,12 +1,14 @@
 """The graph in the database, as questions see it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+from django.db import connection
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
@@ -15,14 +17,27 @@ from graph.core.chunks import chunks
 from graph.core.facts import Code, Origin, Seed, Statement
 from graph.core.names import in_either_form
 from graph.core.sql_types import Role
-from graph.project.specs import EdgeSpec, NodeSpec
+from graph.models.plain_rows import among, fetch, placeholders
+from graph.project.specs import ColumnSpec, EdgeSpec, HazardSpec, NodeSpec
 
 F = TypeVar("F")
 decode_spec = msgspec.json.Decoder(NodeSpec).decode
-_EDGE_FIELDS = (
-    "source__key", "source_column", "version__node__key", "target_column", "role",
-    "origin", "statement", "lines", "ambiguous", "skips", "sign",
-)  # fmt: skip
+# A walk asks these at each level of depth, and the ORM takes longer to write one than the database to answer.
+_LIVE = "span.added_in <= %s AND span.removed_in > %s AND span.valid_from <= %s AND span.valid_to > %s"
+_NODES = f"""
+SELECT version.id, version.spec
+FROM graph_node node
+JOIN graph_span span ON span.node_id = node.id
+JOIN graph_nodeversion version ON version.id = span.version_id
+WHERE {_LIVE} AND node.key IN ({{}})"""
+_EDGES = f"""
+SELECT edge.id, source.key, edge.source_column, target.key, edge.target_column, edge.role,
+  edge.origin, edge.statement, edge.lines, edge.ambiguous, edge.skips, edge.sign
+FROM graph_edge edge
+JOIN graph_node source ON source.id = edge.source_id
+JOIN graph_span span ON span.version_id = edge.version_id
+JOIN graph_node target ON target.id = span.node_id
+WHERE {_LIVE} AND {{}}"""
 # Calling an enum costs as much as all else that is done for an edge.
 _ROLES = {role.value: role for role in Role}
 _ORIGINS = {origin.value: origin for origin in Origin}
@@ -38,6 +53,8 @@ class Era(NamedTuple):
 
 class StoredGraph:
     """The graph at one moment, as one build knew it. Each call costs one query for 900 nodes."""
+
+    _decode = staticmethod(decode_spec)
 
     def __init__(self, moment: datetime | None = None, build: int | None = None) -> None:
         self.moment = moment or timezone.now()
@@ -62,11 +79,10 @@ class StoredGraph:
         return self._nodes[key] if key in self._nodes else self.nodes([key]).get(key)
 
     def nodes(self, keys: Collection[str]) -> dict[str, NodeSpec]:
-        for chunk in chunks(key for key in keys if key not in self._nodes):
+        for chunk in chunks(sorted([key for key in keys if key not in self._nodes])):
             self._nodes |= dict.fromkeys(chunk)
-            spans = models.Span.objects.filter(node__key__in=chunk, **self.live())
-            for version, encoded in spans.values_list("version_id", "version__spec"):
-                spec = decode_spec(encoded)
+            for version, encoded in self._fetch(_NODES.format(placeholders(chunk)), chunk):
+                spec = self._decode(encoded)
                 self._nodes[spec.key], self._versions[spec.key] = spec, version
         return {key: found for key in keys if (found := self._nodes[key])}
 
@@ -74,22 +90,31 @@ class StoredGraph:
         present = self.nodes(keys)
         for chunk in chunks(key for key in present if key not in self._edges):
             self._edges |= {key: [] for key in chunk}
-            for edge in _specs(
-                models.Edge.objects.filter(version_id__in=[self._versions[key] for key in chunk])
-            ):
+            versions = [self._versions[key] for key in chunk]
+            for edge in self._edges_where({"edge.version_id": versions}):
                 self._edges[edge.target].append(edge)
         return {key: self._edges[key] for key in present}
 
     def edges_out_of(self, wanted: Mapping[str, Collection[str] | None]) -> dict[str, list[EdgeSpec]]:
         found: dict[str, list[EdgeSpec]] = defaultdict(list)
         for chunk in chunks(wanted, 500):
-            edges = models.Edge.objects.filter(source__key__in=chunk, **self.live("version__spans__"))
             columns = {column for key in chunk for column in wanted[key] or ()}
+            allowed = {"source.key": chunk}
             if len(columns) < 400 and all(wanted[key] is not None for key in chunk):
-                edges = edges.filter(source_column__in=columns)
-            for edge in _specs(edges):
+                allowed["edge.source_column"] = list(columns)
+            for edge in self._edges_where(allowed):
                 found[edge.source].append(edge)
         return found
+
+    def _edges_where(self, allowed: Mapping[str, Sequence[object]]) -> list[EdgeSpec]:
+        if not all(allowed.values()):
+            return []
+        where = " AND ".join(f"{column} IN ({placeholders(values)})" for column, values in allowed.items())
+        return _specs(self._fetch(_EDGES.format(where), *allowed.values()))
+
+    def _fetch(self, sql: str, *values: Sequence[object]) -> list[tuple[Any, ...]]:
+        moment = connection.ops.adapt_datetimefield_value(self.moment)
+        return fetch(sql, [self.build, self.build, moment, moment, *chain(*values)])
 
     def named(self, tails: Iterable[str], at_any_time: bool = False) -> list[tuple[str, str]]:
         """Pairs of name and node key, for the names that have one of these tails."""
@@ -97,7 +122,7 @@ class StoredGraph:
         return [
             pair
             for chunk in chunks(in_either_form(tails))
-            for pair in models.NodeName.objects.filter(tail__in=chunk, **live).values_list(
+            for pair in models.NodeName.objects.filter(tail__in=among(chunk), **live).values_list(
                 "name", "version__node__key"
             )
         ]
@@ -112,7 +137,7 @@ class StoredGraph:
         found: dict[str, list[Era]] = defaultdict(list)
         for chunk in chunks(keys):
             spans = models.Span.objects.filter(
-                node__key__in=chunk, valid_to__gte=since, **self.live(at_any_time=True)
+                node__key__in=among(chunk), valid_to__gte=since, **self.live(at_any_time=True)
             )
             for start, end, encoded in spans.order_by("valid_from").values_list(
                 "valid_from", "valid_to", "version__spec"
@@ -134,19 +159,33 @@ class StoredGraph:
         return _facts(ids, Seed)
 
 
+class _Sketch(NodeSpec, frozen=True, kw_only=True):
+    """These fields have names that nothing stored has, so the decoder passes over them."""
+
+    columns: tuple[ColumnSpec, ...] = msgspec.field(default=(), name="no columns")
+    hazards: tuple[HazardSpec, ...] = msgspec.field(default=(), name="no hazards")
+    plans: None = msgspec.field(default=None, name="no plans")
+
+
+class SketchedGraph(StoredGraph):
+    """Its nodes lack their columns, hazards and plans, which are most of their size. For listing many."""
+
+    _decode = staticmethod(msgspec.json.Decoder(_Sketch).decode)
+
+
 def _facts(ids: Iterable[str], kind: type[F]) -> dict[str, F]:
     rows = (row for chunk in chunks(set(ids)) for row in models.Declaration.objects.filter(id__in=chunk))
     return {row.id: msgspec.json.decode(row.fact, type=kind) for row in rows}
 
 
-def _specs(edges: QuerySet[models.Edge]) -> list[EdgeSpec]:
+def _specs(rows: list[tuple[Any, ...]]) -> list[EdgeSpec]:
     return [
         EdgeSpec(
-            source, source_column, target, column, _ROLES[role], _ORIGINS[origin], statement,
-            _numbers(lines), ambiguous, tuple(skips.splitlines()) if skips else (), sign,
+            source, source_column, target, column, _ROLES[role], _ORIGINS[origin],
+            statement, _numbers(lines), ambiguous, tuple(skips.splitlines()) if skips else (), sign,
         )
         for _, source, source_column, target, column, role, origin, statement, lines, ambiguous, skips, sign
-        in sorted(edges.values_list("id", *_EDGE_FIELDS))
+        in sorted(rows)
     ]  # fmt: skip
 
 

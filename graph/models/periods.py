@@ -9,6 +9,7 @@ from django.db import models
 from django.utils import timezone
 
 from graph.core.periods import Period, day_period, is_whole_days
+from graph.models.plain_rows import plain_values
 
 # Between the first zone to begin a day and the last.
 FURTHEST_ZONES = timedelta(hours=26)
@@ -45,7 +46,7 @@ def local_values(rows: models.QuerySet[Any], *fields: str) -> Iterator[Sequence[
     flags = [name for name in ("naive_period", "naive_time") if hasattr(rows.model, name)]
     names = [*fields, *flags, "zone"]
     here = timezone.get_default_timezone_name()
-    for row in rows.values_list(*names):
+    for row in plain_values(rows, *names):
         if row[-1] == here:
             yield row[: len(fields)]
         else:

@@ -81,6 +81,8 @@ def findings_in(
     rows: list[TableProfile], period: Period, columns: Collection[str] | None, until: datetime | None
 ) -> list[Finding]:
     """The latest that can have moved the period's number. One after it rewrites the past when it is built."""
+    if not rows:
+        return []
     first, last = (timezone.localdate(each) for each in (period.start, period.end - timedelta(seconds=1)))
     for row in reversed(rows):
         altered = alteration_in(row)

@@ -1,7 +1,9 @@
 """Whether a figure is out of line with its own history, allowing for weekdays and steady growth."""
 
-from collections.abc import Sequence
-from datetime import datetime, timedelta
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta, tzinfo
+from functools import lru_cache
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
@@ -69,7 +71,14 @@ def _periods(start: datetime, end: datetime, history: Series) -> float:
 
 def _against(history: Series, at: datetime, value: float, counts: bool) -> Deviation:
     """Uses whichever grouping of days has explained the history best."""
-    fits = [fit for season in _SEASONS if (fit := _fit(history, at, season))]
+    zone = timezone.get_default_timezone()
+    values = [value for _, value in history]
+    seasons = zip(*(_groups_of(moment, zone) for moment, _ in history), strict=True)
+    fits = [
+        fit
+        for season, groups, own in zip(_SEASONS, seasons, _groups_of(at, zone), strict=True)
+        if (fit := _fit(zip(groups, values, strict=True), own, season))
+    ]
     if len(history) < 2 * 7:
         # One week cannot show which grouping is right, so take the one in which the value is least unusual.
         tightest = min(noise for _, noise in fits)
@@ -86,27 +95,22 @@ def _against(history: Series, at: datetime, value: float, counts: bool) -> Devia
     return Deviation(value, usual, (value - usual) / spread)
 
 
-def _fit(history: Series, at: datetime, season: str) -> tuple[float, float] | None:
+def _fit(history: Iterable[tuple[int, float]], group: int, season: str) -> tuple[float, float] | None:
     """The expected figure and its noise, from how well each past period was predicted by the others."""
-    groups: dict[object, list[float]] = {}
-    for moment, value in history:
-        groups.setdefault(_group(moment, season), []).append(value)
-    own = groups.get(_group(at, season), [])
+    groups: dict[int, list[float]] = defaultdict(list)
+    for each, value in history:
+        groups[each].append(value)
+    own = groups.get(group, [])
     if season != "none" and (len(own) < (2 if season == "weekday" else 1) or len(groups) < 2):
         return None
     usual = median(own[-RECENT:])
-    errors = []
-    for values in groups.values():
-        for index, value in enumerate(values):
-            if (
-                others := values[max(0, index - RECENT // 2) : index]
-                + values[index + 1 : index + 1 + RECENT // 2]
-            ):
-                expected = median(others)
-                errors.append(
-                    abs(value - expected) * (abs(usual / expected) ** 0.5 if usual and expected else 1)
-                )
-    if len(errors) < min(MIN_HISTORY, len(history)):
+    errors = [
+        abs(value - expected) * (abs(usual / expected) ** 0.5 if usual and expected else 1)
+        for values in groups.values()
+        if len(values) > 1
+        for value, expected in zip(values, _medians_of_neighbours(values), strict=True)
+    ]
+    if len(errors) < min(MIN_HISTORY, sum(map(len, groups.values()))):
         return None
     errors.sort()
     # The median alone misses a season that was not allowed for; few points understate any noise.
@@ -114,11 +118,20 @@ def _fit(history: Series, at: datetime, season: str) -> tuple[float, float] | No
     return usual, noise * (1 + 2 / len(errors))
 
 
+def _medians_of_neighbours(values: list[float]) -> Iterator[float]:
+    reach = RECENT // 2
+    for index in range(len(values)):
+        others = values[index - reach if index > reach else 0 : index] + values[index + 1 : index + 1 + reach]
+        others.sort()
+        count = len(others)
+        yield others[count // 2] if count % 2 else (others[count // 2 - 1] + others[count // 2]) / 2
+
+
 _SEASONS = ("none", "weekend", "weekday", "hour")
 
 
-def _group(moment: datetime, season: str) -> object:
-    local = (moment + timedelta(minutes=1)).astimezone(timezone.get_default_timezone())
-    return {"none": 0, "weekend": local.weekday() >= 5, "weekday": local.weekday(), "hour": local.hour}[
-        season
-    ]
+@lru_cache(maxsize=4096)
+def _groups_of(moment: datetime, zone: tzinfo) -> tuple[int, ...]:
+    """Its group in each of the seasons."""
+    local = (moment + timedelta(minutes=1)).astimezone(zone)
+    return 0, local.weekday() >= 5, local.weekday(), local.hour

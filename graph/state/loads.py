@@ -34,6 +34,9 @@ class Slot(NamedTuple):
     end: datetime
     attempts: list[LoadRecord]
     final: list[LoadRecord]
+    succeeded: bool
+    rows: int | None
+    """None unless it succeeded and was not rebuilt."""
     rebuilt: bool = False
     """It loaded about as many rows as all the periods before: a full refresh, whose count says nothing."""
 
@@ -42,22 +45,15 @@ class Slot(NamedTuple):
         return max(load.loaded_at for load in self.final)
 
     @property
-    def succeeded(self) -> bool:
-        return all(load.status == LoadStatus.SUCCESS for load in self.final)
-
-    @property
     def ready_at(self) -> datetime:
         """When each partition had first been loaded; a later rebuild does not make that late."""
+        if len(self.attempts) == 1:
+            return self.attempts[0].loaded_at
         first: dict[str, datetime] = {}
         for load in self.attempts:
             if load.status == LoadStatus.SUCCESS:
                 first.setdefault(load.partition, load.loaded_at)
         return max(first.values(), default=self.attempts[-1].loaded_at)
-
-    @property
-    def rows(self) -> int | None:
-        counts = [load.rows for load in self.final if load.rows is not None]
-        return sum(counts) if counts and self.succeeded and not self.rebuilt else None
 
 
 class LoadReport(NamedTuple):
@@ -75,11 +71,20 @@ def slots_of(loads: Sequence[LoadRecord], spec: NodeSpec) -> list[Slot]:
     counts: list[int] = []
     adds = not _is_replaced_whole(spec)
     for (start, end), tried in sorted(attempts.items()):
-        slot = Slot(start, end, tried, list({load.partition: load for load in tried}.values()))
-        if adds and slot.rows and len(counts) >= FULL_REFRESH_PERIODS and slot.rows > 0.9 * sum(counts) > 0:
-            slot = slot._replace(rebuilt=True)
-        counts += [] if slot.rows is None else [slot.rows]
-        slots.append(slot)
+        if len(tried) == 1:
+            final, succeeded, rows = tried, tried[0].status == LoadStatus.SUCCESS, tried[0].rows
+        else:
+            final = list({load.partition: load for load in tried}.values())
+            succeeded = all(load.status == LoadStatus.SUCCESS for load in final)
+            known = [load.rows for load in final if load.rows is not None]
+            rows = sum(known) if known else None
+        if not succeeded or rows is None:
+            slots.append(Slot(start, end, tried, final, succeeded, None))
+        elif adds and len(counts) >= FULL_REFRESH_PERIODS and rows > 0.9 * sum(counts) > 0:
+            slots.append(Slot(start, end, tried, final, succeeded, None, rebuilt=True))
+        else:
+            slots.append(Slot(start, end, tried, final, succeeded, rows))
+            counts.append(rows)
     return slots
 
 
@@ -148,9 +153,11 @@ def _unbuilt_as_usual(slot: Slot, slots: Sequence[Slot]) -> bool:
     def skipped(each: Slot) -> bool:
         return all(load.status == LoadStatus.SKIPPED for load in each.final)
 
+    if not skipped(slot):
+        return False
     before = [each for each in slots if each.end <= slot.start]
     weekly = [each for each in before if round((slot.start - each.start) / timedelta(days=1)) % 7 == 0]
-    return skipped(slot) and any(len(some) >= 2 and all(map(skipped, some)) for some in (before, weekly))
+    return any(len(some) >= 2 and all(map(skipped, some)) for some in (before, weekly))
 
 
 def _failure(slot: Slot) -> list[Finding]:

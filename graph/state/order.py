@@ -15,6 +15,12 @@ def in_order(
     series_of: Callable[[Result], Hashable] = lambda result: None,
 ) -> list[Result]:
     """By their times, then by arrival. One with no time follows all of its series that arrived before it."""
+    arrived = list(arrived)
+    times = list(map(time_of, arrived))
+    if not any(times):
+        return arrived
+    if all(times):
+        return sorted(arrived, key=lambda result: time_of(result) or _EARLIEST)
     latest: dict[Hashable, datetime] = {}
     timed = []
     for result in arrived:

@@ -20,6 +20,7 @@ from graph.lookup.references import match_datasets
 from graph.lookup.renames import INSTANT, Renames
 from graph.lookup.stored_graph import StoredGraph
 from graph.models.periods import local_values
+from graph.models.plain_rows import among
 from graph.project.specs import NodeSpec
 from graph.state.check_kinds import column_in, kind_of_check
 from graph.state.dbt_results import dbt_results_on
@@ -42,7 +43,7 @@ class CheckRecord(NamedTuple):
     sql: str
     checked_at: datetime | None
     kind: CheckKind = CheckKind.VALUES
-    """This and the fields after it are not stored: `_decoded` reads them from the name, SQL and message."""
+    """This and the fields after it are not stored: they are read from the name, SQL and message."""
     filtered: bool = False
     measured_only: bool = False
 
@@ -83,14 +84,14 @@ class Records:
 
 def datasets_of(graph: StoredGraph, nodes: Mapping[str, NodeSpec]) -> dict[int, list[str]]:
     """The datasets whose names mean these nodes, with their keys. A test that reads several is on each."""
-    tails = {tail(name) for spec in nodes.values() for name in (*spec.names, *spec.handles, spec.ref)}
+    names = {name for spec in nodes.values() for name in (*spec.names, *spec.handles, spec.ref)}
     keys = defaultdict(list)
     for key, spec in nodes.items():
         for id in {check.id for check in spec.checks}:
             keys[id].append(key)
     ids: dict[str, int] = {}
-    for chunk in chunks(in_either_form(tails.union(map(tail, keys)))):
-        ids.update(models.Dataset.objects.filter(tail__in=chunk).values_list("name", "id"))
+    for chunk in chunks(in_either_form(map(tail, names.union(keys)))):
+        ids.update(models.Dataset.objects.filter(tail__in=among(chunk)).values_list("name", "id"))
     handles = {handle for spec in nodes.values() for handle in spec.handles}
     of_dbt = {
         name for name in ids if is_unique_id(id := ResultName.of(name).id) and (id in handles or id in keys)
@@ -145,38 +146,41 @@ def records_for(
         for key, spec in naming.nodes.items():
             defined |= {(naming.keys[key], check.id): check for check in spec.checks}
     records = {key: Records() for key in nodes}
-    column_named = cache(lambda check, key: column_in(check, nodes[key]))
 
-    def described(record: CheckRecord, key: str, dataset: str) -> CheckRecord:
+    @cache
+    def described(
+        key: str, dataset: str, name: str, column: str, sql: str
+    ) -> tuple[str, str, str, CheckKind]:
         if known := defined.get((key, ResultName.of(dataset).id)):
-            return record._replace(name=known.check, column=known.column, sql=record.sql or known.sql)
-        return record if record.column else record._replace(column=column_named(record.name, key))
-
-    def about(dataset: int, period_start: datetime) -> list[str]:
-        return [key for key, until in keys[dataset].items() if period_start < until]
+            name, column, sql = known.check, known.column, sql or known.sql
+        elif not column:
+            column = column_in(name, nodes[key])
+        return name, column, sql, kind_of_check(name, column, sql)
 
     window = {"period_end__gt": period.start - HISTORY, "period_start__lt": period.end + AFTERWARDS}
     for datasets in chunks(keys):
         checks = models.Check.objects.filter(dataset_id__in=datasets, **window).order_by("id")
         checks = checks.none() if loads_only else checks
-        for dataset, name, *row in local_values(checks, "dataset_id", "dataset__name", *_CHECK_COLUMNS):
-            for key in about(dataset, row[0]):
-                records[key].checks.append(_decoded(described(CheckRecord(*row), key, name)))
+        for row in local_values(checks, *_CHECK_COLUMNS, "dataset_id", "dataset__name"):
+            start, end, name, column, status, value, threshold, message, sql, at, dataset, spelled = row
+            for key, until in keys[dataset].items():
+                if start < until:
+                    title, on, query, kind = described(key, spelled, name, column, sql)
+                    record = CheckRecord(
+                        start, end, title, on, status, value, threshold, message, query, at,
+                        kind, FILTERED in title, message == MEASURED,
+                    )  # fmt: skip
+                    records[key].checks.append(record)
         loads = models.Load.objects.filter(dataset_id__in=datasets, **window).order_by("id")
-        for dataset, *row, job, url in local_values(loads, "dataset_id", *_LOAD_COLUMNS):
-            for key in about(dataset, row[0])[:1]:
-                records[key].loads.append(LoadRecord._make([*row, job or "", url or ""]))
+        for *row, job, url, dataset in local_values(loads, *_LOAD_COLUMNS, "dataset_id"):
+            for key, until in keys[dataset].items():
+                if row[0] < until:
+                    records[key].loads.append(LoadRecord._make([*row, job or "", url or ""]))
+                    break
     for each in records.values():
-        each.checks, each.loads = _checks_in_order(_once(each.checks)), _loads_in_order(_once(each.loads))
+        if each.checks or each.loads:
+            each.checks, each.loads = _checks_in_order(_once(each.checks)), _loads_in_order(_once(each.loads))
     return records
-
-
-def _decoded(record: CheckRecord) -> CheckRecord:
-    return record._replace(
-        kind=kind_of_check(record.name, record.column, record.sql),
-        filtered=FILTERED in record.name,
-        measured_only=record.message == MEASURED,
-    )
 
 
 def _checks_in_order(arrived: list[CheckRecord]) -> list[CheckRecord]:
@@ -187,8 +191,9 @@ def _checks_in_order(arrived: list[CheckRecord]) -> list[CheckRecord]:
 def _loads_in_order(arrived: list[LoadRecord]) -> list[LoadRecord]:
     series = attrgetter("period_start", "period_end", "partition")
     happened = in_order(arrived, _time_of, series)
-    backfilled = _backfills(in_order(arrived, _time_of, attrgetter("partition")), happened)
-    return sorted([*happened, *backfilled], key=attrgetter("period_start"))
+    if any(load.status != LoadStatus.SUCCESS for load in happened):
+        happened += list(_backfills(in_order(arrived, _time_of, attrgetter("partition")), happened))
+    return sorted(happened, key=attrgetter("period_start"))
 
 
 def _time_of(load: LoadRecord) -> datetime | None:
