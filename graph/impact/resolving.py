@@ -72,7 +72,9 @@ def schema_of(spec: NodeSpec, gone: Collection[str]) -> TableSchema | None:
     # Had a table with unknown columns held such a name too, the SQL would have been ambiguous.
     lacks = () if spec.complete else (*spec.lacks, *(name for name in sorted(gone) if not spec.column(name)))
     return (
-        LackingSchema(columns, spec.complete, spec.keys, lacks) if columns or lacks or spec.defined else None
+        LackingSchema(columns, spec.complete, spec.keys, lacks=lacks)
+        if columns or lacks or spec.defined
+        else None
     )
 
 
