@@ -1,5 +1,6 @@
 """How a note names the SQL that it is about."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from sqlglot import ErrorLevel, exp
@@ -58,8 +59,16 @@ def label(reading: FromItem) -> str:
     if isinstance(item, exp.Table) and item.name:
         table = only_table(reading.rowset)
         stands_for = table and table.values is reading.rowset.values
-        return table.name.rpartition(".")[2] if table and stands_for else item.name.lower()
+        if table and stands_for:
+            return _short_name(table.name)
+        if isinstance(reading.rowset, Select) and reading.rowset.binder.is_python:
+            return f"the frame from {listed(sorted(map(_short_name, reading.rowset.tables))) or 'the code'}"
+        return item.name.lower()
     return f"the subquery {reading.source.name[-1]}" if reading.source.name else "the subquery"
+
+
+def _short_name(table: str) -> str:
+    return re.split(r"[/:]" if table.startswith("file:") else r"\.", table.rstrip("/"))[-1]
 
 
 def joined_name(reading: FromItem) -> tuple[str, ...]:

@@ -25,6 +25,8 @@ def find(reach: Reach) -> Iterator[Occurrence]:
         gives_null = bool(node.args.get("safe"))
         if gives_null:
             result = "gives null, with no error,"
+        elif select.binder.is_python:
+            result = "can give infinity or null, with no error,"
         else:
             result = (
                 "gives infinity, with no error,"
