@@ -125,6 +125,8 @@ class _Translation:
 
     def expr(self, tree: exp.Expr) -> Expr:
         own = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
+        for division in tree.find_all(exp.Div):
+            division.set("safe", None)  # DuckDB's SQL would guard it with a NULLIF, which hides the hazard.
         for node in list(tree.find_all(exp.Table, exp.Column, exp.Placeholder, exp.Literal)):
             self._mark(node, own)
         try:
