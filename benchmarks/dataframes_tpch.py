@@ -18,7 +18,6 @@ from graph.core.sql_types import ROWS, Catalog, ColumnDef, Input, Role, Sql, Tab
 from graph.sql import resolve
 from ingest.readers.dataframes import DIALECT, lower_python
 
-
 WRITES = {
     "pandas": "query().to_parquet('answer')",
     "polars": "query.sink_parquet('answer')",
@@ -27,9 +26,13 @@ WRITES = {
 
 
 def tables(clone: Path) -> Catalog:
-    declared = re.findall(r"CREATE TABLE (\w+)\s*\((.*?)\);", (clone / "tpch-dbgen/dss.ddl").read_text(), re.S)
+    declared = re.findall(
+        r"CREATE TABLE (\w+)\s*\((.*?)\);", (clone / "tpch-dbgen/dss.ddl").read_text(), re.S
+    )
     return {
-        name.lower(): TableSchema(tuple(ColumnDef(each.lower()) for each in re.findall(r"\b[A-Z]+_\w+", body)))
+        name.lower(): TableSchema(
+            tuple(ColumnDef(each.lower()) for each in re.findall(r"\b[A-Z]+_\w+", body))
+        )
         for name, body in declared
     }
 
@@ -101,7 +104,9 @@ def main() -> None:
                 if found and not found.gap and named(found.inputs) == named(expected.inputs):
                     tally["exact"] += 1
                 else:
-                    differences.append((expected.name, found and (found.gap or named(found.inputs) ^ named(expected.inputs))))
+                    differences.append(
+                        (expected.name, found and (found.gap or named(found.inputs) ^ named(expected.inputs)))
+                    )
             if write and deciding(write) == deciding(key):
                 tally["rows"] += 1
             else:

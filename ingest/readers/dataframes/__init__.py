@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from graph.core.sql_types import Problem
-from ingest.readers.dataframes import pandas, polars  # noqa: F401 (each registers its functions)
+from ingest.readers.dataframes import pandas, polars, spark  # noqa: F401 (each registers its functions)
 from ingest.readers.dataframes.frames import Frame, relation_of
 from ingest.readers.dataframes.python.branching import across
 from ingest.readers.dataframes.python.modules import Importer, Loader, call_entry_functions, parse
@@ -83,15 +83,23 @@ def _by_target(run: Run) -> list[list[Output]]:
         if not isinstance(name, str) or HOLE.search(name):
             message = "it writes to a table or file whose name is only known when it runs"
             run.problems.append(Problem(output.line, message, hides_tables=True))
-            name, key = "", text_of(output.name)
+            name, key = "", (text_of(output.name), output.relation.columns)
         earlier = targets.setdefault((key, output.is_file), [])
-        if earlier and output.certain and not output.appends and "*" not in name:
+        is_whole = "*" not in name and "=" not in str(output.name)
+        if len(earlier) >= 12 and _outline(earlier[-1]) == _outline(output):
+            continue  # Another turn of a long loop over days or samples.
+        if earlier and output.certain and not output.appends and is_whole:
             last_part = name.rpartition("/" if output.is_file else ".")[2]
             if last_part not in _written([output._replace(name=name)]).sql:
                 earlier.clear()
         if all(each.relation is not output.relation or output.appends for each in earlier):
             earlier.append(output._replace(name=name))
     return list(targets.values())
+
+
+def _outline(output: Output) -> str:
+    """Its SQL without the numbers and texts that its conditions compare with."""
+    return re.sub(r"(?<=[=<>] )(?:\d+|(?:DATE )?'[^']*')", "", _written([output]).sql)
 
 
 def _written(outputs: list[Output]) -> Written:

@@ -11,7 +11,14 @@ from functools import cache, partial
 from typing import Any, ClassVar
 
 from ingest.readers.dataframes.python.run import FAULTS, NotUnderstood
-from ingest.readers.dataframes.python.values import FUNCTIONS, SCALARS, Choice, Keywords, Unknown, Value
+from ingest.readers.dataframes.python.values import (
+    FUNCTIONS,
+    SCALARS,
+    Choice,
+    Keywords,
+    Unknown,
+    Value,
+)
 from ingest.readers.dataframes.sql.expressions import Expr, Key, checked_name, expr_of, listed, raw, ref, sql
 from ingest.readers.dataframes.sql.relations import marked
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 from ingest.readers.dataframes.columns import Column
 from ingest.readers.dataframes.python.operations import call
 from ingest.readers.dataframes.python.run import NotUnderstood, active
-from ingest.readers.dataframes.python.values import ADOPTERS, Unknown, Value
+from ingest.readers.dataframes.python.values import ADOPTERS, Unknown, Value, words
 from ingest.readers.dataframes.sql.expressions import Expr, aliased, listed, not_understood, ref, sql, unknown
 from ingest.readers.dataframes.sql.relations import Relation, opaque
 
@@ -47,8 +47,8 @@ class Frame(Value):
     @property
     def expr(self) -> Expr:
         """All of it, as an input of something that is not understood."""
-        known = sql("ROW({0})", listed(map(ref, self.relation.columns)))
-        return self.relation.bound(sql("ROW(*)") if self.relation.open else known)
+        columns = [*map(ref, self.relation.columns), *[sql("*")] * self.relation.open]
+        return self.relation.bound(sql("ROW({0})", listed(columns)))
 
     def stored(self) -> Relation:
         """What a write of it holds."""
@@ -134,8 +134,26 @@ def renamed(relation: Relation, mapper: Any, but: Sequence[str] = ()) -> Relatio
     )
 
 
+_SHAPING = words(
+    "converters decimal decimal_comma filters has_header header ignore_errors keep_default_na na_values"
+    " null_values on_bad_lines sheet_name skip_rows skipfooter skiprows thousands"
+)
+
+
+def with_options(source: Relation, options: dict[str, Any]) -> Relation:
+    """Those options of a read that change which rows or values it gives."""
+    given = [(name, options[name]) for name in _SHAPING if name in options]
+    return source.filter(sql("py_read_options({0})", given)) if given else source
+
+
 def constants(columns: dict[str, Any]) -> Relation:
     """A frame that is typed into the code, or made of single values."""
+    cells = {
+        name: each[0] if isinstance(each, list) and len(each) == 1 else each for name, each in columns.items()
+    }
+    sources = [each.source for each in cells.values() if isinstance(each, Scalar) and each.source]
+    if sources and len(sources) == len(cells) and all(each[0] is sources[0][0] for each in sources):
+        return sources[0][0].group({}, {name: each[1] for name, each in zip(cells, sources, strict=True)})
     items = (
         aliased(sql("UNNEST({0})" if isinstance(each, list) else "{0}", each), name)
         for name, each in columns.items()
@@ -180,7 +198,10 @@ def _as_frame(made: Unknown, name: str) -> Value | None:
 
 
 _NOT_ONLY_FRAMES = frozenset(
-    ["transform", "round", "mean", "sum", "min", "max", "astype", "clip", "copy", "values", "shape", "get", "pop", "apply", "map", "item", "tolist", "to_numpy", "abs", "first", "collect", "count"]
+    words(
+        "transform round mean sum min max astype clip copy values shape get pop apply map item tolist"
+        " to_numpy abs first collect count"
+    )
 )
 ADOPTERS.append(_as_frame)
 

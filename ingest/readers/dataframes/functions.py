@@ -6,13 +6,13 @@ from typing import Any
 from ingest.readers.dataframes.columns import Column
 from ingest.readers.dataframes.python.operations import call
 from ingest.readers.dataframes.python.run import NotUnderstood
-from ingest.readers.dataframes.python.values import Imported, Unknown
+from ingest.readers.dataframes.python.values import Imported, Unknown, words
 from ingest.readers.dataframes.sql.expressions import Expr, listed, raw, sql
 
 SCALARS = {
     **{
         name: f"{name.upper()}({{0}})"
-        for name in ["abs", "sqrt", "exp", "floor", "ceil", "sign", "sin", "cos", "tan", "log2", "log10"]
+        for name in words("abs sqrt exp floor ceil sign sin cos tan log2 log10")
     },
     "log": "LN({0})",
     "log1p": "LN(1 + {0})",
@@ -44,7 +44,7 @@ ARITHMETIC = {
 }  # fmt: skip
 """Methods that are operators."""
 DATE_PARTS = {
-    name: f"{name.upper()}({{0}})" for name in ["year", "quarter", "month", "week", "day", "hour", "minute", "second"]
+    name: f"{name.upper()}({{0}})" for name in words("year quarter month week day hour minute second")
 }
 
 _TYPES = {

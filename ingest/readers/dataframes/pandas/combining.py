@@ -111,7 +111,7 @@ def _concat(
                 else merge(result, other, "outer", left_index=True, right_index=True)
             )
         return result.snapshot()
-    frames = [each for each in frames if each.relation.columns or each.relation.open] or frames
+    frames = [each for each in frames if not each.relation.is_nothing] or frames
     index = () if ignore_index else frames[0].index
     return DataFrame(union([each.relation if index else each.stored() for each in frames]), index)
 

@@ -12,12 +12,18 @@ from ingest.readers.dataframes.pandas.series import Series, Values, aligned
 from ingest.readers.dataframes.python.objects import Function
 from ingest.readers.dataframes.python.operations import call
 from ingest.readers.dataframes.python.run import NotUnderstood
-from ingest.readers.dataframes.python.values import Keywords, Method, Unknown, Value, is_plain
-from ingest.readers.dataframes.sql.expressions import Bound, Expr, checked_name, expr_of, ref
+from ingest.readers.dataframes.python.values import Keywords, Method, Unknown, Value, is_plain, words
+from ingest.readers.dataframes.sql.expressions import Bound, Expr, checked_name, expr_of, ref, sql
 from ingest.readers.dataframes.sql.relations import Relation, marked
 
 _NOT_COLUMNS = frozenset(
-    ["T", "align", "asfreq", "attrs", "axes", "boxplot", "combine", "combine_first", "compare", "corr", "corrwith", "cov", "describe", "dot", "dtypes", "equals", "from_dict", "from_records", "hist", "idxmax", "idxmin", "info", "insert", "items", "iterrows", "itertuples", "keys", "memory_usage", "mode", "ndim", "plot", "reindex", "reindex_like", "select_dtypes", "set_axis", "size", "squeeze", "stack", "style", "swaplevel", "take", "to_dict", "to_html", "to_markdown", "to_records", "to_string", "transpose", "truncate", "tz_convert", "tz_localize", "unstack", "update", "xs"]
+    words(
+        "T align asfreq attrs axes boxplot combine combine_first compare corr corrwith cov describe"
+        " dot dtypes equals from_dict from_records hist idxmax idxmin info insert items iterrows"
+        " itertuples keys memory_usage mode ndim plot reindex reindex_like select_dtypes set_axis size"
+        " squeeze stack style swaplevel take to_dict to_html to_markdown to_records to_string"
+        " transpose truncate tz_convert tz_localize unstack update xs"
+    )
 )
 """Attributes that are not followed, and must not be taken for columns."""
 _ALL = slice(None)
@@ -83,6 +89,11 @@ class DataFrame(Frame):
 
     def perhaps_changed(self, cause: Unknown) -> None:
         """Any column may have been changed in place, and others added."""
+        cause.sources = [
+            each
+            for each in cause.sources
+            if not isinstance(each, Frame) or each.relation is not self.relation
+        ]
         changed = self.relation.map_all(lambda each: marked(cause, each), self.index)
         self.become(self.having(changed.with_unknown_columns(cause)))
 
@@ -208,9 +219,14 @@ class Positions(Locator):
 
     def item(self, key: Any) -> Any:
         rows, columns = key if isinstance(key, tuple) else (key, _ALL)
-        if rows != _ALL and not (isinstance(rows, slice) and not rows.start and not rows.step):
+        if not isinstance(rows, slice):
             raise NotUnderstood
-        picked = self.frame if rows == _ALL else self.frame.having(self.frame.relation.limit(rows.stop))
+        picked, relation = self.frame, self.frame.relation
+        if rows.start or rows.step:
+            kept = sql("py_slice(ROW_NUMBER(){over}, {0})", [rows.start, rows.stop, rows.step])
+            picked = picked.having(relation.filter(kept))
+        elif rows != _ALL:
+            picked = picked.having(relation.limit(rows.stop))
         return picked.snapshot() if columns == _ALL else picked.item(picked.known[columns])
 
     def set_item(self, key: Any, value: Any) -> None:

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ingest.readers.dataframes.columns import Column
+from ingest.readers.dataframes.functions import case
 from ingest.readers.dataframes.pandas.frame import DataFrame, as_list, frame_of
 from ingest.readers.dataframes.pandas.series import AGGREGATES, Series, Values, reduced, truncated
 from ingest.readers.dataframes.python.operations import call
 from ingest.readers.dataframes.python.run import NotUnderstood
-from ingest.readers.dataframes.python.values import Method, Unknown, Value, function
+from ingest.readers.dataframes.python.values import Method, Unknown, Value, function, words
 from ingest.readers.dataframes.sql.expressions import Expr, Key, checked_name, expr_of, listed, ref, sql
 from ingest.readers.dataframes.sql.relations import OWN_NAMES
 
 _AGGREGATES = {name for names in AGGREGATES for name in names.split("(")[0].replace(" ", "|").split("|")}
-_WINDOWS = frozenset(["shift", "diff", "pct_change", "cumsum", "cumprod", "cummax", "cummin", "rank", "ffill", "bfill", "fillna"])
+_WINDOWS = frozenset(words("shift diff pct_change cumsum cumprod cummax cummin rank ffill bfill fillna"))
 _VALUE = "_value"
 """The column that holds a Series."""
 
@@ -135,13 +136,18 @@ class GroupWindow(Value):
 class Group(Value):
     """One group's rows, as `apply` hands them to a function."""
 
-    def __init__(self, frame: DataFrame) -> None:
-        self.frame = frame
+    def __init__(self, frame: DataFrame, tests: Sequence[Any] = ()) -> None:
+        self.frame, self.tests = frame, tests
 
-    def item(self, key: Any) -> Values:
-        if isinstance(key, tuple) and isinstance(key[0], Values):
-            return self.item(key[1]).item(key[0])  # type: ignore[no-any-return]
-        return Values(ref(key))
+    def item(self, key: Any) -> Any:
+        if isinstance(key, tuple):
+            return self.item(key[0]).item(key[1])
+        if isinstance(key, Values):
+            return Group(self.frame, [*self.tests, key])
+        return self._in_its_rows(ref(key))
+
+    def _in_its_rows(self, expr: Expr) -> Values:
+        return Values(case([(listed(self.tests, " AND "), expr)], None) if self.tests else expr)
 
     def attribute(self, name: str) -> Any:
         if name == "loc":
@@ -151,7 +157,7 @@ class Group(Value):
         return self.item(name)
 
     def invoke(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        return Values(sql({"builtins.len": "COUNT(*){agg}"}[name]))
+        return self._in_its_rows(sql("1")).invoke({"builtins.len": "count"}[name])
 
 
 @DataFrame.method("groupby")

@@ -3,32 +3,28 @@
 from typing import Any
 
 from ingest.readers.dataframes.connections import Connection, dialect_of
-from ingest.readers.dataframes.frames import relation_of
+from ingest.readers.dataframes.frames import relation_of, with_options
 from ingest.readers.dataframes.functions import cast
 from ingest.readers.dataframes.pandas.frame import DataFrame, as_list, frame_of
 from ingest.readers.dataframes.pandas.methods import with_row_labels
 from ingest.readers.dataframes.pandas.series import Series
 from ingest.readers.dataframes.python.operations import formatted
 from ingest.readers.dataframes.python.run import active
-from ingest.readers.dataframes.python.values import ADOPTERS, FUNCTIONS, Unknown, Value, function, is_plain
+from ingest.readers.dataframes.python.values import (
+    ADOPTERS,
+    FUNCTIONS,
+    Unknown,
+    Value,
+    function,
+    is_plain,
+    words,
+)
 from ingest.readers.dataframes.sql.embedded import is_sql, query_of
-from ingest.readers.dataframes.sql.expressions import ref, sql
+from ingest.readers.dataframes.sql.expressions import ref
 from ingest.readers.dataframes.sql.relations import Relation, file, table
 
 _FORMATS = "csv parquet json excel feather orc pickle table fwf"
 _PATH_KEYWORDS = ("path", "path_or_buf", "filepath_or_buffer", "io", "excel_writer")
-_SHAPING = (
-    "skiprows",
-    "skipfooter",
-    "header",
-    "na_values",
-    "decimal",
-    "thousands",
-    "sheet_name",
-    "filters",
-    "converters",
-)
-"""Options of a read that change which rows or values it gives."""
 
 
 def _path(args: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -36,9 +32,7 @@ def _path(args: tuple[Any, ...], options: dict[str, Any]) -> Any:
 
 
 def _read(relation: Relation, options: dict[str, Any]) -> Any:
-    frame = DataFrame(relation)
-    if shaping := sorted((name, options[name]) for name in _SHAPING if name in options):
-        frame = DataFrame(relation.filter(sql("py_read_options({0})", shaping)))
+    frame = DataFrame(with_options(relation, options))
     if "names" in options:
         frame.set_attribute("columns", options["names"])
     picked = options.get("usecols", options.get("columns"))
@@ -143,7 +137,7 @@ _WRITERS = {f"to_{name}": _to_file for name in _FORMATS.split()[:-2]} | {"to_sql
 DataFrame.methods |= _WRITERS
 Series.methods |= _WRITERS
 Connection.methods |= dict.fromkeys(
-    ["df", "fetchdf", "fetch_df", "to_df", "to_dataframe", "fetch_pandas_all"],
+    words("df fetchdf fetch_df to_df to_dataframe fetch_pandas_all"),
     lambda own, **_: DataFrame(own.relation),
 )
 FUNCTIONS["pandas.ExcelWriter"] = FUNCTIONS["pandas.ExcelFile"] = lambda path, *_, **__: path

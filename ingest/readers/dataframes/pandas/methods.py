@@ -14,7 +14,7 @@ from ingest.readers.dataframes.pandas.series import Series, reduced
 from ingest.readers.dataframes.python.expressions import evaluate
 from ingest.readers.dataframes.python.operations import call, operate
 from ingest.readers.dataframes.python.run import NotUnderstood, active
-from ingest.readers.dataframes.python.values import Method, Unknown, imported, is_plain
+from ingest.readers.dataframes.python.values import Method, Unknown, imported, is_plain, words
 from ingest.readers.dataframes.sql.expressions import Key, expr_of, listed, ref, sql
 from ingest.readers.dataframes.sql.relations import Relation, union
 
@@ -61,7 +61,7 @@ DataFrame.methods |= {
     name: partial(_reduce, name) for name in (*_ROW_WISE, "median", "std", "var", "count", "prod", "nunique")
 }
 DataFrame.methods |= dict.fromkeys(
-    ["copy", "convert_dtypes", "infer_objects", "to_numpy", "compute", "persist"],
+    words("copy convert_dtypes infer_objects to_numpy compute persist"),
     lambda own, *_, **__: own.snapshot(),
 )
 DataFrame.methods |= {
@@ -134,7 +134,7 @@ def _drop(
         return own.rows(Unknown("drop", labels, index, own))
     if not is_plain(names):
         return own.item(Unknown("drop", Unknown("drop", names).digest))
-    return own.having(own.relation.drop(names))
+    return own.having((own.relation if errors == "ignore" else own.relation.needing(names)).drop(names))
 
 
 @DataFrame.method("dropna")
@@ -308,7 +308,7 @@ def _as_frame(name: str, own: Series, /, *args: Any, **kwargs: Any) -> Series:
 
 Series.methods |= {
     name: partial(_as_frame, name)
-    for name in ["sort_values", "sort_index", "drop_duplicates", "head", "tail", "nlargest", "nsmallest", "rename_axis"]
+    for name in words("sort_values sort_index drop_duplicates head tail nlargest nsmallest rename_axis")
 }
 Series.methods["to_frame"] = lambda own, name=None: frame_of(own.like(own.expr, name=name or own.name))
 Series.methods["duplicated"] = lambda own, keep="first": _duplicated(

@@ -13,7 +13,7 @@ from ingest.readers.dataframes.frames import Scalar
 from ingest.readers.dataframes.functions import RUNNING, case, recoded
 from ingest.readers.dataframes.python.operations import call, elements
 from ingest.readers.dataframes.python.run import NotUnderstood, active
-from ingest.readers.dataframes.python.values import Keywords, Method, Unknown, Value
+from ingest.readers.dataframes.python.values import Keywords, Method, Unknown, Value, words
 from ingest.readers.dataframes.sql.expressions import Expr, Key, listed, ref, sql
 from ingest.readers.dataframes.sql.relations import Relation
 
@@ -212,10 +212,10 @@ _PROPERTIES = {f"dt.{name}": form for name, form in functions.DATE_PARTS.items()
     "dt.dayofyear": "DAYOFYEAR({0})",
     **{
         f"dt.{name}": f"py_{name}({{0}})"
-        for name in ["days", "seconds", "time", "start_time", "end_time", "is_month_end"]
+        for name in words("days seconds time start_time end_time is_month_end")
     },
     "size": "COUNT(*){agg}",
-    **dict.fromkeys(["values", "loc", "iloc", "iat", "array"], "{0}"),
+    **dict.fromkeys(words("values loc iloc iat array"), "{0}"),
 }
 Values.getters |= {
     name: lambda own, form=form: own.like(sql(form, own)) for name, form in _PROPERTIES.items()
@@ -226,7 +226,7 @@ Series.getters |= dict.fromkeys(["loc", "iloc"], lambda own: own) | {
     "empty": lambda _: False,
 }
 Values.methods |= dict.fromkeys(
-    ["copy", "to_numpy", "squeeze", "infer_objects", "convert_dtypes", "ravel", "flatten", "reshape"],
+    words("copy to_numpy squeeze infer_objects convert_dtypes ravel flatten reshape"),
     lambda own, *_, **__: own.like(own.expr),
 )
 Values.methods |= {

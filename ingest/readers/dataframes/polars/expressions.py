@@ -15,7 +15,7 @@ from ingest.readers.dataframes.functions import RUNNING, case, recoded
 from ingest.readers.dataframes.python import operations
 from ingest.readers.dataframes.python.operations import call, elements
 from ingest.readers.dataframes.python.run import NotUnderstood
-from ingest.readers.dataframes.python.values import CONSTANTS, FUNCTIONS, Value, function, is_plain
+from ingest.readers.dataframes.python.values import CONSTANTS, FUNCTIONS, Value, function, is_plain, words
 from ingest.readers.dataframes.sql.expressions import Expr, Key, expr_of, listed, ref, sql
 from ingest.readers.dataframes.sql.relations import Relation
 
@@ -23,8 +23,11 @@ from ingest.readers.dataframes.sql.relations import Relation
 class Expression(Column):
     order: tuple[Expr, ...] = ()
     """Set by `sort_by`, for the aggregate that follows."""
+    before_unique: Expr | None = None
+    """Set by `unique`, until anything else is done."""
 
     def like(self, expr: Expr, **changes: Any) -> Any:
+        changes.setdefault("before_unique", self.before_unique if expr is self.expr else None)
         return super().like(expr.ordered(self.order), **changes)
 
     def operate(self, op: str, other: Any, reflected: bool) -> Any:
@@ -230,6 +233,7 @@ Expression.methods |= {
     "sort_by": lambda own, *by, descending=False: own.like(
         own.expr, order=tuple(key.sql for key in keys(by, descending))
     ),
+    "unique": lambda own, **_: own.like(sql("py_unique({0})", own), before_unique=own.expr),
     "sort": lambda own, descending=False: own.invoke("sort_by", own, descending=descending),
     "map_elements": lambda own, function, **_: own.like(applied(function, Cell(own.expr))),
     "name.suffix": lambda own, suffix: own.like(own.expr, name=own.name + suffix),
@@ -270,7 +274,9 @@ FUNCTIONS.update(
     }
     | {
         f"polars.selectors.{name}": lambda *args, name_=name: Several(test=[name_, args])
-        for name in ["numeric", "float", "integer", "string", "temporal", "starts_with", "ends_with", "contains", "matches", "by_dtype"]
+        for name in words(
+            "numeric float integer string temporal starts_with ends_with contains matches by_dtype"
+        )
     }
 )
 

@@ -13,7 +13,7 @@ from ingest.readers.dataframes.functions import case, cast
 from ingest.readers.dataframes.pandas import DataFrame
 from ingest.readers.dataframes.polars.expressions import Expression, Series, Several, all_of, expression, keys
 from ingest.readers.dataframes.python.run import NotUnderstood
-from ingest.readers.dataframes.python.values import Keywords, Unknown, Value, function
+from ingest.readers.dataframes.python.values import Keywords, Unknown, Value, function, words
 from ingest.readers.dataframes.sql.expressions import Expr, expr_of, listed, ref, sql
 from ingest.readers.dataframes.sql.joins import join
 from ingest.readers.dataframes.sql.relations import OWN_NAMES, Relation, marked, union
@@ -95,6 +95,8 @@ def _select(own: PolarsFrame, /, *exprs: Any, **keywords: Any) -> PolarsFrame:
         if len(rest) > 1 or not isinstance(rest[0], Several) or rest[0].test is not None:
             return own.having(relation.with_unknown_columns(Unknown("a choice of columns", rest)))
         return own.having(relation.drop(name for name in rest[0].but if name not in items))
+    if len(exprs) == len(items) == 1 and getattr(exprs[0], "before_unique", None):
+        return own.having(own.relation.select(dict.fromkeys(items, exprs[0].before_unique)).distinct())
     folded = [each.is_folded for each in items.values() if each.reads or each.has("agg")]
     return own.having(own.relation.group({}, items) if folded and all(folded) else own.relation.select(items))
 
@@ -214,7 +216,7 @@ def _unique(
 @PolarsFrame.method("drop")
 def _drop(own: PolarsFrame, *columns: Any, strict: bool = True) -> PolarsFrame:
     items, rest = _expanded(own.relation, columns, {})
-    relation = own.relation.drop(items)
+    relation = (own.relation.needing(items) if strict else own.relation).drop(items)
     return own.having(relation.with_unknown_columns(Unknown("drop", rest)) if rest else relation)
 
 
@@ -253,7 +255,7 @@ def _as_pandas(name: str, own: PolarsFrame, /, *args: Any, **kwargs: Any) -> Pol
 
 
 PolarsFrame.methods |= dict.fromkeys(
-    ["lazy", "collect", "clone", "cache", "rechunk", "set_sorted", "to_arrow"],
+    words("lazy collect clone cache rechunk set_sorted to_arrow"),
     lambda own, *_, **__: own.snapshot(),
 )
 PolarsFrame.methods |= {name: partial(_reduce, name) for name in _REDUCTIONS[:5]}
@@ -266,7 +268,9 @@ PolarsFrame.methods |= {
     ),
     "top_k": lambda own, k, *, by: own.having(own.relation.sort(keys([by], True)).limit(k)),
     "bottom_k": lambda own, k, *, by: own.having(own.relation.sort(keys([by])).limit(k)),
-    "rename": lambda own, mapping, strict=True: own.having(renamed(own.relation, mapping)),
+    "rename": lambda own, mapping, strict=True: own.having(
+        renamed(own.relation.needing(mapping if strict and isinstance(mapping, dict) else ()), mapping)
+    ),
     "cast": lambda own, dtypes, strict=True: own.having(
         own.relation.assign({name: cast(ref(name), kind, strict) for name, kind in dtypes.items()})
     ),

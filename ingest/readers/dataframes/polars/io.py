@@ -3,7 +3,7 @@
 from typing import Any
 
 from ingest.readers.dataframes.connections import Connection, dialect_of, with_variables
-from ingest.readers.dataframes.frames import Frame, by_column, constants, relation_of
+from ingest.readers.dataframes.frames import Frame, by_column, constants, relation_of, with_options
 from ingest.readers.dataframes.polars.frame import PolarsFrame
 from ingest.readers.dataframes.python.operations import formatted
 from ingest.readers.dataframes.python.run import active
@@ -17,7 +17,7 @@ _FILE_WRITERS = [f"{verb}_{name}" for verb in ("write", "sink") for name in _FOR
 
 @function(*(f"polars.{verb}_{name}" for verb in ("read", "scan") for name in _FORMATS))
 def _read_file(source: Any, *, columns: Any = None, n_rows: Any = None, **options: Any) -> PolarsFrame:
-    frame = PolarsFrame(file(source))
+    frame = PolarsFrame(with_options(file(source), options))
     if "new_columns" in options:
         frame = frame.having(
             frame.relation.with_unknown_columns(Unknown("new_columns", options["new_columns"]))

@@ -23,6 +23,8 @@ class Exit(NamedTuple):
 
 
 def truth(value: Any) -> bool | None:
+    if id(value) in active().assumed:
+        return active().assumed[id(value)]
     if isinstance(value, Choice):
         then = truth(value.then)
         return then if then == truth(value.otherwise) else None
@@ -39,7 +41,13 @@ def branch(
     if known is not None:
         return then() if known else otherwise()
     run = active()
-    first, second = run.attempt(then), run.attempt(otherwise)
+    try:
+        run.assumed[id(condition)] = True
+        first = run.attempt(then)
+        run.assumed[id(condition)] = False
+        second = run.attempt(otherwise)
+    finally:
+        del run.assumed[id(condition)]
     if first is None or second is None:
         only = first or second
         if only is None:

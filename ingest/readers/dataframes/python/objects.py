@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -78,6 +78,8 @@ class Function(Value):
         self, node: Definition, scope: Scope, defaults: dict[str, Any], body: Callable[[Scope], Any]
     ) -> None:
         self.node, self.scope, self.defaults, self.body = node, scope, defaults, body
+        self.entered: list[int] = []
+        """For each call that is under way, how many arms were open when it began."""
         self.binding = "instance"
         """As a class's member: `instance`, `staticmethod`, `classmethod` or `property`."""
         self.attributes: dict[str, Any] = {"__name__": getattr(node, "name", "<lambda>")}
@@ -93,15 +95,26 @@ class Function(Value):
         run.called.add(self.node)
         if run.depth >= MOST_DEPTH:
             raise NotUnderstood
+        if self.entered and self.entered[-1] < run.open_arms:
+            return Unknown("a recursion", self, args, kwargs)  # Only the run knows where it ends.
         scope = self.scope.inner()
         scope.variables.update(self._bound(args, kwargs))
         line = run.line
         run.depth += 1
+        self.entered.append(run.open_arms)
         try:
             return self.body(scope)
+        except RecursionError:
+            raise NotUnderstood from None
         finally:
+            self.entered.pop()
             run.depth -= 1
             run.line = line
+
+    def not_understood(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        if name == "call":
+            active().report(f"the function {self.attributes['__name__']} is not followed to its end")
+        return super().not_understood(name, args, kwargs)
 
     def _bound(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         """A parameter that is given nothing is unknown, as a framework may fill it."""

@@ -12,6 +12,8 @@ from ingest.readers.dataframes.results import Script
 
 MOST_STEPS = 500_000
 """Syntax nodes visited, and items handled."""
+MOST_LOOP_STEPS = 50_000
+"""After these, the rest of a loop is followed once, with its variable unknown."""
 MOST_DEPTH = 30
 """Of calls and imports."""
 MOST_ITEMS = 5_000
@@ -68,6 +70,8 @@ class Run:
     uncalled: dict[Any, Any] = field(default_factory=dict)
     """The file's functions and classes that nothing has called, by their syntax nodes."""
     called: set[Any] = field(default_factory=set)
+    assumed: dict[int, bool] = field(default_factory=dict)
+    """The conditions of the open arms, by identity."""
     outputs: list[Output] = field(default_factory=list)
     scripts: list[Script] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
@@ -91,6 +95,10 @@ class Run:
         self.outputs.append(
             Output(relation, name, is_file, appends, self.line, not self._journals, by_position)
         )
+
+    @property
+    def open_arms(self) -> int:
+        return len(self._journals)
 
     def report(self, message: str) -> None:
         self.problems.append(Problem(self.line, message, hides_tables=True))

@@ -11,7 +11,7 @@ from ingest.readers.dataframes.python.branching import Exit, across, branch, mer
 from ingest.readers.dataframes.python.expressions import assign, define, evaluate, turns
 from ingest.readers.dataframes.python.objects import Class, Function, Module, Scope
 from ingest.readers.dataframes.python.operations import call, operate
-from ingest.readers.dataframes.python.run import MOST_ITEMS, Raised, active
+from ingest.readers.dataframes.python.run import MOST_ITEMS, MOST_LOOP_STEPS, Raised, active
 from ingest.readers.dataframes.python.values import Imported, Unknown, Value
 
 Step = Callable[[], Exit | None]
@@ -136,13 +136,21 @@ def _match(node: ast.Match, scope: Scope) -> Exit | None:
 
 @_effect.register
 def _for(node: ast.For | ast.AsyncFor, scope: Scope) -> Exit | None:
-    def turn(value: Any) -> Exit | None:
-        assign(node.target, value, scope)
+    run, is_cut_short = active(), False
+    last_step = run.steps + MOST_LOOP_STEPS
+
+    def turn(values: list[Any], index: int) -> Exit | None:
+        nonlocal is_cut_short
+        if is_cut_short:
+            return None
+        is_cut_short = run.steps > last_step
+        assign(node.target, Unknown("a long loop", values[index:]) if is_cut_short else values[index], scope)
         left = run_block(node.body, scope)
         return None if left and left.by == "continue" else left
 
     def loop(iterable: Any) -> Exit | None:
-        steps: list[Step] = [partial(turn, each) for each in turns(iterable)]
+        values = turns(iterable)
+        steps: list[Step] = [partial(turn, values, index) for index in range(len(values))]
         left = _in_turn([*steps, partial(run_block, node.orelse, scope)], scope)
         return left if left and left.by == "return" else None
 

@@ -160,8 +160,11 @@ class Unknown(Value):
                 self.sources.append(each.snapshot())
         active().spend(len(self.sources))
 
+    def adopted(self, attribute: str) -> Value | None:
+        return next(filter(None, (adopter(self, attribute) for adopter in ADOPTERS)), None)
+
     def attribute(self, name: str) -> Any:
-        adopted = next(filter(None, (adopter(self, name) for adopter in ADOPTERS)), None)
+        adopted = self.adopted(name)
         return adopted.attribute(name) if adopted else Method(self, name)
 
     def not_understood(self, name: str, args: Sequence[Any], kwargs: Keywords) -> Any:
@@ -172,6 +175,10 @@ class Unknown(Value):
 
     def set_attribute(self, name: str, value: Any) -> None:
         self.absorb(name, value)
+
+    def item(self, key: Any) -> Any:
+        frame = self.adopted("pipe") if isinstance(key, list) and is_plain(key) else None
+        return (frame or super()).item(key)
 
     def set_item(self, key: Any, value: Any) -> None:
         self.absorb(key, value)
@@ -196,7 +203,7 @@ class Imported(Value):
         if self.name in FUNCTIONS:
             return FUNCTIONS[self.name](*args, **kwargs)
         owner, _, name = self.name.rpartition(".")
-        adopted = next(filter(None, (adopter(Unknown(owner), name) for adopter in ADOPTERS)), None)
+        adopted = Unknown(owner).adopted(name)
         if adopted is None:
             raise NotUnderstood
         return adopted.invoke(name, *args, **kwargs)
@@ -217,6 +224,10 @@ class Choice(Value):
 
     def contents(self) -> Any:
         return self.condition, self.then, self.otherwise
+
+
+def words(text: str) -> list[str]:
+    return text.split()
 
 
 def imported(name: str) -> Any:

@@ -248,7 +248,7 @@ def expr_of(value: Any) -> Expr:
     if isinstance(value, Expr):
         return value
     active().spend()
-    if isinstance(value, Choice):
+    if isinstance(value, Choice) and Unknown("if", value).sources:
         return sql("CASE WHEN {0} THEN {1} ELSE {2} END", value.condition, value.then, value.otherwise)
     if isinstance(value, list | tuple):
         return sql("[{0}]", listed(value))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any
 
+from graph.core.sql_types import OPTIONAL_FUNCTION
 from graph.sql import file_name
 from ingest.readers.dataframes.python.run import NotUnderstood, active
 from ingest.readers.dataframes.python.values import HOLE, Unknown, Value
@@ -28,11 +29,12 @@ from ingest.readers.dataframes.sql.expressions import (
     unknown,
 )
 
-OPTIONAL_FUNCTION = "walkback_if_present"
 OWN_NAMES = "\\0"
 """As the name of an expression over `each_column`: every result keeps its column's name."""
 _NO_NAME = re.compile(r"^\w+://|\b\w+=|\bv(?=[\d*])|(\.\w+){1,2}$")
 """A scheme, a partition's key, a version or a suffix."""
+_PARTITIONS = re.compile(r"(?<=[^/])(?:/\w+=[^/]*)+(?:/\*?(?:\.\w+)?)?\Z|(?<=\w)/\Z")
+"""Hive's partitions are parts of one dataset, which other jobs read whole."""
 _CARRIED = "_earlier_"
 """Begins the name of a column that brings a value past the steps that change what it was made from."""
 
@@ -49,6 +51,9 @@ class Step:
     """Whether a column of the parent comes through, unless it is defined anew."""
     condition: Expr | None = None
     """Set where rows are lost."""
+    line: int = field(default_factory=lambda: active().line)
+    spelled_out: Callable[[set[str]], Relation] | None = None
+    """For a change to every column: the same, naming some. The engine then needs no schema to trace those."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,8 +75,15 @@ class Relation(Value):
     def merged(self, condition: Any, other: Any) -> Any:
         if not isinstance(other, Relation):
             return NotImplemented
+        if self.is_nothing or other.is_nothing:
+            return other if self.is_nothing else self
         test = expr_of(condition)
         return union([self.filter(test), other.filter(sql("({0} IS NOT TRUE)", test))])
+
+    @property
+    def is_nothing(self) -> bool:
+        """As a frame that is made with no arguments."""
+        return not (self.columns or self.open)
 
     def may_have(self, name: str) -> bool:
         return self.open or name.lower() in map(str.lower, self.columns)
@@ -80,7 +92,7 @@ class Relation(Value):
         """A column, or null if there is none of that name."""
         if name in self.columns or not self.open:
             return ref(name) if self.may_have(name) else raw("NULL")
-        return sql(OPTIONAL_FUNCTION + "({0})", ref(name))
+        return sql(OPTIONAL_FUNCTION + "({0})", ref(name, origin=OPTIONAL_FUNCTION))
 
     def ancestry(self) -> Iterator[Relation]:
         relation: Relation | None = self
@@ -126,6 +138,10 @@ class Relation(Value):
         made = self._from(source, listed([star, *new]))
         return replace(made, columns=tuple(dict.fromkeys([*self.columns, *named])), step=step)
 
+    def needing(self, names: Iterable[str]) -> Relation:
+        """The same, where the library raises unless it has these columns."""
+        return self.assign({"_needed": sql("[{0}]", listed(map(ref, names)))}).drop(["_needed"])
+
     def drop(self, names: Iterable[str]) -> Relation:
         gone = [name for name in map(checked_name, names) if self.may_have(name)]
         if not gone:
@@ -158,9 +174,19 @@ class Relation(Value):
         spared = [*but, *(name for name in self.columns if name.startswith(_CARRIED))]
         source, (expr,) = self.resolved([change(self.each_column(spared))])
         made = self._from(source, listed([*map(ref, spared), aliased(expr, OWN_NAMES)]))
-        return replace(
-            made, step=Step(self, lambda other: other.map_all(change, but), keeps=spared.__contains__)
+        step = Step(
+            self,
+            lambda other: other.map_all(change, but),
+            keeps=spared.__contains__,
+            spelled_out=lambda names: self._map_by_name(change, but, sorted(names - set(spared))),
         )
+        return replace(made, step=step)
+
+    def _map_by_name(self, change: Callable[[Expr], Expr], but: Sequence[str], names: list[str]) -> Relation:
+        copies = {name: f"{_CARRIED}{name}" for name in names}
+        before = self.assign({copy: change(ref(name)) for name, copy in copies.items()})
+        after = before.map_all(change, but).assign({name: ref(copy) for name, copy in copies.items()})
+        return after.drop(copies.values())
 
     def filter(self, condition: Expr) -> Relation:
         source, (test,) = self.resolved([condition])
@@ -322,6 +348,7 @@ def table(name: Any) -> Relation:
 def location(path: Any) -> str | None:
     """A path with `*` for its unknown parts, unless what is left would fit any job's files."""
     known = HOLE.sub("*", str(path)) if isinstance(path, str | PurePosixPath) else ""
+    known = _PARTITIONS.sub("", re.sub(r"(?<![:/])//+", "/", known))
     is_named = "*" not in known or re.search(r"[^\W\d_]", _NO_NAME.sub("", known))
     return known.removeprefix("./") if known and is_named else None
 
@@ -339,8 +366,9 @@ def opaque(why: str, *inputs: Relation, digest: str = "") -> Relation:
     """Rows and columns that are made from the inputs in a way that is not known."""
     if not inputs:
         return Relation(sql("SELECT * FROM {0}", unknown(why, digest)))
-    gap = unknown(why, digest, raw("*"))
-    return Relation(sql("SELECT {0} FROM {1} AS t WHERE {0}", gap, union(list(inputs))))
+    source = union(list(inputs))
+    gap = unknown(why, digest, raw("*"), *map(ref, source.columns))
+    return Relation(sql("SELECT {0} FROM {1} AS t WHERE {0}", gap, source))
 
 
 def union(relations: Sequence[Relation], by_name: bool = True, operator: str = "UNION ALL") -> Relation:

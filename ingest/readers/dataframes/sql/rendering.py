@@ -1,10 +1,13 @@
 """A relation as one SELECT over a flat list of CTEs, with a line of Python for each of its lines."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
-from graph.core.sql_types import SUFFIXES_FUNCTION
-from ingest.readers.dataframes.python.run import NotUnderstood
+from graph.core.sql_types import OPTIONAL_FUNCTION, SUFFIXES_FUNCTION
+from ingest.readers.dataframes.python.run import NotUnderstood, active
 from ingest.readers.dataframes.sql.expressions import Bound, Expr, Ref, Slot, Text, expr_of, quoted, unknown
 from ingest.readers.dataframes.sql.joins import Suffixes
 from ingest.readers.dataframes.sql.relations import Relation
@@ -14,7 +17,8 @@ MOST_CTES = 1_000
 
 
 def render(relation: Relation) -> tuple[str, tuple[int, ...]]:
-    steps = _in_order(relation)
+    bodies = _spelled_out(_in_order(relation, {}))
+    steps = _in_order(relation, bodies)
     writer = _Writer(steps)
     lines: list[list[Any]] = []
     for step in steps:
@@ -22,7 +26,7 @@ def render(relation: Relation) -> tuple[str, tuple[int, ...]]:
             f"{'WITH ' if step is steps[0] else ''}{writer.names[step]} AS (" if step is not relation else ""
         )
         lines.append([opening, step.line])
-        for text, line in writer.pieces(step.body):
+        for text, line in writer.pieces(bodies.get(step, step.body)):
             if line and line != lines[-1][1]:
                 lines.append(["  ", line])
             lines[-1][0] += text
@@ -31,16 +35,37 @@ def render(relation: Relation) -> tuple[str, tuple[int, ...]]:
     return "\n".join(text for text, _ in numbered), tuple(line for _, line in numbered)
 
 
-def _parents(relation: Relation) -> list[Relation]:
-    return [part for part in relation.body.walk() if isinstance(part, Relation)]
+def _parents(body: Expr) -> list[Relation]:
+    return [part for part in body.walk() if isinstance(part, Relation)]
 
 
-def _in_order(relation: Relation) -> list[Relation]:
+def _spelled_out(steps: list[Relation]) -> dict[Relation, Expr]:
+    """Other bodies for the steps that change every column, which name those that later steps read."""
+    read: defaultdict[Relation, set[str]] = defaultdict(set)
+    bodies = {}
+    for each in reversed(steps):
+        step, parts = each.step, each.body.parts
+        if step and step.spelled_out and read[each]:
+            active().line = step.line
+            bodies[each] = step.spelled_out(read[each]).body
+        refs = [
+            part for part in each.body.walk() if isinstance(part, Ref) and part.origin != OPTIONAL_FUNCTION
+        ]
+        for source, after in pairwise(parts):
+            if isinstance(source, Relation) and (alias := re.match(r" AS (\w)\b", getattr(after, "sql", ""))):
+                read[source] |= {ref.name for ref in refs if ref.side == alias[1]}
+                if step and alias[1] == "t":
+                    read[source] |= read[each] - set(step.defines)
+                    read[source] |= {name for expr in step.defines.values() if (name := expr.name)}
+    return bodies
+
+
+def _in_order(relation: Relation, bodies: dict[Relation, Expr]) -> list[Relation]:
     """Each after those that it reads."""
     done: dict[Relation, None] = {}
     pending = [relation]
     while pending:
-        waiting = [each for each in _parents(pending[-1]) if each not in done]
+        waiting = [each for each in _parents(bodies.get(pending[-1], pending[-1].body)) if each not in done]
         pending += waiting[:1]
         if not waiting:
             done[pending.pop()] = None
