@@ -25,6 +25,7 @@ import { Versus } from "../versus/Versus";
 import { Recorded } from "../watch/Recorded";
 import { Comparison } from "./Comparison";
 import { HopList } from "./HopList";
+import { LeftOut } from "./LeftOut";
 import { withDistinctTitles } from "./namesakes";
 import { PathChanges } from "./PathChanges";
 import { Question } from "./Question";
@@ -112,6 +113,7 @@ function Panes({ trace, start, selected, stale }: Props) {
             <CannotReplay />
             <PathChanges walk={trace} stepping={stepping} />
             <HopList stepping={stepping} />
+            <LeftOut walk={trace} stepping={stepping} />
           </>
         ) : (
           <BlastRadius impact={trace} stepping={stepping} />

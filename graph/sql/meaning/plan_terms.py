@@ -118,7 +118,8 @@ def constant_filter(tree: exp.Expr, select: Select) -> tuple[Value, tuple[Consta
     if first := first_only(tree, select):
         return first, (1,), False
     test, negated = trees.negation(tree)
-    subject, values = test, None
+    subject = test
+    values: tuple[Constant, ...] | None = None
     if type(test) is exp.Column:
         values, negated = (False,), not negated
     elif (null_test := trees.null_test(tree)) and not null_test[1]:

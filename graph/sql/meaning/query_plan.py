@@ -159,7 +159,7 @@ class _Writer:
 
     def _limited(self, step: Step, rowset: Select | SetOperation) -> Step:
         """An ORDER BY after a bracket or a union is not read, so it may be by any column."""
-        outer = [rowset.tree] if isinstance(rowset, SetOperation) else []
+        outer: list[exp.Expr] = [rowset.tree] if isinstance(rowset, SetOperation) else []
         node: exp.Expr = rowset.tree
         while isinstance(node.parent, exp.Subquery):
             outer.append(node := node.parent)
@@ -235,7 +235,7 @@ class _Writer:
 
     def _filters(self, conditions: list[Condition], select: Select) -> tuple[ConstantFilter, ...]:
         found = filter(None, (plan_terms.constant_filter(each.tree, select) for each in conditions))
-        return tuple(ConstantFilter(self.term(value, select), *rest) for value, *rest in found)
+        return tuple(ConstantFilter(self.term(value, select), values, no) for value, values, no in found)
 
     def _side(self, reading: FromItem, link: Link | None, select: Select) -> Side:
         step, rowset = self.step(reading.rowset), _unwrapped(reading.rowset)
