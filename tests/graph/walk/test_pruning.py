@@ -4,6 +4,7 @@ import pytest
 
 from graph.core.experiments import Cause, CauseKind, Experiments
 from graph.core.results import Basis, Health, Symptom
+from graph.export.extract import extract
 from graph.impact.blast_radius import impact
 from graph.impact.results import ChangeType
 from graph.lookup.paths import upstream
@@ -71,6 +72,7 @@ def test_a_walk_says_what_it_left_out(capsys):
     assert [(each.reason, each.nodes) for each in result.left_out] == [
         ("unique-join", ["app.hits", "dw.visits"])
     ]
+    assert len(extract("Revenue").nodes) == len(result.hops)
     show_walk(result)
     assert "2 hops behind a left join" in capsys.readouterr().out
     assert tables(walk("dw.sales.n")) == set(HOURS)
