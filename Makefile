@@ -6,7 +6,7 @@ PYTEST = $(BIN)/pytest --numprocesses $(TEST_PROCESSES) --dist loadgroup --no-lo
 ENGINES := $(basename $(notdir $(wildcard tests/warehouses/engines/*.py)))
 PAGE_SOURCES := $(shell find frontend -type f -not -path '*/node_modules/*')
 
-.PHONY: setup demo test test-slow test-warehouses lint lock wheel api-types
+.PHONY: setup demo test test-slow test-warehouses test-pyspark lint lock wheel api-types
 
 setup: .venv/installed static/app/built
 
@@ -53,6 +53,11 @@ test-warehouses: $(ENGINES:%=test-on-%)
 
 test-on-%: .venv-warehouses/installed
 	CI=true WALKBACK_TEST_ENGINES=$* .venv-warehouses/bin/pytest --quiet tests/warehouses
+
+# The real PySpark, on loopback, against the lineage that is read from the same code.
+test-pyspark: setup .venv-warehouses/installed
+	JAVA_HOME=$(CURDIR)/.venv-warehouses/trino/lib/jvm SPARK_LOCAL_IP=127.0.0.1 PYSPARK_PYTHON=$(CURDIR)/.venv-warehouses/bin/python \
+		$(BIN)/python -m benchmarks.python_oracle spark --seeds 2 --python .venv-warehouses/bin/python
 
 lint: setup
 	$(BIN)/ruff check .
