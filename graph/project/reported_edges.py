@@ -24,7 +24,7 @@ def with_reported(known: list[EdgeSpec], reported: Iterable[EdgeSpec]) -> Iterat
     yield from known
     for edge in reported:
         if _is_vague(edge):
-            if edge.source not in (in_sql if edge.target_column == ROWS else by_column):
+            if edge.source not in (by_column if edge.target_column == ANY else in_sql):
                 yield edge
         elif same := explained.get(_ends(edge)):
             yield from (replace(each, origin=Origin.EMITTED) for each in same)

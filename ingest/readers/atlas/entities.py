@@ -1,16 +1,22 @@
 """The entities of an Atlas export, and the names that they have in the graph."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from graph.core.names import Kind, composed, join_name, prefixed
+from graph.core.names import RELATIONS, Kind, composed, join_name, prefixed
 from ingest.readers.shared.files import BadInput
 from ingest.readers.shared.loose_json import Json, listed, mapping, number, records, text, texts
 
 _TABLE = re.compile(r"(table|view)(_v\d+)?$")
 _FILE = re.compile(r"(path|_object|_dir|_directory|_blob)(_v\d+)?$")
 _CLUSTER = re.compile(r"@[^@/]*$")
+# A colon and digits are a port. A password may hold `/` and `@`.
+_LOGIN = re.compile(r"(?<=://)[^:/@]*:(?!\d+(?:[/;?@]|$))[^@]*@(?:[^/]*@(?=[^@/]*/))?")
+_AZURE_CONTAINER = re.compile(r"(abfss?|wasbs?)://[^@/]*@[^@/]*")
+_TABLE_ADDRESS = re.compile(r"[^@/]*://[^/;?]*([^;?@]*)")
 
 
 @dataclass(eq=False)
@@ -43,7 +49,13 @@ class Entity:
 
     @property
     def column_name(self) -> str:
-        return composed(self.text("name")).lower()
+        return composed(self.text("name") or self.qualified_name.partition("@")[0].rpartition(".")[2]).lower()
+
+    @property
+    def qualified_name(self) -> str:
+        """Without its cluster, or a login."""
+        name = _LOGIN.sub("", self.text("qualifiedName"))
+        return name if _AZURE_CONTAINER.fullmatch(name) else _CLUSTER.sub("", name)
 
 
 class Export:
@@ -85,15 +97,27 @@ class Export:
         def position(column: Entity) -> float:
             return number(column.value("position")) or 0
 
-        return [
-            c for key in ("columns", "partitionKeys") for c in sorted(self.referred(table, key), key=position)
-        ]
+        listed = self.referred(table, "columns") or self._columns_by_table.get(table, [])
+        keys = self.referred(table, "partitionKeys")
+        return list(dict.fromkeys([*sorted(listed, key=position), *sorted(keys, key=position)]))
+
+    @cached_property
+    def _columns_by_table(self) -> dict[Entity, list[Entity]]:
+        """For a table that lists no columns, though they name it."""
+        found = defaultdict(list)
+        for each in self.entities.values():
+            for table in self.referred(each, "table") if each.type.lower().endswith("column") else ():
+                found[table].append(each)
+        return found
 
     def kind(self, entity: Entity) -> Kind | None:
         """By its type or the nearest supertype that tells, since teams define types of their own."""
         types = [entity.type]
         for name in types:
             types += [each for each in self._supertypes.get(name, ()) if each not in types]
+        if "Process" in types or (entity.value("inputs") and entity.value("outputs")):
+            return None  # Such as `copy_table`.
+        for name in types:
             if relation := _TABLE.search(name.lower()):
                 is_view = relation[1] == "view" or entity.text("tableType") == "VIRTUAL_VIEW"
                 return Kind.VIEW if is_view else Kind.TABLE
@@ -105,7 +129,11 @@ class Export:
 
     def name(self, entity: Entity) -> str:
         """`sales.orders@cluster` is `sales.orders`, as SQL names it."""
-        kind, name = self.kind(entity), _CLUSTER.sub("", entity.text("qualifiedName")) or entity.text("name")
+        kind, name = self.kind(entity), entity.qualified_name or entity.text("name")
+        if kind in RELATIONS:
+            address = _TABLE_ADDRESS.match(name)
+            name = address[1].strip("/").replace("/", ".") if address else name.partition("@")[0]
+            name = name or entity.text("name")
         if not kind or not name.strip(".:"):
             return prefixed(Kind.EXTERNAL, f"{entity.type} {name or text(entity.raw.get('guid'))}")
         if kind in (Kind.FILE, Kind.TOPIC):

@@ -48,7 +48,10 @@ def add_facts(export: Export, reading: Reading) -> None:
         pair = export.name(flow.source), export.name(flow.target)
         if pair[0] != pair[1]:
             links[pair].update([flow.link, _ANY_DECIDES_ROWS] if flow.link else [])
-            files.setdefault(pair, flow.process.file)
+        elif flow.link and flow.link.source_column not in (ANY, flow.link.target_column):
+            links[pair].add(flow.link)
+        files.setdefault(pair, flow.process.file)
+    _add_unexplained(links, [fact for fact in reading.facts if isinstance(fact, Declaration)])
     reading.facts += [
         DeclaredEdge(
             source=source,
@@ -59,6 +62,18 @@ def add_facts(export: Export, reading: Reading) -> None:
         )
         for (source, target), own in sorted(links.items())
     ]
+
+
+def _add_unexplained(links: dict[tuple[str, str], set[Link]], tables: list[Declaration]) -> None:
+    """A column with no lineage of its own, beside others that have some, may come from any input."""
+    unexplained: dict[str, set[str]] = defaultdict(set)
+    for table in tables:
+        unexplained[table.name] |= {column.name for column in table.columns}
+    for (_, target), own in links.items():
+        unexplained[target] -= {link.target_column for link in own}
+    for (source, target), own in links.items():
+        if own and source != target:
+            own.update(Link(ANY, column, Role.UNKNOWN) for column in unexplained[target])
 
 
 def _flows(export: Export) -> Iterator[_Flow]:
@@ -74,18 +89,39 @@ def _flows(export: Export) -> Iterator[_Flow]:
     def is_column(entity: Entity) -> bool:
         return entity in tables or ("column" in entity.type.lower() and not export.kind(entity))
 
+    def table_of(end: Entity) -> Entity:
+        """A column that the export leaves out is its own node, unless its name says whose it is."""
+        if end in tables or not is_column(end):
+            return tables.get(end, end)
+        name = end.qualified_name.partition("@")[0].rpartition(".")[0]
+        raw = {"typeName": "table", "uniqueAttributes": {"qualifiedName": name}}
+        return Entity(raw, end.file, exported=False) if name else end
+
+    flows: list[_Flow] = []
     for each in everything:
-        yield from (_Flow(source, each, each) for source in export.referred(each, "inputTables"))
+        flows += (_Flow(source, each, each) for source in export.referred(each, "inputTables"))
         pairs = product(export.referred(each, "inputs"), export.referred(each, "outputs"))
         for source, target in () if each.deleted else pairs:
-            if not (is_column(source) or is_column(target)):
-                yield _Flow(source, target, each)
-            elif source in tables and target in tables and (tables[target].deleted or not target.deleted):
-                yield _Flow(tables[source], tables[target], each, _link(each, source, target, tables[source]))
+            flow = _Flow(table_of(source), table_of(target), each)
+            if flow.target is target:
+                flows.append(flow)
+            elif flow.target.deleted or not target.deleted:
+                flows.append(flow._replace(link=_link(each, source, target, flow.source)))
+    # Where a process has an end outside the export, that end stands for its nameless columns too.
+    whole = [flow for flow in flows if not (is_column(flow.source) or is_column(flow.target))]
+    read_outside = {flow.target for flow in whole if not flow.source.exported}
+    write_outside = {flow.source for flow in whole if not flow.target.exported}
+    for flow in flows:
+        if not (is_column(flow.source) and flow.target in read_outside) and not (
+            is_column(flow.target) and flow.source in write_outside
+        ):
+            yield flow
 
 
 def _link(lineage: Entity, source: Entity, target: Entity, table: Entity) -> Link | None:
     old, new = source.column_name, target.column_name
+    if new and source is table:
+        return Link(ANY, new, Role.UNKNOWN)
     if not (old and new) or (source.deleted and not table.deleted):
         return None
     if lineage.text("depenendencyType", "dependencyType") != "SIMPLE":  # Atlas's own spelling comes first.

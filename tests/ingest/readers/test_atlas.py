@@ -135,7 +135,58 @@ def test_its_tables_are_the_sources_of_a_dbt_project():
 
 def test_a_column_with_no_lineage_of_its_own_still_leads_to_the_inputs():
     ingest(files(*SHOP[:-1]))
-    assert [hop.node for hop in walk("sales.contact").hops] == ["mart.sales", "shop.orders"]
+    _, source = walk("sales.contact").hops
+    assert (source.node, source.on_value_path, source.table_level) == ("shop.orders", True, True)
+    assert walk("sales.total").hops[1].value_columns == ["amount"]
+
+
+def test_lineage_between_a_column_and_a_whole_dataset_or_its_own_table():
+    mail, total = {"entity": entity("hdfs_path", "/mail")}, column(SALES, "total")
+    steps = [process("a", [EMAIL], [mail]), process("b", [ORDERS], [total], "copy_table")]
+    ingest(files(ORDERS, SALES, mail, *steps, made(total, column(SALES, "contact"), "EXPRESSION")))
+    assert set(nodes()) == {"shop.orders", "mart.sales", "file:/mail"}
+    assert edges() == {
+        "shop.orders.* -> file:/mail.*",
+        "shop.orders.* -> mart.sales.total",
+        "mart.sales.total -> mart.sales.contact",
+    }
+
+
+def test_a_column_outside_the_export_is_not_lost():
+    lineage = made(EMAIL, column(SALES, "contact"), "SIMPLE")
+    ingest(files(SALES, lineage))
+    assert walk("sales.contact").hops[1].node == f"external:hive_column {EMAIL['guid']}"
+    ingest(files(SALES, lineage, SHOP[2]))
+    assert [hop.node for hop in walk("sales.contact").hops[1:]] == [
+        f"external:hive_table {ORDERS['entity']['guid']}"
+    ]
+    lineage["entity"]["attributes"]["inputs"][0]["uniqueAttributes"] = {
+        "qualifiedName": "shop.orders.email@prod"
+    }
+    ingest(files(SALES, lineage))
+    assert "shop.orders.email -> mart.sales.contact" in edges()
+
+
+def test_a_column_that_only_names_its_table_keeps_its_tags():
+    people = table("hr.people", type="rdbms_table")
+    ssn = entity("rdbms_column", "hr.people.ssn", tags=["PII"], table=refs(people["entity"])[0])
+    ingest(files(people, {"entity": ssn}))
+    assert [(each.name, each.tags) for each in nodes()["hr.people"].columns] == [("ssn", ("pii",))]
+
+
+def test_names_lose_their_login_and_their_server():
+    names = {
+        ("s3_dir", "s3a://key:hun/ter2@lake"): "file:s3a://lake",
+        ("hdfs_path", "s3a://key:hun@ter2@lake/in@prod"): "file:s3a://lake/in",
+        ("hdfs_path", "hdfs://nn:8020/home/a@b.example/in@prod"): "file:hdfs://nn:8020/home/a@b.example/in",
+        ("hdfs_path", "abfss://raw@one.dfs.example"): "file:abfss://raw@one.dfs.example",
+        ("rdbms_table", "jdbc:mysql://etl:hunter2@db:3306/shop/a?password=hunter2"): "shop.a",
+        ("rdbms_table", "shop.b@10.0.0.1@mysql"): "shop.b",
+        ("rdbms_table", "shop.c@mysql://etl:hunter2@db.prod:3306"): "shop.c",
+    }
+    members = [{"entity": entity(type, name, qualifiedName=name)} for type, name in names]
+    ingest(files(*members))
+    assert set(nodes()) == set(names.values())
 
 
 def test_a_deleted_table_stays_only_between_live_ones():
