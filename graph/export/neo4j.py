@@ -59,6 +59,7 @@ def _relationships(extract: Extract, nodes: dict[str, Row]) -> Iterator[Row]:
         }
         yield from (related(node("Owner", owner), "OWNS", id) for owner in each.owners)
         yield from (related(id, "TAGGED", node("Tag", tag)) for tag in each.tags)
+        yield from (related(id, "SHOWS", node("Node", tile)) for tile in each.tiles)
         for column in each.column_details:
             own = end(each.node, column.name)
             nodes[own] |= {

@@ -83,8 +83,24 @@ def test_neo4j_has_columns_and_keeps_text_whole(local):
         ("b.id", "DECIDES_ROWS", "c"),
         ("apart", "HAS_COLUMN", "apart.id"),
         ("x;y", "OWNS", "a"),
+        ("dashboard:D", "SHOWS", next(name for name in nodes if nodes[name]["kind"] == "tile")),
         ("a.amount", "TAGGED", "p;q"),
     } < related
+
+
+def test_neo4j_names_the_columns_that_pass_through_stars(local):
+    sql = """
+        create view p as select * exclude (y), 1 as y from raw; create view q as select * from p;
+        create view r as select x, y from q where k = 1;
+    """
+    ingest({"stars.sql": sql}, "stars", dialect="duckdb")
+    related = imported(io.BytesIO(local.get("/api/export?to=neo4j").content))[1]
+    made = nx.DiGraph([(start, end) for start, kind, end in related if kind in ("MAKES", "DECIDES_ROWS")])
+    assert [nx.ancestors(made, each) for each in ("r.x", "r.y", "r")] == [
+        {"raw.x", "p.x", "q.x"},
+        {"p.y", "q.y"},
+        {"raw.k", "p.k", "q.k"},
+    ]
 
 
 def test_neo4j_as_of_a_time_needs_a_file(tmp_path, capsys):
