@@ -6,12 +6,13 @@ from dataclasses import replace
 from time import sleep
 from typing import Protocol
 
-from graph.core.results import Search, Symptom
+from graph.core.results import Dashboard, Search, Symptom
 from graph.impact.blast_radius import impact
 from graph.impact.results import ChangeType, Impact
 from graph.lookup.search import search
 from graph.lookup.stored_graph import StoredGraph
 from graph.probes.connections import asker_for
+from graph.questions.dashboards import dashboard
 from graph.questions.links import for_links
 from graph.questions.walk import Walk, walk
 from graph.replay.results import Diagnosis
@@ -38,6 +39,8 @@ class Backend(Protocol):
 
     def walk(self, ref: str, period: str | None, symptom: Symptom | None) -> Walk: ...
 
+    def dashboard(self, ref: str, period: str | None) -> Dashboard: ...
+
     def impact(self, ref: str, change: ChangeType | None, to: str | None) -> Impact: ...
 
     def probe(self, ref: str, period: str, symptom: Symptom | None, on_cancel: OnCancel) -> Diagnosis: ...
@@ -56,6 +59,9 @@ class LocalDatabase:
     def walk(self, ref: str, period: str | None, symptom: Symptom | None) -> Walk:
         _bring_up_to_date()
         return for_links(walk)(ref=ref, period=period, symptom=symptom, figures=self._figures)
+
+    def dashboard(self, ref: str, period: str | None) -> Dashboard:
+        return dashboard(ref, period)
 
     def impact(self, ref: str, change: ChangeType | None, to: str | None) -> Impact:
         _bring_up_to_date()
@@ -96,6 +102,10 @@ class TeamServer:
     def walk(self, ref: str, period: str | None, symptom: Symptom | None) -> Walk:
         with self._connect() as server:
             return server.get("/api/walk", Walk, ref=ref, period=period, symptom=symptom)
+
+    def dashboard(self, ref: str, period: str | None) -> Dashboard:
+        with self._connect() as server:
+            return server.get("/api/dashboard", Dashboard, ref=ref, period=period)
 
     def impact(self, ref: str, change: ChangeType | None, to: str | None) -> Impact:
         with self._connect() as server:

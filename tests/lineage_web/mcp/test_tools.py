@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from functools import partial
@@ -71,6 +72,46 @@ def test_an_agent_finds_a_wrong_tile_and_the_size_of_its_cause(agent):
     after = agent("walk", ref="Revenue", period=DAY, symptom="too-high")
     assert after["suspects"][0]["node"] == "shop.stores"
     assert after["link"].endswith(f"/n/tile:Sales%2FRevenue?period={DAY}&symptom=too-high")
+
+
+def test_a_dashboard_gives_its_tiles_and_a_walk_with_no_suspect_its_leads(agent):
+    tiles = agent("walk", ref="dashboard:Sales", period=DAY)["tiles"]
+    assert ("tile:Sales/Revenue", "no_evidence") in [(each["ref"], each["state"]) for each in tiles]
+    lead = agent("walk", ref="Revenue", period=DAY, symptom="too-high")["leads"][0]
+    assert lead["node"] == "shop.sales"
+    assert re.fullmatch(r".+\.sql:\d+", lead["at"])
+    assert "stores" in lead["why"]
+
+
+def test_what_an_answer_leaves_out_is_counted_or_said():
+    wide = ", ".join(f"code_{n} int" for n in range(12))
+    sql = f"""
+        create table a (x int, {wide}); create table b as select id from raw group by id;
+        create table c as select a.x from a left join b on a.x = b.id;
+    """
+    ingest({"a.sql": sql}, dialect="duckdb")
+    assert call(local(), "walk", ref="c.x")["hops_that_cannot_move_it"] == 2
+    assert "More may match" in call(local(), "search", query="code", limit=200)["unknown"][0]
+    assert "unknown" not in call(local(), "search", query="code_3")
+    assert len(call(local(), "walk", ref="x" * 9000)) < 500
+
+
+def test_diff_tells_of_tagged_data_and_of_readers_that_it_cannot_judge(tmp_path, monkeypatch):
+    sources = (
+        "sources: [{name: raw, tables: [{name: users, columns: [{name: email, tags: [pii]}, {name: id}]}]}]"
+    )
+    exposure = "\nexposures: [{name: crm, type: application, depends_on: [\"ref('out')\"]}]"
+    for version, columns in (("old", "id"), ("new", "id + 1 as id, email")):
+        (models := tmp_path / version / "models").mkdir(parents=True)
+        (models.parent / "dbt_project.yml").write_text("name: p")
+        (models / "about.yml").write_text(sources + exposure)
+        model = "{{ config(materialized='incremental') }} select COLUMNS from {{ source('raw', 'users') }}"
+        (models / "out.sql").write_text(model.replace("COLUMNS", columns))
+    monkeypatch.chdir(tmp_path)
+    found = call(local(), "diff", base="old", head="new")
+    flows = [(each["node"], each["tag"], each["how"]) for each in found["new_flows_of_tagged_data"]]
+    assert flows == [("out", "pii", "lands unprotected"), ("external:crm", "pii", "leaves the platform")]
+    assert "The effect on 1 reader is not known" in found["unknown"][0]
 
 
 def test_impact_keeps_the_effects_apart_and_a_doubtful_name_gets_candidates(agent):
