@@ -3,7 +3,7 @@
     python -m benchmarks.dataframes_tpch CLONE [--show]
 
 CLONE is a checkout of github.com/pola-rs/polars-benchmark. Nothing in it is run. Its harness only times a
-query, so `run_query` is read as if it wrote the result. The engine knows the tables' columns; the reader does not.
+query, so `run_query` is read as if it wrote the result. Only the engine is told the tables' columns.
 A column is exact if it has no gap and the same inputs as the SQL's column of that name (or else position).
 """
 
@@ -115,7 +115,7 @@ def main() -> None:
             for name, difference in differences if arguments.show else ():
                 print(f"  {library} {path.stem} {name}: {difference}")
         print(
-            f"{library}: {tally['exact']} of {tally['columns']} columns exact; the columns that decide the rows"
+            f"{library}: {tally['exact']} of {tally['columns']} columns exact; those that decide the rows"
             f" are the same in {tally['rows']} of {tally['queries']} queries"
         )
 

@@ -44,10 +44,10 @@ def lower_python(
 
     `dialect` is that of embedded SQL whose connection does not say. Raises `BadInput` unless it is Python.
     """
-    tree, run = parse(text), Run(dialect)
+    tree, run = parse(text), Run(dialect, modules or (lambda _: None))
     token = ACTIVE.set(run)
     try:
-        module = Module(path or "main.py", Importer(modules or (lambda _: None)).find, is_main=True)
+        module = Module(path or "main.py", Importer(run.load).find, is_main=True)
         module.scope.variables.update(given or {})
         try:
             with suppress(Raised):

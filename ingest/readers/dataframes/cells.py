@@ -3,7 +3,7 @@
 from typing import Any
 
 from ingest.readers.dataframes.columns import OPERATORS, Column, templates
-from ingest.readers.dataframes.functions import DATE_PARTS
+from ingest.readers.dataframes.functions import DATE_PARTS, recoded
 from ingest.readers.dataframes.python.operations import call, elements
 from ingest.readers.dataframes.python.run import NotUnderstood
 from ingest.readers.dataframes.python.values import Method, Unknown, Value
@@ -72,11 +72,13 @@ templates(
         "strip": "TRIM({0})",
         "replace(old, new)": "REPLACE({0}, {old}, {new})",
         "date": "CAST({0} AS DATE)",
-        "startswith endswith split title capitalize lstrip rstrip zfill isdigit get strftime isoformat weekday"
-        " total_seconds": "",
+        "builtins.isinstance(names)": "py_isinstance({0}, {names})",
+        "startswith endswith split title capitalize lstrip rstrip zfill isdigit get strftime isoformat"
+        " weekday total_seconds": "",
     },
 )
 Cell.getters.update(
     {name: lambda own, form=form: own.like(sql(form, own)) for name, form in DATE_PARTS.items()}
 )
+Cell.methods["key of"] = lambda own, mapping, default: own.like(recoded(own, mapping, default))
 Cell.getters["days"] = lambda own: own.like(sql("py_days({0})", own))

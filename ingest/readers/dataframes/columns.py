@@ -188,6 +188,12 @@ class _Form:
             slot = f"{{{own_slot[1]}}}" if own_slot else slot
         keywords = (listed([name, value]) for name, value in sorted(kwargs.items()))
         values = sql("LIST({0})" + slot, operand) if slot else operand
+        names, _, columns = _parameters(self.parameters)
+        names = names + (names[-1:] if names and names[-1][0] == "*" else [""]) * len(args)
+        args = tuple(
+            column_of(each) if name.strip("*") in columns else each
+            for name, each in zip(names, args, strict=False)
+        )
         return own.like(sql(f"py_{self.name.replace('.', '_')}({{0}})", listed([values, *args, *keywords])))
 
     def _bound(self, args: Sequence[Any], kwargs: Keywords) -> Keywords:

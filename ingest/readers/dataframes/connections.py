@@ -6,15 +6,16 @@ from typing import Any
 from graph.sql import dialect_named
 from ingest.readers.dataframes.frames import Frame, relation_of
 from ingest.readers.dataframes.python.run import NotUnderstood, active
-from ingest.readers.dataframes.python.values import ADOPTERS, FUNCTIONS, Unknown, Value
+from ingest.readers.dataframes.python.values import ADOPTERS, FUNCTIONS, Value
 from ingest.readers.dataframes.sql.embedded import is_sql, run_sql
 from ingest.readers.dataframes.sql.relations import Relation
 
 _DRIVERS = {
     "psycopg2.connect": "postgres", "psycopg.connect": "postgres", "sqlite3.connect": "sqlite",
-    "snowflake.connector.connect": "snowflake", "pymysql.connect": "mysql", "mysql.connector.connect": "mysql",
-    "redshift_connector.connect": "redshift", "duckdb.connect": "duckdb", "trino.dbapi.connect": "trino",
-    "databricks.sql.connect": "databricks", "pymssql.connect": "tsql", "google.cloud.bigquery.Client": "bigquery",
+    "snowflake.connector.connect": "snowflake", "pymysql.connect": "mysql", "pymssql.connect": "tsql",
+    "mysql.connector.connect": "mysql", "redshift_connector.connect": "redshift", "duckdb.connect": "duckdb",
+    "trino.dbapi.connect": "trino", "databricks.sql.connect": "databricks",
+    "google.cloud.bigquery.Client": "bigquery",
 }  # fmt: skip
 
 
@@ -30,11 +31,8 @@ class Connection(Value):
             raise NotUnderstood
         return self.result
 
-    def not_understood(self, name: str, args: Any, kwargs: Any) -> Any:
-        return Unknown(name, Frame(self.result) if self.result else self.dialect, args, kwargs)
-
     def contents(self) -> Any:
-        return self.dialect
+        return Frame(self.result) if self.result else self.dialect
 
 
 def dialect_of(connection: Any) -> str:

@@ -9,13 +9,13 @@ from typing import Any, Self
 from ingest.readers.dataframes.columns import Column
 from ingest.readers.dataframes.python.operations import call
 from ingest.readers.dataframes.python.run import NotUnderstood, active
-from ingest.readers.dataframes.python.values import ADOPTERS, Unknown, Value, words
-from ingest.readers.dataframes.sql.expressions import Expr, aliased, listed, not_understood, ref, sql, unknown
-from ingest.readers.dataframes.sql.relations import Relation, opaque
+from ingest.readers.dataframes.python.values import ADOPTERS, Presence, Turn, Unknown, Value, is_plain, words
+from ingest.readers.dataframes.sql.expressions import Expr, aliased, listed, not_understood, ref, sql
+from ingest.readers.dataframes.sql.relations import Relation, detached, opaque
 
 
 class Frame(Value):
-    holds_data = True
+    holds_data = is_frame = True
     libraries: tuple[str, ...] = ()
     """The modules whose frames it stands for."""
 
@@ -70,8 +70,8 @@ class ColumnNames(Value):
         self.frame = frame
 
     def operate(self, op: str, other: Any, reflected: bool) -> Any:
-        if op == "In" and reflected and other in self.frame.relation.columns:
-            return True
+        if op == "In" and reflected and isinstance(other, str) and is_plain(other):
+            return other in self.frame.relation.columns or Presence(other)
         raise NotUnderstood
 
     def truth(self) -> bool:
@@ -81,12 +81,8 @@ class ColumnNames(Value):
         return ()
 
 
-class ColumnName(Unknown):
+class ColumnName(Turn):
     """Each name in turn, in a loop over `ColumnNames`."""
-
-    def __init__(self) -> None:
-        super().__init__("a loop over columns")
-        self.stand_in = unknown("a column is chosen when the Python runs", sql("*"))
 
 
 class Scalar(Column):
@@ -128,7 +124,7 @@ def renamed(relation: Relation, mapper: Any, but: Sequence[str] = ()) -> Relatio
         return relation
     if not relation.open:
         return relation.rename({name: call(mapper, name) for name in relation.columns if name not in but})
-    name = ColumnName()
+    name = ColumnName("a loop over columns")
     return (
         relation if call(mapper, name) is name else relation.with_unknown_columns(Unknown("rename", mapper))
     )
@@ -158,7 +154,9 @@ def constants(columns: dict[str, Any]) -> Relation:
         aliased(sql("UNNEST({0})" if isinstance(each, list) else "{0}", each), name)
         for name, each in columns.items()
     )
-    return Relation(sql("SELECT {0}", listed(items) if columns else sql("NULL")), tuple(columns), open=False)
+    return Relation(
+        sql("SELECT {0}", detached(listed(items)) if columns else sql("NULL")), tuple(columns), open=False
+    )
 
 
 def by_column(data: Any, names: Any = None) -> dict[str, Any]:
@@ -184,7 +182,7 @@ def relation_of(value: Any) -> Relation:
 
 def _alone(column: Any) -> Relation | None:
     if hasattr(column, "relation"):
-        return column.relation.select({"value": column.expr})  # type: ignore[no-any-return]
+        return column.relation.select({"value": column.expr})
     return Relation(sql("SELECT {0} AS value", column)) if getattr(column, "is_scalar", False) else None
 
 
@@ -211,8 +209,10 @@ Frame.methods["builtins.len"] = row_count
 # The graph's names ignore case, so a change of case is no change.
 _SAME_NAME = dict.fromkeys(["lower", "upper", "strip", "builtins.str"], lambda own: own)
 ColumnName.methods |= _SAME_NAME
-ColumnNames.methods |= _SAME_NAME | dict.fromkeys(["tolist", "to_list", "names"], lambda own: own)
-ColumnNames.methods["builtins.next"] = lambda _: ColumnName()
+ColumnNames.methods |= _SAME_NAME | dict.fromkeys(
+    ["tolist", "to_list", "names", "builtins.list", "builtins.set"], lambda own: own
+)
+ColumnNames.methods["builtins.next"] = lambda _: ColumnName("a loop over columns")
 ColumnNames.getters["str"] = lambda own: own
 
 

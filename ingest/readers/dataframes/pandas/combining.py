@@ -17,8 +17,8 @@ from ingest.readers.dataframes.sql.relations import union
 @DataFrame.method("merge")
 def merge(
     left: Any, right: Any, how: str = "inner", on: Any = None, left_on: Any = None, right_on: Any = None,
-    left_index: bool = False, right_index: bool = False, sort: bool = False, suffixes: Sequence[Any] = ("_x", "_y"),
-    copy: Any = None, indicator: Any = False, validate: Any = None,
+    left_index: bool = False, right_index: bool = False, sort: bool = False,
+    suffixes: Sequence[Any] = ("_x", "_y"), copy: Any = None, indicator: Any = False, validate: Any = None,
 ) -> DataFrame:  # fmt: skip
     left, right = frame_of(left), frame_of(right)
     left_keys = list(left.index) if left_index else as_list(left_on or on)

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ingest.readers.dataframes.columns import Column
-from ingest.readers.dataframes.frames import ColumnName, ColumnNames, Frame, relation_of, row_count
+from ingest.readers.dataframes.frames import ColumnNames, Frame, relation_of, row_count
 from ingest.readers.dataframes.functions import case
 from ingest.readers.dataframes.pandas.series import Series, Values, aligned
 from ingest.readers.dataframes.python.objects import Function
 from ingest.readers.dataframes.python.operations import call
 from ingest.readers.dataframes.python.run import NotUnderstood
-from ingest.readers.dataframes.python.values import Keywords, Method, Unknown, Value, is_plain, words
-from ingest.readers.dataframes.sql.expressions import Bound, Expr, checked_name, expr_of, ref, sql
+from ingest.readers.dataframes.python.values import Keywords, Method, Turn, Unknown, Value, is_plain, words
+from ingest.readers.dataframes.sql.expressions import Bound, Expr, checked_name, expr_of, sql, unknown
 from ingest.readers.dataframes.sql.relations import Relation, marked
 
 _NOT_COLUMNS = frozenset(
@@ -67,6 +67,8 @@ class DataFrame(Frame):
             given = given.column(given.known[0])
         if isinstance(given, Frame):
             given = Unknown("a frame that is used as a column", given)
+        if isinstance(given, Unknown) and given.is_fetched:
+            return marked(given)
         return expr_of(aligned(self.relation, self.index, given))
 
     def attribute(self, name: str) -> Any:
@@ -118,12 +120,15 @@ class DataFrame(Frame):
         return None if self.relation.open else self.known
 
     def item(self, key: Any) -> Any:
-        if isinstance(key, ColumnName):
+        if isinstance(key, Turn) and not key.sources:
+            key.stand_in = key.stand_in or unknown("a column is chosen when the Python runs", sql("*"))
             return Series(self.relation, Expr((Bound(self.relation, key.stand_in),)), None, self.index)
         if isinstance(key, str | int | tuple):
             return self.column(key)
         if isinstance(key, list) and is_plain(key):
-            return self.having(self.relation.select({name: ref(name) for name in (*self.index, *key)}))
+            return self.having(
+                self.relation.select({name: self.relation.column(name) for name in (*self.index, *key)})
+            )
         if isinstance(key, ColumnNames):
             return self.snapshot()
         if isinstance(key, list) or (isinstance(key, Unknown) and not key.sources):
@@ -145,15 +150,8 @@ class DataFrame(Frame):
         def new(old: Expr, given: Any) -> Expr:
             return self.value(given) if rows == _ALL else case([(self.value(rows), self.value(given))], old)
 
-        if isinstance(key, ColumnName):
-
-            def each(column: Expr) -> Expr:
-                made = new(column, value)
-                return made.mapped(
-                    lambda part: column if isinstance(part, Bound) and part.expr is key.stand_in else part
-                )
-
-            return self.become(self.having(self.relation.map_all(each, self.index)))
+        if isinstance(key, Turn) and not key.sources:
+            return self._set_each(key, lambda column: new(column, value))
         if isinstance(key, list):
             values = (
                 [value.column(name) for name in value.known]
@@ -171,6 +169,19 @@ class DataFrame(Frame):
             pairs = [(key, value)]
         items = {name: new(self.relation.if_present(checked_name(name)), given) for name, given in pairs}
         return self.become(self.having(self.relation.assign(items)))
+
+    def _set_each(self, name: Turn, new: Callable[[Expr], Expr]) -> None:
+        """`df[name] = f(df[name])` leaves each column made from itself, whichever are meant."""
+
+        def change(column: Expr) -> Expr:
+            made = new(column).mapped(
+                lambda part: column if getattr(part, "expr", 0) is name.stand_in else part
+            )
+            if any(isinstance(part, Bound) for part in made.parts):
+                made = unknown("the columns that a loop sets are chosen when the Python runs", made)
+            return case([(name, made)], column)
+
+        self.become(self.having(self.relation.map_all(change, self.index)))
 
     def set_attribute(self, name: str, value: Any) -> None:
         if name == "index":

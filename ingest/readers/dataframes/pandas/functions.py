@@ -132,10 +132,10 @@ def _series(data: Any, name: Any = None, index: Any = None) -> Any:
 def _data_frame(data: Any = None, index: Any = None, columns: Any = None) -> DataFrame:
     if isinstance(data, DataFrame | Series):
         frame = frame_of(data).snapshot()
-        return frame if columns is None else frame.item(columns)  # type: ignore[no-any-return]
+        return frame if columns is None else frame.item(columns)
     if isinstance(data, Unknown):
         made = DataFrame(relation_of(data))
-        return made.item(columns) if isinstance(columns, list) else made  # type: ignore[no-any-return]
+        return made.item(columns) if isinstance(columns, list) else made
     given = by_column(data, columns)
     first = next((each for each in given.values() if isinstance(each, Series)), None)
     if first is None:

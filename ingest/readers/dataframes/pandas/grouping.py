@@ -50,6 +50,10 @@ class GroupBy(Value):
         }
         return Method(self, name) if is_method or self.picked else self.item(name)
 
+    def call(self, /, *args: Any, **kwargs: Any) -> Any:
+        """What was taken for a column is a method that is not known."""
+        return self.item(None).not_understood(self.name, args, kwargs)
+
     def item(self, key: Any) -> GroupBy:
         return replace(self, picked=key, name=key if isinstance(key, str) else None)
 
@@ -102,7 +106,7 @@ class GroupBy(Value):
 
         def over(name: str) -> Expr:
             values = Values(ref(name))
-            values.index = frame.index  # type: ignore[attr-defined]
+            values.index = frame.index
             expr = expr_of(change(values))
             if expr.is_marked and not expr.is_windowed:
                 expr = sql("FIRST({0}){agg}", expr)  # What is not understood may use the whole group.
@@ -165,7 +169,7 @@ def _groupby(
     own: DataFrame, by: Any = None, *, level: Any = None, as_index: bool = True, dropna: bool = True,
     sort: bool = True, group_keys: bool = True, observed: bool = True,
 ) -> GroupBy:  # fmt: skip
-    keys = {}
+    keys: dict[str, Expr] = {}
     for key in as_list(by) or [own.index[each] if isinstance(each, int) else each for each in as_list(level)]:
         if isinstance(key, Grouper):
             column = Values(ref(key.key or own.index[0]))
@@ -183,7 +187,7 @@ def _groupby_series(own: Series, /, *args: Any, **kwargs: Any) -> GroupBy:
 
 def _resample(own: Any, rule: str, on: str | None = None) -> GroupBy:
     if not isinstance(own, GroupBy):
-        return own.invoke("groupby", Grouper(on, rule))  # type: ignore[no-any-return]
+        return own.invoke("groupby", Grouper(on, rule))
     return replace(own, keys=own.keys | _groupby(own.frame, Grouper(on, rule)).keys)
 
 
@@ -277,7 +281,7 @@ def _value_counts(own: Any, subset: Any = None, normalize: bool = False, dropna:
         counts.operate("Div", counts.invoke("sum"), False).invoke("rename", "proportion")
         if normalize
         else counts
-    )  # type: ignore[no-any-return]
+    )
 
 
 @function("pandas.pivot_table")
@@ -292,7 +296,7 @@ def _pivot_table(
 ) -> DataFrame:
     groups = _groupby(own, index)
     if columns is None and not options:
-        return _agg(groups.item(as_list(values) or None), aggfunc)  # type: ignore[no-any-return]
+        return _agg(groups.item(as_list(values) or None), aggfunc)
     inputs = [own.column(name) for name in as_list(values) + as_list(columns)]
     cause = Unknown("a pivot, whose columns are named by the data,", inputs, aggfunc, options)
     made = groups.result({_VALUE: sql("LIST({0}){agg}", list(inputs))})

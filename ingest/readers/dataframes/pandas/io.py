@@ -133,7 +133,10 @@ def _load_table(_: Connection, dataframe: Any, destination: Any, **__: Any) -> N
     active().write(frame_of(dataframe).stored(), formatted(destination))
 
 
-_WRITERS = {f"to_{name}": _to_file for name in _FORMATS.split()[:-2]} | {"to_sql": _to_sql, "to_gbq": _to_gbq}
+_WRITERS: dict[str, Handler] = {f"to_{name}": _to_file for name in _FORMATS.split()[:-2]} | {
+    "to_sql": _to_sql,
+    "to_gbq": _to_gbq,
+}
 DataFrame.methods |= _WRITERS
 Series.methods |= _WRITERS
 Connection.methods |= dict.fromkeys(

@@ -20,11 +20,13 @@ from ingest.readers.dataframes.sql.relations import Relation, union
 
 _ACROSS = (1, "columns")
 _PER_COLUMN = (
-    "fillna astype round replace clip abs isna isnull notna notnull shift diff pct_change cumsum cumprod cummax"
-    " cummin ffill bfill rank interpolate pow builtins.round builtins.abs"
+    "fillna astype round replace clip abs isna isnull notna notnull shift diff pct_change cumsum cumprod"
+    " cummax cummin ffill bfill rank interpolate pow builtins.round builtins.abs"
 )
-_ROW_WISE = {"max": "GREATEST({0})", "min": "LEAST({0})", "mean": "LIST_AVG([{0}])", "sum": "COALESCE(LIST_SUM([{0}]), 0)",
-             "any": "LIST_BOOL_OR([{0}])", "all": "LIST_BOOL_AND([{0}])"}  # fmt: skip
+_ROW_WISE = {
+    "max": "GREATEST({0})", "min": "LEAST({0})", "mean": "LIST_AVG([{0}])",
+    "sum": "COALESCE(LIST_SUM([{0}]), 0)", "any": "LIST_BOOL_OR([{0}])", "all": "LIST_BOOL_AND([{0}])",
+}  # fmt: skip
 _QUERY_WORDS = re.compile(r"""('[^']*'|"[^"]*")|`([^`]*)`|@(\w+)|([&|])""")
 
 
@@ -67,12 +69,16 @@ DataFrame.methods |= dict.fromkeys(
 DataFrame.methods |= {
     "head": lambda own, n=5: own.having(own.relation.limit(n)),
     "tail": lambda own, n=5: own.having(own.relation.first_of_each([], n, from_end=True)),
-    "nlargest": lambda own, n, columns: _sort_values(own, columns, ascending=False).invoke("head", n),
-    "nsmallest": lambda own, n, columns: _sort_values(own, columns).invoke("head", n),
-    "sort_index": lambda own, ascending=True: _sort_values(own, list(own.index), ascending=ascending),
+    "nlargest": lambda own, n, columns: own.invoke("sort_values", columns, ascending=False).invoke("head", n),
+    "nsmallest": lambda own, n, columns: own.invoke("sort_values", columns).invoke("head", n),
+    "sort_index": lambda own, ascending=True: own.invoke("sort_values", list(own.index), ascending=ascending),
     "get": lambda own, key, default=None: own.item(key),
-    "add_prefix": lambda own, prefix: _rename(own, columns={name: prefix + name for name in own.known}),
-    "add_suffix": lambda own, suffix: _rename(own, columns={name: name + suffix for name in own.known}),
+    "add_prefix": lambda own, prefix: own.invoke(
+        "rename", columns={name: prefix + name for name in own.known}
+    ),
+    "add_suffix": lambda own, suffix: own.invoke(
+        "rename", columns={name: name + suffix for name in own.known}
+    ),
     "filter": lambda own, items: own.item(list(items)),
     "reindex": lambda own, *, columns: own.item(list(columns)),
     "applymap": lambda own, func: own.mapped(lambda each: applied(func, Cell(each.expr))),
@@ -151,13 +157,21 @@ def _dropna(
 
 @DataFrame.method("sort_values")
 def _sort_values(
-    own: DataFrame, by: Any, *, ascending: Any = True, ignore_index: bool = False, kind: str = ""
+    own: DataFrame,
+    by: Any,
+    *,
+    ascending: Any = True,
+    ignore_index: bool = False,
+    kind: str = "",
+    na_position: str = "last",
 ) -> DataFrame:
     names = as_list(by)
     rising = ascending if isinstance(ascending, list | tuple) else [ascending] * len(names)
     if not is_plain(rising):
         raise NotUnderstood
     keys = [Key(ref(name), not up) for name, up in zip(names, rising, strict=True)]
+    if na_position != "last":
+        keys = [each for key in keys for each in (Key(sql("({0} IS NOT NULL)", key.expr)), key)]
     return own.having(own.relation.sort(keys))
 
 
@@ -200,14 +214,15 @@ def _set_index(own: DataFrame, keys: Any, drop: bool = True, append: bool = Fals
 
 
 @DataFrame.method("reset_index")
-def _reset_index(own: DataFrame, level: Any = None, drop: bool = False) -> DataFrame:
+def _reset_index(own: DataFrame, level: Any = None, drop: bool = False, names: Any = None) -> DataFrame:
+    own = _rename_axis(own, names)
     freed = [
         own.index[each] if isinstance(each, int) else each for each in as_list(level) if own.index
     ] or own.index
     index = tuple(name for name in own.index if name not in freed)
     if drop:
         return own.having(own.relation.drop(freed), index=index)
-    return own.having(own.relation if freed else with_row_labels(own.relation), index=index)
+    return own.having(own.relation if freed else with_row_labels(own.relation, names or "index"), index=index)
 
 
 def with_row_labels(relation: Relation, name: str = "index") -> Relation:
@@ -310,6 +325,13 @@ Series.methods |= {
     name: partial(_as_frame, name)
     for name in words("sort_values sort_index drop_duplicates head tail nlargest nsmallest rename_axis")
 }
+Series.methods |= dict.fromkeys(["to_dict", "builtins.dict"], Series.snapshot)
+Series.methods["builtins.zip"] = lambda keys, values, strict=False: Series.of(
+    keys.relation.select({"_key": keys.expr, "_value": values.expr}), "_value", ["_key"]
+)
+Series.methods["get"] = lambda own, key, default=None: key.like(
+    sql("COALESCE({0}, {1})", own.item(key), default)
+)
 Series.methods["to_frame"] = lambda own, name=None: frame_of(own.like(own.expr, name=name or own.name))
 Series.methods["duplicated"] = lambda own, keep="first": _duplicated(
     DataFrame(own.table("_value"), own.index), "_value", keep

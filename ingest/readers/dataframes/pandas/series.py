@@ -21,6 +21,8 @@ from ingest.readers.dataframes.sql.relations import Relation
 class Values(Column):
     """A Series that is tied to no rows yet: one column of each group, or each column of a frame."""
 
+    index: tuple[str, ...] = ()
+
     # A comparison with a missing value is false, not null, so that its opposite is true.
     operators = OPERATORS | {"NotEq": "({0} IS DISTINCT FROM {1})", "Invert": "({0} IS NOT TRUE)"}
 
@@ -46,7 +48,7 @@ class Series(Values):
 
     @classmethod
     def of(cls, relation: Relation, name: str, index: Sequence[str] = ()) -> Series:
-        return cls(relation, relation.bound(ref(name)), name, index)
+        return cls(relation, relation.bound(relation.column(name)), name, index)
 
     def like(self, expr: Expr, **changes: Any) -> Any:
         if expr.has("agg"):
@@ -67,6 +69,10 @@ class Series(Values):
         result = super().not_understood(name, args, kwargs)
         return self.become(result) if kwargs.get("inplace") else result
 
+    def call(self, /, *args: Any, **kwargs: Any) -> Any:
+        """What was taken for a column of its frame is a method that is not known."""
+        return self.home.not_understood(self.name, args, kwargs)
+
     def become(self, other: Series) -> None:
         if self.home and other.relation is self.relation:
             self.home.set_item(self.name, other)
@@ -83,7 +89,10 @@ class Series(Values):
 
     def item(self, key: Any) -> Any:
         if isinstance(key, Series):
-            return self.like(self.expr, relation=self.relation.filter(key.expr))
+            kept = self.relation.filter(key.expr)
+            return self.like(kept.bound(self.expr), relation=kept)
+        if isinstance(key, Cell):
+            return key.like(self.looked_up([key]))
         if isinstance(key, str) and len(self.index) == 1:
             return self.item(Series.of(self.relation, self.index[0]).operate("Eq", key, False)).invoke("max")
         return super().item(key)
@@ -151,6 +160,7 @@ AGGREGATES = functions.AGGREGATES | {
     "size|builtins.len": "COUNT(*){agg}",
     "nunique(dropna=True)": "COUNT(DISTINCT {0}){agg}",
     "quantile(q=0.5)": "QUANTILE_CONT({0}, {q}){agg}",
+    "builtins.sum": "SUM({0}){agg}",
     "builtins.max": "MAX({0}){agg}",
     "builtins.min": "MIN({0}){agg}",
     "builtins.list|tolist|to_list": "LIST({0}{order}){agg}",
@@ -198,10 +208,10 @@ templates(
         "dt.normalize": "DATE_TRUNC('day', {0})",
         "dt.total_seconds": "EPOCH({0})",
         "dt.tz_convert(tz)": "({0} AT TIME ZONE {tz})",
-        "str.lstrip str.rstrip str.title str.capitalize str.zfill str.pad str.split str.slice str.get str.match"
-        " str.fullmatch str.extract str.count str.find str.cat str.isdigit str.isnumeric str.removeprefix"
-        " str.removesuffix dt.tz_localize dt.round dt.ceil dt.day_name dt.month_name dt.to_timestamp"
-        " dt.isocalendar": "",
+        "str.lstrip str.rstrip str.title str.capitalize str.zfill str.pad str.split str.slice str.get"
+        " str.match str.fullmatch str.extract str.count str.find str.cat str.isdigit str.isnumeric"
+        " str.removeprefix str.removesuffix dt.tz_localize dt.round dt.ceil dt.day_name dt.month_name"
+        " dt.to_timestamp dt.isocalendar": "",
     },
 )
 _PROPERTIES = {f"dt.{name}": form for name, form in functions.DATE_PARTS.items()} | {
@@ -288,12 +298,13 @@ def rolling(
 ) -> Rolling:
     if isinstance(window, str):
         frame, least = functions.time_back(window), 1
-        order = [ref(on or getattr(own, "index", ())[-1])]
+        order = [ref(on or own.index[-1])]
     else:
         frame, least, order = functions.rows_back(window), window, []
     if center or closed == "left":
         ahead = (window - 1) // 2 if center else -1
-        frame = f"ROWS BETWEEN {window - 1 - ahead} PRECEDING AND {abs(ahead)} {'FOLLOWING' if center else 'PRECEDING'}"
+        end = f"{ahead} FOLLOWING" if center else "1 PRECEDING"
+        frame = f"ROWS BETWEEN {window - 1 - ahead} PRECEDING AND {end}"
     elif closed not in (None, "right"):
         raise NotUnderstood
     return Rolling(own, frame, least if min_periods is None else min_periods, order)

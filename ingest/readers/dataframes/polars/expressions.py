@@ -15,9 +15,19 @@ from ingest.readers.dataframes.functions import RUNNING, case, recoded
 from ingest.readers.dataframes.python import operations
 from ingest.readers.dataframes.python.operations import call, elements
 from ingest.readers.dataframes.python.run import NotUnderstood
-from ingest.readers.dataframes.python.values import CONSTANTS, FUNCTIONS, Value, function, is_plain, words
-from ingest.readers.dataframes.sql.expressions import Expr, Key, expr_of, listed, ref, sql
-from ingest.readers.dataframes.sql.relations import Relation
+from ingest.readers.dataframes.python.values import (
+    ADOPTERS,
+    CONSTANTS,
+    FUNCTIONS,
+    Unknown,
+    Value,
+    function,
+    is_plain,
+    may_be_missing,
+    words,
+)
+from ingest.readers.dataframes.sql.expressions import Expr, Key, expr_of, listed, optional, ref, sql, unknown
+from ingest.readers.dataframes.sql.relations import Relation, marked
 
 
 class Expression(Column):
@@ -58,6 +68,14 @@ class Several(Value):
     steps: tuple[Any, ...] = ()
     """Attributes' names, and the arguments of calls and operators."""
 
+    holds_data = True
+
+    @property
+    def expr(self) -> Expr:
+        """As the argument of another expression."""
+        any_column = unknown("columns are chosen by a selector", Unknown("", self.test, self.but), sql("*"))
+        return expr_of(self.among(None) or self.on(Expression(any_column, "literal")))
+
     def attribute(self, name: str) -> Any:
         return replace(self, steps=(*self.steps, name))
 
@@ -96,7 +114,7 @@ class Several(Value):
 
 class _Col(Value):
     def attribute(self, name: str) -> Expression:
-        return Expression(ref(name))
+        return Expression(optional(name) if may_be_missing(name) else ref(name), name)
 
     def call(self, /, *args: Any) -> Any:
         names = flattened(args)
@@ -108,9 +126,9 @@ class _Col(Value):
 
 
 def expression(value: Any) -> Any:
-    return (
-        value if isinstance(value, Several) else Several() if value == "*" else column_of(value, Expression)
-    )
+    if isinstance(value, str):
+        return _Col().call(value)
+    return value if isinstance(value, Several) else column_of(value, Expression)
 
 
 def _columns(values: Sequence[Any]) -> list[Any]:
@@ -147,7 +165,6 @@ _AGGREGATES = functions.AGGREGATES | {
     "mode skew kurtosis arg_max arg_min": "",
 }
 templates(Expression, _AGGREGATES | {"len": "COUNT(*){agg}"}, "aggregate")
-templates(Functions(Expression, "polars"), _AGGREGATES, "aggregate")
 templates(
     Expression,
     {
@@ -159,7 +176,8 @@ templates(
         "diff(n=1)": "({0} - LAG({0}, {n}){over})",
         "pct_change(n=1)": "({0} / LAG({0}, {n}){over} - 1)",
         "forward_fill": f"LAST_VALUE({{0}} IGNORE NULLS){{over:{RUNNING}}}",
-        "backward_fill cum_prod ewm_mean ewm_std interpolate is_duplicated is_unique is_first_distinct": "",
+        "backward_fill cum_prod ewm_mean ewm_std interpolate": "",
+        "is_duplicated is_unique is_first_distinct": "",
     },
     "window",
 )
@@ -207,6 +225,8 @@ templates(
         "min_horizontal(*rest:col)": "LEAST({rest})",
         "sum_horizontal(*rest:col)": "COALESCE(LIST_SUM([{rest}]), 0)",
         "mean_horizontal(*rest:col)": "LIST_AVG([{rest}])",
+        "struct(*rest:col)": "ROW({rest})",
+        "concat_list(*rest:col)": "[{rest}]",
         "len": "COUNT(*){agg}",
         "corr(a:col, b:col)": "CORR({a}, {b}){agg}",
         "date(year:col, month:col, day:col)": "MAKE_DATE({year}, {month}, {day})",
@@ -252,7 +272,13 @@ Expression.methods |= {
 Series.methods |= dict.fromkeys(["to_list", "to_numpy", "unique", "implode"], lambda own: own)
 Series.methods["item"] = lambda own: own.invoke("max")
 CONSTANTS["polars.col"] = _Col()
-_COUNT, _ALL = FUNCTIONS["polars.count"], FUNCTIONS["polars.all"]
+
+
+def _aggregate(name: str, *columns: Any) -> Any:
+    return call(_Col().call(*columns).attribute(name)) if columns else _refuse()
+
+
+FUNCTIONS.update({f"polars.{name}": partial(_aggregate, name) for name in (*functions.ROLLED, "n_unique")})
 FUNCTIONS.update(
     {
         "polars.lit": lambda value, dtype=None: Expression(
@@ -261,8 +287,10 @@ FUNCTIONS.update(
         "polars.when": lambda *tests, **equal: Expression(sql("NULL"), "literal").invoke(
             "when", *tests, **equal
         ),
-        "polars.count": lambda *names: _COUNT(*names) if names else Expression(sql("COUNT(*){agg}"), "count"),
-        "polars.all": lambda *names: _ALL(*names) if names else Several(),
+        "polars.count": lambda *names: (
+            _aggregate("count", *names) if names else Expression(sql("COUNT(*){agg}"), "count")
+        ),
+        "polars.all": lambda *names: _aggregate("all", *names) if names else Several(),
         "polars.exclude": lambda *names: Several(but=flattened(names)),
         "polars.all_horizontal": lambda *tests: Expression(sql("({0})", all_of(tests, {})), "all"),
         "polars.any_horizontal": lambda *tests: Expression(
@@ -272,13 +300,30 @@ FUNCTIONS.update(
             sql("py_duration({0})", [(name, expression(each)) for name, each in parts.items()]), "duration"
         ),
     }
-    | {
+)
+FUNCTIONS.update(
+    {
         f"polars.selectors.{name}": lambda *args, name_=name: Several(test=[name_, args])
         for name in words(
             "numeric float integer string temporal starts_with ends_with contains matches by_dtype"
         )
     }
 )
+
+
+class _OtherFunctions(Value):
+    """Those of `polars` that are not known. Their strings may name columns."""
+
+    def invoke(self, name: str, /, *args: Any, **kwargs: Any) -> Expression:
+        return Expression(marked(Unknown(f"polars.{name}", args, kwargs)), name)
+
+
+def _other_function(module: Unknown, name: str) -> Value | None:
+    makes_column = name.islower() and not name.startswith(("read_", "scan_", "from_", "collect", "json_"))
+    return _OtherFunctions() if module.label == "polars" and makes_column else None
+
+
+ADOPTERS.append(_other_function)
 
 
 @function("polars.concat_str")

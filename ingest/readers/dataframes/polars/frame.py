@@ -145,7 +145,8 @@ def _reduce(name: str, own: GroupBy | PolarsFrame) -> PolarsFrame:
     return _agg(own if isinstance(own, GroupBy) else GroupBy(own, {}), Several().attribute(name).call())
 
 
-GroupBy.methods |= {name: partial(_reduce, name) for name in _REDUCTIONS} | {
+GroupBy.methods |= {name: partial(_reduce, name) for name in _REDUCTIONS}
+GroupBy.methods |= {
     "len": lambda own, name="len": _agg(own, Expression(sql("COUNT(*){agg}"), name)),
     "count": lambda own: own.invoke("len", "count"),
     "head": lambda own, n=5: own.frame.having(own.frame.relation.first_of_each(list(own.keys.values()), n)),
@@ -154,9 +155,9 @@ GroupBy.methods |= {name: partial(_reduce, name) for name in _REDUCTIONS} | {
 
 @PolarsFrame.method("join")
 def _join(
-    own: PolarsFrame, other: Any, on: Any = None, how: str = "inner", *, left_on: Any = None, right_on: Any = None,
-    suffix: str = "_right", validate: Any = None, nulls_equal: bool = False, join_nulls: bool = False,
-    coalesce: Any = None, maintain_order: Any = None,
+    own: PolarsFrame, other: Any, on: Any = None, how: str = "inner", *, left_on: Any = None,
+    right_on: Any = None, suffix: str = "_right", validate: Any = None, nulls_equal: bool = False,
+    join_nulls: bool = False, coalesce: Any = None, maintain_order: Any = None,
 ) -> PolarsFrame:  # fmt: skip
     sides = (
         [key.expr for key in keys([given or on])] if how != "cross" else [] for given in (left_on, right_on)

@@ -25,7 +25,7 @@ def _read_file(source: Any, *, columns: Any = None, n_rows: Any = None, **option
     if isinstance(options.get("schema_overrides"), dict):
         frame = frame.invoke("cast", options["schema_overrides"])
     frame = frame if columns is None else frame.invoke("select", columns)
-    return frame if n_rows is None else frame.invoke("head", n_rows)  # type: ignore[no-any-return]
+    return frame if n_rows is None else frame.invoke("head", n_rows)
 
 
 @function("polars.read_database", "polars.read_database_uri")

@@ -24,7 +24,7 @@ class Exit(NamedTuple):
 
 def truth(value: Any) -> bool | None:
     if id(value) in active().assumed:
-        return active().assumed[id(value)]
+        return active().assumed[id(value)][1]
     if isinstance(value, Choice):
         then = truth(value.then)
         return then if then == truth(value.otherwise) else None
@@ -42,9 +42,9 @@ def branch(
         return then() if known else otherwise()
     run = active()
     try:
-        run.assumed[id(condition)] = True
+        run.assumed[id(condition)] = (condition, True)
         first = run.attempt(then)
-        run.assumed[id(condition)] = False
+        run.assumed[id(condition)] = (condition, False)
         second = run.attempt(otherwise)
     finally:
         del run.assumed[id(condition)]

@@ -113,6 +113,8 @@ FUNCTIONS.update(
     | {
         "builtins.list": lambda values=(): listed(values),
         "builtins.tuple": lambda values=(): tuple(listed(values)),
+        "builtins.iter": listed,
+        "builtins.next": lambda values, *default: [*listed(values), *default][0],
         "builtins.reversed": lambda values: listed(values)[::-1],
         "builtins.enumerate": lambda values, start=0: list(enumerate(listed(values), start)),
         "builtins.zip": lambda *lists, strict=False: list(zip(*map(listed, lists), strict=False)),
@@ -133,23 +135,25 @@ FUNCTIONS.update(
 )
 
 
-@function("builtins.len")
-def _length(value: Any) -> Any:
-    return value.invoke("builtins.len") if isinstance(value, Value) else len(listed(value))
+def _asking_first(name: str, otherwise: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    if args and isinstance(args[0], Value) and args[0].handler(name):
+        return args[0].invoke(name, *args[1:], **kwargs)
+    return otherwise(*args, **kwargs)
 
 
-@function("builtins.str")
-def _str(value: Any) -> Any:
-    if isinstance(value, Value) and value.handler("builtins.str"):
-        return value.invoke("builtins.str")
-    return bounded(text_of(value))
+FUNCTIONS["builtins.len"] = lambda value: len(listed(value))
+FUNCTIONS["builtins.str"] = lambda value: bounded(text_of(value))
+for _name in ("len", "str", "list", "set", "zip", "dict", "sum"):
+    FUNCTIONS[f"builtins.{_name}"] = partial(
+        _asking_first, f"builtins.{_name}", FUNCTIONS[f"builtins.{_name}"]
+    )
 
 
 @function("builtins.isinstance")
-def _isinstance(value: Any, classes: Any) -> bool:
+def _isinstance(value: Any, classes: Any) -> Any:
     names = [each.name for each in (classes if isinstance(classes, tuple) else [classes])]
     if isinstance(value, Value):
-        return bool(value.invoke("builtins.isinstance", names))
+        return value.invoke("builtins.isinstance", names)
     if not all(name.startswith("builtins.") for name in names):
         raise NotUnderstood
     return f"builtins.{type(value).__name__}" in names
@@ -171,6 +175,23 @@ def _exit(*_: Any) -> None:
 def _exec(*_: Any) -> None:
     active().report("code that is given to exec or eval is not followed")
     raise NotUnderstood
+
+
+def _sql_file(path: Any) -> str:
+    """A query that is kept in a file of the repository."""
+    text = active().load(posixpath.normpath(path)) if str(path).endswith(".sql") else None
+    if text is None:
+        raise NotUnderstood
+    return text
+
+
+@function("builtins.open")
+class OpenFile(Value):
+    def __init__(self, path: Any, *_: Any, **__: Any) -> None:
+        self.path = path
+
+
+OpenFile.methods["read"] = lambda own: _sql_file(own.path)
 
 
 @function("functools.partial")
@@ -213,6 +234,8 @@ Native.methods.update(
         "keys": lambda own: listed(own.value),
         "values": lambda own: list(own.value.values()),
         "tolist": lambda own: listed(own.value),
+        "map": lambda own, action: [call(action, each) for each in listed(own.value)],
+        "read_text": lambda own, *_, **__: _sql_file(own.value),
         "resolve": lambda own: own.value,
         "joinpath": lambda own, *parts: bounded(own.value.joinpath(*map(text_of, parts))),
         "difference": lambda own, other: operate("Sub", own.value, listed(other)),
@@ -234,7 +257,7 @@ def _extend(own: Native, more: Any = (), /, **named: Any) -> None:
 
 @Native.method("get")
 def _get(own: Native, key: Any, default: Any = None) -> Any:
-    return own.value.get(key, default) if is_plain(key) else operations.look_up(own.value, key, default)
+    return operations.look_up(own.value, key, default)
 
 
 @Native.method("format")

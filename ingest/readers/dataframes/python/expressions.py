@@ -10,7 +10,7 @@ from ingest.readers.dataframes.python.branching import across, branch, truth
 from ingest.readers.dataframes.python.objects import Definition, Function, Instance, Scope
 from ingest.readers.dataframes.python.operations import call, either, elements, operate
 from ingest.readers.dataframes.python.run import FAULTS, active
-from ingest.readers.dataframes.python.values import Unknown, Value
+from ingest.readers.dataframes.python.values import Perhaps, Presence, Turn, Unknown, Value
 
 _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
@@ -63,7 +63,7 @@ def turns(iterable: Any) -> list[Any]:
         return found
     if isinstance(iterable, Value) and iterable.handler("builtins.next"):
         return [iterable.invoke("builtins.next")]
-    return [Unknown("for", iterable)]
+    return [Turn("a loop", iterable)]
 
 
 def define(node: Definition, scope: Scope, body: Callable[[Scope], Any]) -> Function:
@@ -165,7 +165,12 @@ def _comprehension(node: _Comprehension, scope: Scope) -> Any:
             met.append(each)
             assign(generators[0].target, each, inner)
             tests = [evaluate(test, inner) for test in generators[0].ifs]
-            doubts.extend(test for test in tests if truth(test) is None)
+            for test in tests:
+                if isinstance(test, Presence) and test.has:
+                    own = inner.variables
+                    own |= {name: Perhaps(test.name) for name, value in own.items() if value is test.name}
+                elif truth(test) is None:
+                    doubts.append(test)
             if all(truth(test) is not False for test in tests):
                 loop(generators[1:])
 
@@ -173,9 +178,7 @@ def _comprehension(node: _Comprehension, scope: Scope) -> Any:
     if len(doubts) == len(met) == len(results) == 1 and all(each is met[0] for each in results[0]):
         return doubts[0]
     # One frame stands for all that a loop over unknown files reads.
-    if doubts and not all(
-        isinstance(each[-1], Value) and each[-1].handler("builtins.isinstance") for each in results
-    ):
+    if doubts and not all(isinstance(each[-1], Value) and each[-1].is_frame for each in results):
         return Unknown("a comprehension", doubts, results)
     if isinstance(node, ast.DictComp):
         return _mapping([(key, value) for key, value in results])
@@ -207,7 +210,8 @@ def _call(node: ast.Call, scope: Scope) -> Any:
         own, kind = scope.get("self"), scope.get("__class__")
         if isinstance(own, Instance) and getattr(kind, "bases", None):
             return Instance(kind.bases[0], own.attributes)
-    callee, args, kwargs = evaluate(node.func, scope), _spread(node.args, scope), {}
+    callee, args = evaluate(node.func, scope), _spread(node.args, scope)
+    kwargs: dict[str, Any] = {}
     for keyword in node.keywords:
         value = evaluate(keyword.value, scope)
         pairs = [(keyword.arg, value)] if keyword.arg else _pairs(value)

@@ -47,6 +47,13 @@ class Native(Value):
         self.value = value
 
 
+class _EachText(Native):
+    def invoke(self, name: str, /, *args: Any, regex: bool = False, **kwargs: Any) -> Any:
+        if regex:
+            raise NotUnderstood
+        return [call(attribute(each, name), *args, **kwargs) for each in self.value]
+
+
 def call(callee: Any, /, *args: Any, **kwargs: Any) -> Any:
     if isinstance(callee, Choice):
         return across(callee, lambda each: call(each, *args, **kwargs))
@@ -75,6 +82,10 @@ def attribute(owner: Any, name: str) -> Any:
     if isinstance(owner, Choice):
         return across(owner, lambda each: _raise() if each is None else attribute(each, name))
     if not isinstance(owner, Value):
+        if isinstance(owner, list) and name in ("str", "values"):  # A frame's column names are a list.
+            return _EachText(owner) if name == "str" else owner
+        if name == "parents" and isinstance(owner, PurePosixPath):
+            return list(owner.parents)
         if name in _PLAIN_ATTRIBUTES and hasattr(owner, name):
             return getattr(owner, name)
         return Method(Native(owner), name)
@@ -107,7 +118,11 @@ def item(owner: Any, key: Any) -> Any:
 
 
 def look_up(mapping: dict[Any, Any], key: Any, default: Any) -> Any:
-    """The value under a key that is not known: any of them."""
+    """Under a key that is not known, the value may be any of them."""
+    if is_plain(key) and not isinstance(key, Default):
+        return mapping.get(key, default)
+    if isinstance(key, Value) and key.handler("key of"):
+        return key.invoke("key of", mapping, default)
     result = default
     for index, (each, value) in enumerate(reversed(mapping.items())):
         is_last = index == 0 and default is None and not getattr(key, "holds_data", False)

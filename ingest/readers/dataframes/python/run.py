@@ -56,6 +56,8 @@ class Output(NamedTuple):
 @dataclass
 class Run:
     dialect: str = ""
+    load: Callable[[str], str | None] = lambda _: None
+    """The text of a file of the repository, by its path."""
     line: int = 1
     steps: int = 0
     depth: int = 0
@@ -70,8 +72,8 @@ class Run:
     uncalled: dict[Any, Any] = field(default_factory=dict)
     """The file's functions and classes that nothing has called, by their syntax nodes."""
     called: set[Any] = field(default_factory=set)
-    assumed: dict[int, bool] = field(default_factory=dict)
-    """The conditions of the open arms, by identity."""
+    assumed: dict[int, tuple[Any, bool]] = field(default_factory=dict)
+    """The conditions of the open arms and whether each holds, by identity."""
     outputs: list[Output] = field(default_factory=list)
     scripts: list[Script] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
@@ -19,6 +20,14 @@ Keywords = dict[str, Any]
 SCALARS = (str, int, float, bytes, type(None), date, timedelta, Decimal, PurePosixPath)
 HOLE = re.compile(r"__py_[0-9a-f]{10}__")
 """In a string, stands for a value that is only known at run time."""
+
+_DATA_FREE = (sys.stdlib_module_names - {"csv", "json", "pickle"}) | {
+    "dateutil",
+    "numpy",
+    "pandas",
+    "pendulum",
+    "pytz",
+}
 
 FUNCTIONS: dict[str, Handler] = {}
 CONSTANTS: dict[str, Any] = {}
@@ -45,6 +54,7 @@ class Value:
     methods: ClassVar[dict[str, Handler]] = {}
     getters: ClassVar[dict[str, Handler]] = {}
     holds_data: ClassVar[bool] = False
+    is_frame: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         cls.methods, cls.getters = {}, {}
@@ -118,6 +128,10 @@ class Default(str):
     """A setting's default, which the run may override."""
 
 
+class Perhaps(str):
+    """The name of a column, picked by a test that the frame has it."""
+
+
 class Method(Value):
     """An attribute that may turn out to be called."""
 
@@ -147,7 +161,12 @@ class Unknown(Value):
         self.sources: list[Value] = []
         """The frames and columns that went into it."""
         self.reads_clock = False
+        self.is_fetched = False
+        """It comes from a library's code, which may have read data of its own."""
         self.absorb(*made_from)
+        first = made_from[0] if made_from else None
+        if isinstance(first, Unknown) and first.sources:
+            self.label = first.label  # What was lost first is what a reader needs to know.
 
     def absorb(self, *values: Any) -> None:
         seen = list(within(values))
@@ -156,6 +175,7 @@ class Unknown(Value):
             if isinstance(each, Unknown):
                 self.sources += [source for source in each.sources if source not in self.sources]
                 self.reads_clock |= each.reads_clock
+                self.is_fetched |= each.is_fetched
             elif isinstance(each, Value) and each.holds_data:
                 self.sources.append(each.snapshot())
         active().spend(len(self.sources))
@@ -178,7 +198,7 @@ class Unknown(Value):
 
     def item(self, key: Any) -> Any:
         frame = self.adopted("pipe") if isinstance(key, list) and is_plain(key) else None
-        return (frame or super()).item(key)
+        return frame.item(key) if frame else super().item(key)
 
     def set_item(self, key: Any, value: Any) -> None:
         self.absorb(key, value)
@@ -188,6 +208,24 @@ class Unknown(Value):
 
     def contents(self) -> Any:
         return ()
+
+
+class Presence(Unknown):
+    """Whether a frame has a column, or lacks it."""
+
+    def __init__(self, name: str, has: bool = True) -> None:
+        super().__init__("a test for a column", name, has)
+        self.name, self.has = name, has
+
+    def operate(self, op: str, other: Any, reflected: bool) -> Any:
+        return Presence(self.name, not self.has) if op == "Not" else super().operate(op, other, reflected)
+
+
+class Turn(Unknown):
+    """What the variable of a loop over something unknown holds."""
+
+    stand_in: Any = None
+    """The column of that name, once a frame is asked for it."""
 
 
 class Imported(Value):
@@ -209,7 +247,9 @@ class Imported(Value):
         return adopted.invoke(name, *args, **kwargs)
 
     def not_understood(self, name: str, args: Sequence[Any], kwargs: Keywords) -> Any:
-        return Unknown(self.name.removeprefix("builtins."), name, args, kwargs)
+        made = Unknown(self.name.removeprefix("builtins."), name, args, kwargs)
+        made.is_fetched |= self.name.partition(".")[0] not in _DATA_FREE
+        return made
 
     def truth(self) -> None:
         return None
@@ -224,6 +264,14 @@ class Choice(Value):
 
     def contents(self) -> Any:
         return self.condition, self.then, self.otherwise
+
+
+def may_be_missing(name: Any) -> bool:
+    """Whether the code only uses a column where it has found it to be there."""
+    tests = active().assumed.values()
+    return isinstance(name, Perhaps) or any(
+        isinstance(test, Presence) and (test.name, test.has) == (name, holds) for test, holds in tests
+    )
 
 
 def words(text: str) -> list[str]:

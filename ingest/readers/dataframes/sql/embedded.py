@@ -12,12 +12,14 @@ from ingest.readers.dataframes.python.run import NotUnderstood, active
 from ingest.readers.dataframes.python.values import HOLE, Unknown
 from ingest.readers.dataframes.results import DIALECT, Script
 from ingest.readers.dataframes.sql.expressions import Expr, Ref, Text, expr_of, unknown
-from ingest.readers.dataframes.sql.relations import Relation, opaque
+from ingest.readers.dataframes.sql.relations import Relation, detached, opaque
 
 _STATEMENT = re.compile(
     r"\s*(--.*\n\s*)*\(*(select|with|from|insert|create|merge|update|delete|copy|alter|replace)\b", re.I
 )
 _PARAMETER = re.compile(r"%\(\w+\)s|(?<![\w%'])%s\b")
+_CLAUSE_HOLE = re.compile(rf"(?<=[\w')]\s){HOLE.pattern}(?=\s|$)|^[ \t]*{HOLE.pattern}[ \t]*$", re.M)
+_PARTLY_KNOWN = "part of the SQL is only known when the Python runs"
 _LIKELY_DIALECTS = ("", "postgres", "snowflake", "bigquery", "spark", "tsql", "duckdb")
 
 
@@ -33,6 +35,12 @@ def run_sql(text: Any, dialect: str = "", parameters: Any = None) -> Relation | 
     first_line = run.text_lines.get(text)
     bound = Unknown("a parameter", parameters)
     dialect, trees = _parsed(_PARAMETER.sub("?", text), dialect or run.dialect)
+    is_partial = bool(
+        trees and any(HOLE.search(each.name) for tree in trees for each in tree.find_all(exp.TableAlias))
+    )
+    if trees is None and HOLE.search(text):
+        is_partial = True
+        dialect, trees = _parsed(_CLAUSE_HOLE.sub("", _PARAMETER.sub("?", text)), dialect)
     if trees is None:
         why = "the SQL in the Python cannot be parsed"
         if not re.match(r"\s*(select|with)\b", text, re.I) and is_sql(text):
@@ -51,6 +59,8 @@ def run_sql(text: Any, dialect: str = "", parameters: Any = None) -> Relation | 
         if query is not tree and tree.args.get("with_"):
             query.set("with_", tree.args["with_"])
         relation = _Translation(first_line, bound).relation(query)
+        if is_partial:
+            relation = relation.filter(detached(unknown(_PARTLY_KNOWN, text)))
         if query is tree:
             result = relation
         else:
@@ -144,7 +154,7 @@ class _Translation:
                 parts.append(Text(quote, line))
             else:
                 parts += part.parts if isinstance(part, Expr) else [part]
-        return Expr(tuple(parts))
+        return detached(Expr(tuple(parts)))
 
     def _mark(self, node: exp.Expr, own: set[str]) -> None:
         run = active()
@@ -158,13 +168,7 @@ class _Translation:
                 node.parent, exp.Predicate | exp.Limit | exp.Add | exp.Sub | exp.Mul | exp.Div
             )
             value = expr_of(node.name)
-            node.replace(
-                self.token(
-                    value
-                    if is_value
-                    else unknown("part of the SQL is only known when the Python runs", value)
-                )
-            )
+            node.replace(self.token(value if is_value else unknown(_PARTLY_KNOWN, value)))
         elif (
             isinstance(node, exp.Table | exp.Column)
             and node.parts

@@ -12,7 +12,7 @@ from functools import cache
 from string import Formatter
 from typing import Any
 
-from graph.core.sql_types import UNKNOWN_FUNCTION
+from graph.core.sql_types import OPTIONAL_FUNCTION, UNKNOWN_FUNCTION
 from ingest.readers.dataframes.python.run import NotUnderstood, active
 from ingest.readers.dataframes.python.values import HOLE, SCALARS, Choice, Unknown, Value
 
@@ -182,11 +182,12 @@ _fields = cache(lambda template: tuple(Formatter().parse(template)))
 
 def sql(template: str, /, *args: Any, **named: Any) -> Expr:
     """Fills a template with expressions, relations or Python's values. `{agg}` and the like are slots."""
-    line, parts = active().line, []
+    line = active().line
+    parts: list[Any] = []
     for text, field, frame, _ in _fields(template):
         parts += [Text(text, line)] if text else []
         if field in ("agg", "over", "whole", "order"):
-            parts.append(Slot(field, line, frame))
+            parts.append(Slot(field, line, frame or ""))
         elif field is not None:
             value = args[int(field)] if field.isdigit() else named[field]
             parts += [value] if hasattr(value, "body") and hasattr(value, "open") else expr_of(value).parts
@@ -200,7 +201,7 @@ def raw(text: str, line: int = 0) -> Expr:
 def checked_name(name: Any) -> str:
     if not isinstance(name, str | int) or name in ("", "*") or HOLE.search(str(name)):
         raise NotUnderstood
-    return str(name)
+    return name if isinstance(name, str) else str(name)
 
 
 def quoted(name: str) -> str:
@@ -209,6 +210,10 @@ def quoted(name: str) -> str:
 
 def ref(name: Any, origin: Any = None, side: str = "t") -> Expr:
     return Expr((Ref(checked_name(name), active().line, side, origin),))
+
+
+def optional(name: str) -> Expr:
+    return sql(OPTIONAL_FUNCTION + "({0})", ref(name, origin=OPTIONAL_FUNCTION))
 
 
 def aliased(expr: Expr, name: str) -> Expr:
@@ -236,11 +241,7 @@ def unknown(why: str, *inputs: Any) -> Expr:
 
 
 def not_understood(label: str) -> str:
-    return (
-        f"the Python's {label} is not understood"
-        if " " not in label
-        else f"{label} in the Python is not understood"
-    )
+    return f"{'a subscript' if label == '[]' else label} in the Python is not understood"
 
 
 def expr_of(value: Any) -> Expr:
@@ -255,7 +256,7 @@ def expr_of(value: Any) -> Expr:
     if isinstance(value, SCALARS) and not (isinstance(value, str) and HOLE.search(value)):
         return raw(_literal(value))
     if isinstance(value, Value) and value.holds_data:
-        return value.expr  # type: ignore[attr-defined,no-any-return]
+        return value.expr  # type: ignore[attr-defined]
     made = value if isinstance(value, Unknown) else Unknown("a value", value)
     if made.sources:
         return unknown(not_understood(made.label), made.digest, *made.sources)

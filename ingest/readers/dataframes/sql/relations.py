@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from graph.core.sql_types import OPTIONAL_FUNCTION
 from graph.sql import file_name
+from ingest.readers.dataframes.python.builtins import OpenFile
 from ingest.readers.dataframes.python.run import NotUnderstood, active
-from ingest.readers.dataframes.python.values import HOLE, Unknown, Value
+from ingest.readers.dataframes.python.values import HOLE, Unknown, Value, may_be_missing
 from ingest.readers.dataframes.sql.expressions import (
     Bound,
     Expr,
@@ -22,6 +22,7 @@ from ingest.readers.dataframes.sql.expressions import (
     expr_of,
     listed,
     not_understood,
+    optional,
     quoted,
     raw,
     ref,
@@ -88,11 +89,14 @@ class Relation(Value):
     def may_have(self, name: str) -> bool:
         return self.open or name.lower() in map(str.lower, self.columns)
 
+    def column(self, name: Any) -> Expr:
+        return self.if_present(name) if may_be_missing(name) else ref(name)
+
     def if_present(self, name: str) -> Expr:
         """A column, or null if there is none of that name."""
         if name in self.columns or not self.open:
             return ref(name) if self.may_have(name) else raw("NULL")
-        return sql(OPTIONAL_FUNCTION + "({0})", ref(name, origin=OPTIONAL_FUNCTION))
+        return optional(name)
 
     def ancestry(self) -> Iterator[Relation]:
         relation: Relation | None = self
@@ -332,6 +336,11 @@ def _reversed(key: Expr) -> Expr:
     return Expr(key.parts[:-1]) if getattr(key.parts[-1], "sql", "") == " DESC" else sql("{0} DESC", key)
 
 
+def detached(expr: Expr) -> Expr:
+    """For use where there are no rows: each frame's column in it becomes a subquery."""
+    return expr.mapped(lambda part: part.relation.scalar(part.expr) if isinstance(part, Bound) else part)
+
+
 def marked(cause: Unknown, *inputs: Any) -> Expr:
     return unknown(not_understood(cause.label), cause.digest, *inputs, *cause.sources)
 
@@ -347,6 +356,7 @@ def table(name: Any) -> Relation:
 
 def location(path: Any) -> str | None:
     """A path with `*` for its unknown parts, unless what is left would fit any job's files."""
+    path = path.path if isinstance(path, OpenFile) else path
     known = HOLE.sub("*", str(path)) if isinstance(path, str | PurePosixPath) else ""
     known = _PARTITIONS.sub("", re.sub(r"(?<![:/])//+", "/", known))
     is_named = "*" not in known or re.search(r"[^\W\d_]", _NO_NAME.sub("", known))

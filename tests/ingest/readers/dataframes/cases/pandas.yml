@@ -271,14 +271,56 @@ cases:
     code: |
       out = pd.DataFrame({"total": [orders.amount.sum()], "rows": [len(orders)]})
     columns: {total: orders.amount, rows: orders.}
+  a masked series is null elsewhere:
+    code: |
+      orders["paid"] = orders["amount"][orders.status == "paid"]
+      out = orders[["paid"]]
+    columns: {paid: orders.amount orders.status}
+  a dict made of two columns:
+    code: |
+      names = dict(zip(customers.customer_id, customers.name))
+      orders["name"] = orders.customer_id.map(names)
+      orders["rate"] = orders.status.apply(lambda s: {"paid": 1, "void": 0}.get(s, 2))
+      out = orders[["name", "rate"]]
+    columns: {name: customers.name customers.customer_id customers. orders.customer_id, rate: orders.status}
+  columns that are used only if they are there:
+    code: |
+      for name in ["tax", "fee"]:
+          if name in orders.columns:
+              orders[name] = orders[name] * 2
+      out = orders[[name for name in ["id", "tax"] if name in orders.columns]]
+    columns: {id: orders.id, tax: orders.tax}
+  the text columns are trimmed:
+    code: |
+      for name in customers.select_dtypes("object").columns:
+          customers[name] = customers[name].map(lambda v: v.strip() if isinstance(v, str) else v)
+      out = customers[["name", "credit"]]
+      out.columns = out.columns.str.upper()
+    columns: {name: customers.name, credit: customers.credit}
+  an unknown method of a frame is no column:
+    code: |
+      out = refunds.no_such_method(3)
+    columns: {"*": refunds.id refunds.amount}
+    rows: refunds.id refunds.amount
+    marked: ["*", ""]
+    runs: false
+  a clause that is only known at run time:
+    code: |
+      import sys
+      out = pd.read_sql(f"select id from orders where tax > 1 {sys.argv[1]}", None)
+    columns: {id: orders.id}
+    rows: orders.tax
+    marked: [""]
+    runs: false
   an unknown call costs only its column:
     code: |
       import scoring
       orders["score"] = scoring.predict(orders[["amount", "tax"]])
       orders["odd"] = orders.id.no_such_method(3)
-      out = orders[["id", "score", "odd"]]
-    columns: {id: orders.id, score: orders.amount orders.tax, odd: orders.id}
-    marked: [score, odd]
+      orders["fetched"] = scoring.latest()
+      out = orders[["id", "score", "odd", "fetched"]]
+    columns: {id: orders.id, score: orders.amount orders.tax, odd: orders.id, fetched: ""}
+    marked: [score, odd, fetched]
     runs: false
   an unknown function may change a frame in place:
     code: |

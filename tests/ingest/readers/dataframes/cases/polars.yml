@@ -101,13 +101,22 @@ cases:
       out = orders.filter((pl.col("tax") > least) & pl.col("id").is_in(refunds.collect()["id"].to_list())).select("day")
     columns: {day: orders.day}
     rows: orders.tax orders.id refunds.amount refunds.id
+  functions take several names:
+    code: |
+      out = orders.select(pl.sum("amount", "tax"), top=pl.max_horizontal(pl.col("id", "customer_id")).max())
+    columns: {amount: orders.amount, tax: orders.tax, top: orders.id orders.customer_id}
+  bounds that are columns:
+    code: |
+      out = orders.filter(pl.col("id").is_between("tax", "amount", closed="left")).select("day")
+    columns: {day: orders.day}
+    rows: orders.id orders.tax orders.amount
   map_elements:
     code: |
       out = orders.select(pl.col("amount").map_elements(lambda x: x * 2 if x > 1 else 0.0, return_dtype=pl.Float64))
     columns: {amount: orders.amount}
   an unknown method costs only its column:
     code: |
-      out = refunds.with_columns(pl.col("amount").no_such_method(pl.col("id")))
-    columns: {id: refunds.id, amount: refunds.amount refunds.id}
-    marked: [amount]
+      out = refunds.with_columns(pl.col("amount").no_such_method(pl.col("id")), label=pl.no_such_function("id"))
+    columns: {id: refunds.id, amount: refunds.amount refunds.id, label: ""}
+    marked: [amount, label]
     runs: false
