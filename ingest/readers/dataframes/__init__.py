@@ -79,7 +79,7 @@ def _by_target(run: Run) -> list[list[Output]]:
     targets: dict[tuple[Any, bool], list[Output]] = {}
     for output in run.outputs:
         name = location(output.name) if output.is_file else output.name
-        key = name
+        key: Any = name
         if not isinstance(name, str) or HOLE.search(name):
             message = "it writes to a table or file whose name is only known when it runs"
             run.problems.append(Problem(output.line, message, hides_tables=True))

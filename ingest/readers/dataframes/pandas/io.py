@@ -13,6 +13,7 @@ from ingest.readers.dataframes.python.run import active
 from ingest.readers.dataframes.python.values import (
     ADOPTERS,
     FUNCTIONS,
+    Handler,
     Unknown,
     Value,
     function,

@@ -193,7 +193,9 @@ templates(
         "neg": "(-{0})",
         "and_(other)": "({0} AND {other})",
         "or_(other)": "({0} OR {other})",
-        "is_between(lower_bound:col, upper_bound:col, closed='both')": "({0} BETWEEN {lower_bound} AND {upper_bound})",
+        "is_between(lower_bound:col, upper_bound:col, closed='both')": (
+            "({0} BETWEEN {lower_bound} AND {upper_bound})"
+        ),
         "drop_nulls|rechunk|set_sorted": "{0}",
         "str.to_lowercase": "LOWER({0})",
         "str.to_uppercase": "UPPER({0})",
