@@ -80,7 +80,7 @@ class Note(Struct):
     """Higher for one that is likelier to be a real bug; 0 where it cannot cause the symptom."""
 
 
-class Lead(Struct):
+class HazardLead(Struct):
     """A place worth reading first. It is a guess from the SQL, and no evidence."""
 
     node: str
@@ -411,7 +411,7 @@ class Walk(Trace):
     """Of the page that shows this same walk, whenever it is opened."""
     replay: Replay | None = None
     """The kept replay that `suspects` and `verdict` take into account."""
-    leads: list[Lead] = []
+    leads: list[HazardLead] = []
     """Where no suspect is confident: the five notes that are likeliest to be the cause."""
     left_out: list[LeftOut] = []
     """What is upstream and is not among `hops`, since it cannot move the number."""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from msgspec.structs import replace
 
 from graph.core.facts import CheckStatus, Statement
-from graph.core.results import Hop, Lead, Note, Outcome
+from graph.core.results import HazardLead, Hop, Note, Outcome
 from graph.sql import message_without_lines
 from graph.state.check_kinds import uniqueness_checks
 from graph.walk.kind_notes import STOCK_RULES
@@ -18,7 +18,7 @@ MOST_LEADS = 5
 _ONLY_REPEAT_ROWS = (FAN_OUT, "wide-grain", "source-repeats")
 
 
-def leads_on(traced: WalkContext, hops: Mapping[str, Hop], cleared: Collection[str]) -> list[Lead]:
+def leads_on(traced: WalkContext, hops: Mapping[str, Hop], cleared: Collection[str]) -> list[HazardLead]:
     """`cleared` are the keys of hops that cannot be the cause. Each lead makes its like less wanted."""
     open_notes = [
         (key, note, note.weight + _standing(hop, note))
@@ -64,10 +64,10 @@ def _standing(hop: Hop, note: Note) -> int:
     return WEIGHTS[Context.HOP_IS_UNIQUE] if results and set(results) == {CheckStatus.PASS} else 0
 
 
-def _lead(traced: WalkContext, key: str, note: Note, statement: Statement | None) -> Lead:
+def _lead(traced: WalkContext, key: str, note: Note, statement: Statement | None) -> HazardLead:
     spec = traced.path.nodes[key]
     if not statement or not note.line:
-        return Lead(spec.ref, note.rule, note.message, note.id)
+        return HazardLead(spec.ref, note.rule, note.message, note.id)
     why, line = note.message, statement.line + note.line - 1
     for each in spec.hazards:
         # The message counts lines in the SQL as rendered, which a macro may have made longer than its file.
@@ -78,4 +78,4 @@ def _lead(traced: WalkContext, key: str, note: Note, statement: Statement | None
             ).replace(" , ", ", ")
     moved = [origin for at, _, origin in statement.file_lines if at == line]
     in_file = (moved[0] or None) if moved else None if statement.rendered else line
-    return Lead(spec.ref, note.rule, why, note.id, statement.file, in_file)
+    return HazardLead(spec.ref, note.rule, why, note.id, statement.file, in_file)
