@@ -34,12 +34,23 @@ class _Windows:
     service: Service
     counts: dict[int, int]
     """By each window's start, in milliseconds. A window lasts until the next."""
+    oldest: int | None
+    """The time of the first event that was listed."""
 
-    def changed(self, start: int = 0, end: int = _END) -> Iterator[tuple[int, list[Any]]]:
+    def all_changed(self) -> Iterator[tuple[int, list[Any]]]:
+        """Marquez's retention deletes the oldest events, and a count would hide as many new ones."""
+        first, count = self._page(0, _END, limit=1)
+        oldest = _time_of(first[0]) if first else None
+        if self.oldest is not None and (oldest is None or oldest > self.oldest):
+            self.counts |= {start: 0 for start in self.counts if oldest is None or start <= oldest}
+        self.oldest = oldest
+        return self._changed(0, _END, count)
+
+    def _changed(self, start: int, end: int, count: int | None = None) -> Iterator[tuple[int, list[Any]]]:
         """The start and the events of each window whose count is new, the oldest first."""
         inside = sorted(each for each in self.counts if start <= each < end)
         # Counted before the events are read, so one that arrives in between changes the next count.
-        count = self._page(start, end, limit=0)[1]
+        count = self._page(start, end, limit=0)[1] if count is None else count
         if count == sum(self.counts[each] for each in inside):
             return
         if len(inside) == 1 and (count <= PAGE or end - start == 1):
@@ -53,8 +64,11 @@ class _Windows:
         middle = inside[len(inside) // 2] if len(inside) > 1 else (start + end) // 2
         if len(inside) == 1:
             self.counts |= {start: 0, middle: 0}
-        yield from self.changed(start, middle)
-        yield from self.changed(middle, end)
+        yield from self._changed(start, middle)
+        yield from self._changed(middle, end)
+
+    def cursor(self) -> Cursor:
+        return {"windows": sorted(self.counts.items()), "oldest": self.oldest}
 
     def open_at(self, now: int) -> None:
         """What is still to come gets a window of its own, so that it is read alone."""
@@ -97,24 +111,31 @@ class MarquezFeed(HttpFeed, frozen=True, kw_only=True, tag="marquez"):
         cursor = cursor if cursor.get("place") == place else {}
         bad, example = cursor.get("bad", (0, ""))
         with Service(NAME, self.url.rstrip("/").removesuffix("/api/v1"), self._log_in) as service:
-            windows = _Windows(service, dict(cursor.get("windows", [(0, 0)])))
+            windows = _Windows(service, dict(cursor.get("windows", [(0, 0)])), cursor.get("oldest"))
             windows.open_at((timezone.now() - _EPOCH) // _MILLISECOND)
-            for start, events in windows.changed():
+            for start, events in windows.all_changed():
                 reading = Reading(FORMAT, Root(f"feed:{place}", place))
                 for raw in events:
                     try:
                         reading.events.append(read_event(raw, options))
                     except BadInput as error:
                         bad, example = bad + 1, f"One is from {_iso(start)} or later: {error.message}."
-                reached = {"place": place, "windows": sorted(windows.counts.items()), "bad": [bad, example]}
+                reached = {"place": place, **windows.cursor(), "bad": [bad, example]}
                 yield Pull(cursor=reached, readings=[reading] if reading.events else [])
                 service.renew_limits()
         windows.join_small()
         notes = [f"Passed over {counted(bad, 'event')} that could not be read. {example}"] if bad else []
-        yield Pull(cursor={"place": place, "windows": sorted(windows.counts.items())}, notes=notes)
+        yield Pull(cursor={"place": place, **windows.cursor()}, notes=notes)
 
     def _log_in(self, service: Service) -> Headers:
         return {"Authorization": f"Bearer {self.token.reveal()}"} if self.token else {}
+
+
+def _time_of(event: Any) -> int | None:
+    try:
+        return (datetime.fromisoformat(event["eventTime"]) - _EPOCH) // _MILLISECOND
+    except (KeyError, TypeError, ValueError):
+        return None
 
 
 def _iso(milliseconds: int) -> str:

@@ -80,9 +80,10 @@ def save_stored_runs() -> None:
 
 def _said_by(run: RunAggregate) -> Iterator[tuple[str, Sent]]:
     names, datasets = Names(run), list(run.datasets.values())
+    firm = run.moved_data or not run.run_id
     if run.job.name:
         inputs, outputs = (sorted(d.name for d in datasets if d.written == side) for side in (False, True))
-        own = JobDatasets(bool(datasets), run.moved_data or not run.run_id, run.last_at, inputs, outputs)
+        own = JobDatasets(bool(datasets), firm, run.last_at, inputs, outputs)
         # A run's error and results must go when it is purged, so they are not copied here.
         facets = replace(run.facets, query=None, tests=None, error=None, url=None)
         bare = replace(run, datasets={}, stamps={}, facets=facets)
@@ -90,6 +91,9 @@ def _said_by(run: RunAggregate) -> Iterator[tuple[str, Sent]]:
     for each in datasets:
         # An empty lifecycle replaces DROP when the table is written again.
         kept = replace(each, assertions=None, measures=None, rows=None, lifecycle=each.lifecycle or "")
+        if not (firm or run.job_type.streaming):
+            # A run that has not succeeded has neither dropped the table nor changed what it is made of.
+            kept = replace(kept, lifecycle=None, lineage=None, column_lineage=None, spelled_inputs=None)
         said = RunAggregate(each.name, "", run.first_at, run.last_at)
         said.add(Event(run.last_at, each.name, datasets=(kept,)))
         written_at = run.last_at if each.written and run.moved_data else None

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 from django.db.models import Min
 
 from graph.core.facts import DeclaredColumn, Origin
-from graph.core.names import Kind
+from graph.core.names import Kind, may_be_one
 from graph.core.results import RunStatus
 from graph.core.sql_types import ANY, ROWS, Role
+from graph.lookup.stars import columns_through_stars
 from graph.lookup.stored_graph import StoredGraph, decode_spec
 from graph.models import Edge, Snapshot
-from graph.project.specs import ColumnSpec, NodeSpec
+from graph.project.specs import ColumnSpec, EdgeSpec, NodeSpec
 from ingest.openlineage.run_aggregation import RunAggregate
 from ingest.openlineage.sent_names import SentDataset, SentJob, every_sent
+from ingest.readers.openlineage.names import spelled
 from ingest.readers.shared.events import Dataset, Name
 
 Json = dict[str, Any]
@@ -43,12 +45,14 @@ class Catalog:
         self._graph = StoredGraph()
         self._specs: dict[str, NodeSpec] = {}
         self._names: dict[str, Name] = {}
+        self._keys: dict[str, str] = {}
         self._spellings: dict[Field, str] = {}
         sent = list(every_sent())
         self.jobs = {each.latest.job: _sent_job(each) for each in sent if isinstance(each, SentJob)}
         datasets = [each for each in sent if isinstance(each, SentDataset)]
         # Of several sent names for one node, as a path has for its partitions, SQL meets the latest.
         datasets.sort(key=lambda each: (each.said.last_at, each.said.job))
+        self._nodes = {each.said.job: each.node for each in datasets}
         for each in datasets:
             self._add_sent(each)
         self._add_graph({each.node: (order, each.said.job) for order, each in enumerate(datasets)})
@@ -80,27 +84,42 @@ class Catalog:
             for name, dataset in self._written.items()
             for feed in dataset.lineage or dataset.column_lineage or ()
         ]
-        for source, target, old, new, role, skips in self._edges(
+        # What events report is told under their own names, and the graph adds the rest.
+        told = defaultdict(set)
+        for origin, old, made, new, _ in flows:
+            told[old, self._key(made), new].add(self._key(origin))
+        stars, edges = [], []
+        for known_by, source, target, old, new, role, skips in self._edges(
             "source_column", "target_column", "role", "skips"
         ):
-            pairs = [(old, new)]
             if old == new == ANY and role == Role.COPIED:
-                passed = (c.name for c in self._specs[source].columns if c.name not in skips.splitlines())
-                pairs = [(name, name) for name in passed if self._specs[target].may_have(name)]
-            flows += [(self._names[source], a, self._names[target], b, Role(role)) for a, b in pairs]
+                stars.append(EdgeSpec(source, old, target, new, Role.COPIED, skips=tuple(skips.splitlines())))
+            else:
+                edges.append((source, old, target, new, Role(role), known_by))
+        for star, column in columns_through_stars(stars, [edge[:2] for edge in edges], self._specs):
+            edges.append((star.source, column, star.target, column, Role.COPIED, star.origin))
+        flows += [
+            (self._names[source], old, self._names[target], new, role)
+            for source, old, target, new, role, known_by in edges
+            if known_by != Origin.EMITTED
+            or not any(may_be_one(source, key) for key in told[old, target, new])
+        ]
         for origin, old, made, new, role in flows:
             if {old, new}.isdisjoint((ROWS, ANY)):
                 found[made][new][Field(self.symlinks.get(origin, origin), old)] = role
         return dict(found)
 
     def _edges(self, *fields: str) -> Iterator[tuple[Any, ...]]:
-        """The keys of both ends, and these fields. What events report is told under their own names."""
+        """The origin, the keys of both ends, and these fields."""
         edges = Edge.objects.filter(**self._graph.live("version__spans__"))
         rows = edges.values_list("origin", "source__key", "version__node__key", *fields).distinct()
-        for origin, source, target, *rest in rows:
-            known = source in self._names and target in self._names
-            if known and not (origin == Origin.EMITTED and self._names[target] in self._written):
-                yield source, target, *rest
+        return (row for row in rows if row[1] in self._names and row[2] in self._names)
+
+    def _key(self, sent: Name) -> str:
+        """Its node's, or else its own spelling: column lineage may shorten an input's name."""
+        sent = self.symlinks.get(sent, sent)
+        name = self._nodes.get(sent) or spelled(sent)[0]
+        return self._keys.get(name, name)
 
     def _add_sent(self, sent: SentDataset) -> None:
         name, sides = sent.said.job, sorted(sent.said.datasets.values(), key=lambda each: not each.written)
@@ -138,23 +157,29 @@ class Catalog:
         earliest = min(begun.values(), default=self._graph.moment)
         for encoded, at in self._graph.versions().values_list("spec", "spans__valid_from"):
             spec = decode_spec(encoded)
-            if spec.kind == Kind.DASHBOARD or (spec.kind == Kind.JOB and self._is_sent_job(spec)):
+            if spec.kind == Kind.DASHBOARD or (spec.kind == Kind.JOB and self._only_sent(spec)):
                 continue
             own = Name(OWN_NAMESPACE, spec.ref)
             name = max((sent[each] for each in (spec.key, *spec.names) if each in sent), default=(0, own))[1]
             self._specs[spec.key], self._names[spec.key] = spec, name
+            self._keys |= dict.fromkeys((spec.key, *spec.names), spec.key)
             # A source's first snapshot also stands for all time before it.
             since[spec.key] = max(at, min((begun[s] for s in spec.sources if s in begun), default=earliest))
             fields = [_field(each, self.spelled(Field(name, each.name)), each.tags) for each in spec.columns]
             if name in self.datasets:
-                self.datasets[name]["fields"] = self.datasets[name]["fields"] or fields
+                _add_known(self.datasets[name], spec, fields)
                 self.symlinks |= {} if own in self.datasets else {own: name}
             else:
                 about = {"tags": spec.tags, "description": spec.description or None}
                 self.datasets[name] = _dataset(name, since[spec.key], since[spec.key], fields) | about
         reads = defaultdict(set)
-        for source, target in self._edges():
-            reads[target].add(self._names[source])
+        jobs = self.jobs.values()
+        told = {(self._key(a), self._key(b)) for job in jobs for a in job["inputs"] for b in job["outputs"]}
+        for origin, source, target in self._edges():
+            # Atlas's edges are emitted too, and no job of an event stands for them.
+            by_event = (source, target) in told or self._only_sent(self._specs[target])
+            if not (origin == Origin.EMITTED and self._names[target] in self._written and by_event):
+                reads[target].add(self._names[source])
         for key, spec in self._specs.items():
             if key in reads or any(not each.emitted for each in spec.statements if spec.is_model):
                 name = Name(OWN_NAMESPACE, spec.ref)
@@ -162,8 +187,18 @@ class Catalog:
                 self.jobs.setdefault(name, job | {"description": spec.description or None})
 
     @staticmethod
-    def _is_sent_job(spec: NodeSpec) -> bool:
+    def _only_sent(spec: NodeSpec) -> bool:
         return all(source.startswith("openlineage:") for source in spec.sources)
+
+
+def _add_known(dataset: Json, spec: NodeSpec, fields: list[Json]) -> None:
+    """What other inputs say of a dataset that events name."""
+    dataset["fields"] = dataset["fields"] or fields
+    columns = {column.name: column for column in spec.columns}
+    for sent, known in [(dataset, spec), *((f, columns.get(f["name"].lower())) for f in dataset["fields"])]:
+        if known:
+            sent["tags"] = list(dict.fromkeys([*sent["tags"], *known.tags]))
+            sent["description"] = sent["description"] or known.description or None
 
 
 def _named(name: Name, created: datetime, updated: datetime) -> Json:

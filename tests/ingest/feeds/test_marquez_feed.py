@@ -33,7 +33,8 @@ class Marquez(StandIn):
             (e for e in found if "run" in e), key=lambda e: (e["eventTime"], self.random.random())
         )
         page = listed[int(call.one("offset")) :][: int(call.one("limit"))]
-        self.served += [each["run"]["runId"] for each in page]
+        if (before - after).days < 200 * 365 or call.one("limit") != "1":  # Not a look at the oldest.
+            self.served += [each["run"]["runId"] for each in page]
         return {"events": page, "totalCount": len(found)}
 
 
@@ -71,11 +72,20 @@ def test_an_event_years_late_or_early_costs_only_its_window(site, store):
 
 def test_an_event_that_arrives_while_its_window_is_read_is_not_lost(site, store):
     def arrive(call):
-        if call.one("limit") != "0" and len(store.events) == 8:
+        if store.served and len(store.events) == 8:
             store.add("2024-03-01T05:00:00")
 
     store.fault = arrive
     site.sync()
+    site.sync()
+    assert Run.objects.count() == 9
+
+
+@pytest.mark.parametrize("day", ["01", "05", "20"])
+def test_retention_hides_no_event_that_arrives_as_another_goes(site, store, day):
+    site.sync()
+    del store.events[0]
+    store.events.append(event("load", f"2024-03-{day}T09:00:00", outputs=[dataset("b")], run_id="new"))
     site.sync()
     assert Run.objects.count() == 9
 

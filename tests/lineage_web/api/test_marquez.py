@@ -10,6 +10,7 @@ from ingest.openlineage.retiring import histories_named, retire_histories
 from ingest.parsing.cached import CachedEngine
 from lineage_web.access.accounts import issue_token
 from tests.ingest.openlineage.emitting import WAREHOUSE, column_lineage, dataset, field, run, schema, send
+from tests.ingest.readers import test_atlas as atlas
 from tests.stored import InlineRunner, ingest
 
 pytestmark = pytest.mark.django_db
@@ -137,3 +138,42 @@ def test_refusals(local):
         answer = local.get(f"/api/v1/{route}")
         assert answer.status_code == answer.json()["code"] == code
         assert message in answer.json()["message"]
+
+
+def test_a_failed_run_neither_drops_a_table_nor_replaces_its_lineage(local):
+    drop = {"lifecycleStateChange": "DROP"}
+    other = dataset("mart.sales", columnLineage=column_lineage(total=[field(ORDERS, "ID")]))
+    send([*EVENTS, *run("sum", "2024-03-22", [ORDERS], [other], end="FAIL")])
+    send(run("tidy", "2024-03-23", outputs=[dataset("mart.sales", lifecycleStateChange=drop)], end="FAIL"))
+    assert not local.get(f"/api/v1/namespaces/{WAREHOUSE}/datasets/mart.sales").json()["deleted"]
+    assert list(graph(local, "column-lineage", TOTAL, depth=1)) == [AMOUNT, TOTAL]
+
+
+def test_a_column_has_the_inputs_of_every_job_and_of_their_sql(local):
+    sql = {"sql": {"query": "insert into mart.sales (total) select paid from shop.tips"}}
+    send([*EVENTS, *run("tips", "2024-03-20", [dataset("shop.tips")], [dataset("mart.sales")], of_job=sql)])
+    refunds = dataset("shop.refunds")
+    more = dataset("mart.sales", columnLineage=column_lineage(total=[field(refunds, "back")]))
+    send(run("refund", "2024-03-20", [refunds], [more], hour=9))
+    inputs = graph(local, "column-lineage", TOTAL, depth=1)[TOTAL]["data"]["inputFields"]
+    assert [each["field"] for each in inputs] == ["Amount", "back", "paid"]
+    assert local.get("/api/v1/namespaces/walkback").status_code == 404
+
+
+def test_a_table_that_events_write_keeps_what_atlas_says_of_it(local):
+    ingest(atlas.files(*atlas.SHOP), "atlas")
+    send([*run("fix", "2024-03-20", [FILE], [dataset("mart.sales")]), *run("look", "2024-03-20", [ORDERS])])
+    assert AMOUNT in graph(local, "column-lineage", TOTAL)
+    assert "job:walkback:mart.sales" in graph(local, "lineage", "job:etl:fix")
+    assert local.get(f"/api/v1/namespaces/{WAREHOUSE}/datasets/Shop.Orders").json()["tags"] == ["gold"]
+
+
+def test_a_column_is_followed_through_the_star_of_an_unknown_table(local):
+    ingest({"a.sql": "create view b as select * from a; create view c as select x from b"})
+    assert "datasetField:walkback:a:x" in graph(local, "column-lineage", "datasetField:walkback:c:x")
+
+
+def test_an_input_that_column_lineage_spells_shorter_is_there_once(local):
+    made = dataset("db.s.b", columnLineage=column_lineage(y=[field(dataset("s.a"), "x")]))
+    send(run("copy", "2024-03-20", [dataset("db.s.a")], [made]))
+    assert len(graph(local, "column-lineage", "job:etl:copy")) == 2
