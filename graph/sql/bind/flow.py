@@ -26,9 +26,13 @@ _ROWS = Role.ROWS
 
 def add(into: Flow, flow: Flow, lines: Lines = NO_LINES) -> None:
     """Add inputs in the roles that they have."""
+    if not lines and into.keys().isdisjoint(flow):
+        # A union of hundreds of branches would otherwise copy every set of lines at each of them.
+        into.update(flow)
+        return
     for source, path in flow.items():
         known = into.get(source)
-        into[source] = path | lines if known is None else known | path | lines
+        into[source] = path | lines if known is None else known.union(path, lines)
 
 
 def add_value(into: Flow, flow: Flow, role: Role, lines: Lines = NO_LINES) -> None:

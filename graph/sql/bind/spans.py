@@ -8,8 +8,8 @@ from sqlglot import exp
 from graph.sql.bind.flow import Lines
 
 _OPENS = re.compile(
-    r"\s*(?:(?:select|where|having|on|and|or)\b|,)?\s*"
-    r"(?:(?:case|when|not|distinct)\b\s*|(?!(?:from|join|as|lateral|values|using)\b)\w*\s?\(\s*)+(?:--.*)?$",
+    r"\s*+(?:(?:select|where|having|on|and|or)\b|,)?\s*"
+    r"(?:(?:case|when|not|distinct)\b\s*|(?!(?:from|join|as|lateral|values|using)\b)\w*+\s?\(\s*)+(?:--.*)?$",
     re.IGNORECASE,
 )
 _CLOSES = re.compile(r"\s*(?:(?:then|else)\s+(?:null|true|false)\b|end\b)", re.IGNORECASE)
@@ -20,6 +20,7 @@ _LONGEST_KEYWORD_LINE = 120
 class Spans:
     def __init__(self, text: str) -> None:
         self._text = text
+        self._widened: dict[tuple[int, int, bool], Lines] = {}
 
     @cached_property
     def _lines(self) -> list[str]:
@@ -27,6 +28,12 @@ class Spans:
 
     def widened(self, first: int, last: int, closed: bool) -> Lines:
         """From first to last, with the lines around that hold only its keywords, such as CASE and END."""
+        # A macro can write hundreds of expressions on one line.
+        if (lines := self._widened.get((first, last, closed))) is None:
+            lines = self._widened[first, last, closed] = self._widen(first, last, closed)
+        return lines
+
+    def _widen(self, first: int, last: int, closed: bool) -> Lines:
         lines = self._lines
         if last < len(lines) - 1:
             if not _BEGINS_QUERY.match(lines[first]):

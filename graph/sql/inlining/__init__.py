@@ -12,9 +12,10 @@ from graph.sql.inlining.remote import REMOTE_CALLS, inline_remote, inline_remote
 from graph.sql.inlining.semantic_views import inline_semantic_views
 from graph.sql.parsed import Parsed
 
-_ROUNDABOUT = re.compile(
-    rf"(?:{'|'.join(REMOTE_CALLS)}|semantic_view|opendatasource|exec|execute)\s*\(|sp_executesql|dictionary"
-)
+_WORDS = ("sp_executesql", "dictionary")
+_CALLS = (*REMOTE_CALLS, "semantic_view", "opendatasource", "exec", "execute")
+# Backwards it starts with a bracket, which is ten times as quick to find as any of many names.
+_CALL_BACKWARDS = re.compile(rf"\(\s*+(?:{'|'.join(name[::-1] for name in _CALLS)})")
 
 
 def inlined(tree: exp.Expr, statement: Parsed, sql: Sql) -> exp.Expr:
@@ -39,4 +40,5 @@ def inlined(tree: exp.Expr, statement: Parsed, sql: Sql) -> exp.Expr:
 @lru_cache(maxsize=2)
 def _may_be_roundabout(script: str) -> bool:
     """Asked of the whole text, so that most scripts' trees need no walk."""
-    return bool(_ROUNDABOUT.search(script.lower()))
+    lowered = script.lower()
+    return any(word in lowered for word in _WORDS) or bool(_CALL_BACKWARDS.search(lowered[::-1]))

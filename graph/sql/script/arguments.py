@@ -29,7 +29,8 @@ class _Losses(NamedTuple):
 
 def with_arguments_kept(run: Run, dialect: Dialect) -> Run:
     """The same list where no call would lose anything."""
-    openings = [at for at, token in enumerate(run) if token.token_type is TokenType.L_PAREN]
+    opening = TokenType.L_PAREN  # An enum's member is slow to look up for every token.
+    openings = [at for at, token in enumerate(run) if token.token_type is opening]
     kept = run
     # Backwards, so that a change moves no call that is still to come.
     for at in reversed(openings):

@@ -1,6 +1,7 @@
 """What is refused before parsing. Compiled sqlglot recurses on the C stack, where overflow is fatal."""
 
 from collections import Counter
+from itertools import accumulate
 
 from sqlglot.tokens import TokenType
 
@@ -29,7 +30,7 @@ def refusal(run: Run, marks: list[TokenType]) -> str:
     """Why a statement is too much to parse; empty if it is not. `marks` are its kinds that are in NESTING."""
     if len(run) > MAX_STATEMENT_TOKENS:
         return f"the statement has {len(run):,} tokens, over the limit of {MAX_STATEMENT_TOKENS:,}"
-    if len(marks) - marks.count(TokenType.R_PAREN) > MAX_DEPTH and _too_deep(run):
+    if len(marks) - marks.count(TokenType.R_PAREN) > MAX_DEPTH and _may_be_deep(marks) and _too_deep(run):
         return f"the statement is nested more than {MAX_DEPTH} levels deep"
     if len(run) <= MAX_CHAIN:
         return ""
@@ -42,6 +43,14 @@ def refusal(run: Run, marks: list[TokenType]) -> str:
     if max(chains) > MAX_CHAIN:
         return f"the statement chains more than {MAX_CHAIN:,} clauses"
     return ""
+
+
+def _may_be_deep(marks: list[TokenType]) -> bool:
+    """As if only round brackets ever closed, and the other marks counted twice, as a subscript can."""
+    opening, closing = TokenType.L_PAREN, TokenType.R_PAREN
+    steps = [1 if kind is opening else -1 for kind in marks if kind is opening or kind is closing]
+    depths = [0, *accumulate(steps)]
+    return max(depths) - min(depths) + 2 * (len(marks) - len(steps)) > MAX_DEPTH
 
 
 def _too_deep(run: Run) -> bool:

@@ -101,14 +101,16 @@ def without_repeated_rows(run: Run) -> Run:
 def _with_plain_numbers(run: Run, lexer: Lexer) -> Run:
     """sqlglot sees names in Trino's `0x`, `0b11` and `1_000`."""
     result: Run = []
+    # Enum members are slow to look up, and these are wanted for every token.
+    quoted, bare, number = TokenType.IDENTIFIER, TokenType.VAR, TokenType.NUMBER
     for token in run:
         kind = token.token_type
-        if kind == TokenType.IDENTIFIER and lexer.text[token.start : token.start + 2].lower() == "0x":
+        if kind is quoted and lexer.text[token.start : token.start + 2].lower() == "0x":
             result.append(like(token, TokenType.STRING, token.text))
         elif not (
-            kind == TokenType.VAR
+            kind is bare
             and result
-            and result[-1].token_type == TokenType.NUMBER
+            and result[-1].token_type is number
             and touching(result[-1], token)
             and _REST_OF_NUMBER.fullmatch(token.text)
         ):
