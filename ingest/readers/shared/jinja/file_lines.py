@@ -59,16 +59,18 @@ def _matched(template: str, sql: str, is_moved: bool, first: int) -> tuple[tuple
 
 def _words(text: str) -> Iterator[tuple[str, int, int]]:
     """Each word outside comments, with its line and how many printing characters that has before it."""
-    line, before, position = 1, 0, 0
+    line, before, position, line_end = 1, 0, 0, -1
     for each in _WORD.finditer(text):
-        if breaks := text.count("\n", position, each.start()):
-            line, before = (
-                line + breaks,
-                len("".join(text[position : each.start()].rpartition("\n")[2].split())),
-            )
-        if not each["comment"]:
-            yield each[0], line, before
-        before, position = before + len("".join(each[0].split())), each.start()
+        word, start = each[0], each.start()
+        if start > line_end:
+            line += text.count("\n", position, start)
+            before = len("".join(text[position:start].rpartition("\n")[2].split()))
+            line_end = text.find("\n", start) % (len(text) + 1)
+        if each.lastgroup:
+            word = "".join(word.split())
+        else:
+            yield word, line, before
+        before, position = before + len(word), start
 
 
 def _pieces(template: str) -> list[_Piece]:
@@ -131,20 +133,36 @@ def _origins(pieces: list[_Piece], words: list[str]) -> list[int] | None:
                 found.setdefault(word, []).append(each)
         return found
 
-    costs, came_from, tries = {0: 0}, [], 0
-    for word in words:
+    # Costs count from the least, so they recur: in each turn of a loop, and all through a macro's output.
+    costs: list[tuple[tuple[int, int], ...]] = [((0, 0),)]
+    numbers = {costs[0]: 0}
+
+    @cache
+    def step(number: int, word: str) -> tuple[int, dict[int, tuple[int, int]], int]:
+        """The next costs' number, each piece's cost and the piece before it, and the tries that it took."""
         best: dict[int, tuple[int, int]] = {}
-        for place, cost in costs.items():
+        tries = 0
+        for place, cost in costs[number]:
             for written, added in ((word, 0), (_ANYTHING, 1)):
                 for each in following(place).get(written, ()):
                     tries += 1
                     if each not in best or cost + added < best[each][0]:
                         best[each] = cost + added, place
-        if tries > _MOST_TRIES:
+        least = min(best.values(), default=(0, 0))[0]
+        after = tuple([(each, cost - least) for each, (cost, _) in best.items()])
+        if numbers.setdefault(after, len(costs)) == len(costs):
+            costs.append(after)
+        return numbers[after], best, tries
+
+    number, came_from, tries, own = 0, [], 0, {piece.word for piece in pieces}
+    for word in words:
+        # The words that the template lacks are all alike.
+        number, best, more = step(number, word if word in own else " ")
+        if (tries := tries + more) > _MOST_TRIES:
             return None
-        costs = {each: cost for each, (cost, _) in best.items()}
         came_from.append(best)
-    last = min((each for each in costs if "" in following(each)), key=costs.__getitem__, default=None)
+    final = dict(costs[number])
+    last = min((each for each in final if "" in following(each)), key=final.__getitem__, default=None)
     if last is None:
         return None
     lines = []

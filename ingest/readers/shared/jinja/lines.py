@@ -104,18 +104,19 @@ def _lay_out(sql: str, spans: list[tuple[int, int]], wanted: list[int], join: bo
     for (start, end), goal in zip(spans, wanted, strict=True):
         if start < position:
             return None
-        gap = sql[position:start]
-        breaks, room = gap.count("\n"), max(goal - line, 0)
-        indent = gap.rpartition("\n")[2]
-        if breaks < room and (gap or not position or sql[start - 1] in ",(" or sql[start] in ",)"):
-            gap = "\n" * (room - breaks) + gap if not position else _padded(gap, room - breaks)
-        elif breaks > room and join and (goal < last or room or not position):
-            indent = indent if indent.isspace() else ""
-            gap = "\n" * room + indent if room or not position else " "
-            joined = joined or not room
-        elif breaks > room:
-            gap = _BLANK_LINES.sub("\n", gap)
-        piece = gap + sql[start:end]
+        piece = sql[position:end]
+        if goal > line or "\n" in piece:
+            gap = sql[position:start]
+            breaks, room = gap.count("\n"), max(goal - line, 0)
+            if breaks < room and (gap or not position or sql[start - 1] in ",(" or sql[start] in ",)"):
+                gap = "\n" * (room - breaks) + gap if not position else _padded(gap, room - breaks)
+            elif breaks > room and join and (goal < last or room or not position):
+                indent = gap.rpartition("\n")[2]
+                gap = "\n" * room + (indent if indent.isspace() else "") if room or not position else " "
+                joined = joined or not room
+            elif breaks > room:
+                gap = _BLANK_LINES.sub("\n", gap)
+            piece = gap + sql[start:end]
         if "\n" in piece:
             line, width, joined = line + piece.count("\n"), len(piece.rpartition("\n")[2]), False
         else:

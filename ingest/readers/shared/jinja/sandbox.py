@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Undefined
 from jinja2.runtime import Context, Macro
 from jinja2.sandbox import SandboxedEnvironment
-from jinja2.utils import Namespace, missing
+from jinja2.utils import LRUCache, Namespace, missing
 
 from ingest.readers.shared.jinja.limits import MAX_CALL_DEPTH, Budget, LimitExceeded
 from ingest.readers.shared.jinja.unknown import Unknown, Unknowns, is_marked, strings_in
@@ -61,6 +61,8 @@ class Sandbox(SandboxedEnvironment):
         self.budget = Budget()
         self.lookup: Callable[[str], Any] = lambda name: missing
         self.missing_macros: set[str] = set()
+        self.compiled = LRUCache(64)
+        """The latest scripts, by their source. A hook in dbt_project.yml is run for every model."""
         self.concat = lambda chunks: self.budget.join(chunks)  # type: ignore[method-assign]
         self.globals["namespace"] = _Namespace
         for name in ("random", "pprint", "urlize"):

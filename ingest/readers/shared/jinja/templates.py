@@ -22,15 +22,8 @@ class Script:
 
     def __init__(self, sandbox: Sandbox, source: str, numbered: bool = False) -> None:
         self._sandbox = sandbox
-        self._template: Template | None = None
         self._line = 1
-        tree = _parse(sandbox, source)
-        if numbered:
-            _number_lines(tree.body)
-        # Most models only call ref, source and config, and compiling costs ten times what running does.
-        self._pieces = _plain_pieces(tree)
-        if self._pieces is None:
-            self._template = _compile(sandbox, tree)
+        self._pieces, self._template = _prepared(sandbox, source, numbered)
 
     def render(self) -> str:
         if self._template:
@@ -53,6 +46,20 @@ class Script:
                     yield self._sandbox.missing_macro(piece.node.name, [*arguments, *named.values()])
                 else:
                     yield str(function(*arguments, **named))
+
+
+def _prepared(
+    sandbox: Sandbox, source: str, numbered: bool
+) -> tuple[list[nodes.Expr] | None, Template | None]:
+    if not (prepared := sandbox.compiled.get((source, numbered))):
+        tree = _parse(sandbox, source)
+        if numbered:
+            _number_lines(tree.body)
+        # Most models only call ref, source and config, and compiling costs ten times what running does.
+        pieces = _plain_pieces(tree)
+        prepared = pieces, _compile(sandbox, tree) if pieces is None else None
+        sandbox.compiled[source, numbered] = prepared
+    return prepared
 
 
 def compile_macro(sandbox: Sandbox, source: str) -> tuple[Macro, Template]:
@@ -96,7 +103,7 @@ def _is_plain(piece: nodes.Expr) -> bool:
         literals = (nodes.Const, nodes.List, nodes.Dict, nodes.Pair, nodes.Keyword)
         return (
             isinstance(piece.node, nodes.Name)
-            and piece.node.name in ("ref", "source", "config")
+            and piece.node.name in ("ref", "source", "config", "doc")
             and not (piece.dyn_args or piece.dyn_kwargs)
             and all(isinstance(node, literals) or node is piece.node for node in piece.find_all(nodes.Node))
         )
