@@ -51,3 +51,41 @@ def wide_star_models(count: int = 20, columns: int = 120) -> tuple[list[str], di
         for n in range(count)
     ]
     return models, schema
+
+
+def write_dbt_repo(folder: Path, models: int) -> Path:
+    """As `write_warehouse`, with refs, macros, a variable, and YAML for every ten models."""
+    chance = random.Random(models)
+    width = models // LAYERS
+    names = [f"c{n}" for n in range(1, COLUMNS)]
+    raw = [f"t{n}" for n in range(max(2, width // 4))]
+    columns = "".join(f"\n          - name: {name}" for name in ("id", *names))
+    files = {
+        "dbt_project.yml": "name: shop\nprofile: shop\nvars: {floor: 0}\n",
+        "profiles.yml": "shop: {target: prod, outputs: {prod: {type: postgres, dbname: db, schema: main}}}\n",
+        "macros/cents.sql": "{% macro cents(x) %}round({{ x }} * 100){% endmacro %}\n",
+        "models/sources.yml": "sources:\n  - name: raw\n    tables:"
+        + "".join(f"\n      - name: {table}\n        columns:{columns}" for table in raw),
+    }
+    below = [f"source('raw', '{table}')" for table in raw]
+    for layer in range(LAYERS):
+        made = [f"m{layer}_{n}" for n in range(width)]
+        for number, model in enumerate(made):
+            left, right = chance.sample(below, 2)
+            items = ",\n  ".join(_item(name, chance) for name in names)
+            files[f"models/l{layer}/{model}.sql"] = (
+                "{{ config(materialized='table') }}\n"
+                f"with base as (select * from {{{{ {left} }}}} where c1 > {{{{ var('floor') }}}})\n"
+                f"select\n  a.id,\n  {items},\n  {{{{ cents('a.c1') }}}} as cents\n"
+                f"from base a\nleft join {{{{ {right} }}}} b on b.id = a.id\n"
+            )
+            described = f"models/l{layer}/schema{number // 10}.yml"
+            files[described] = files.get(described, "models:\n") + (
+                f"  - name: {model}\n    description: One row for each id.\n"
+                "    columns:\n      - name: id\n        tests: [unique, not_null]\n"
+            )
+        below = [f"ref('{model}')" for model in made]
+    for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
+    return folder / "models" / f"l{LAYERS // 2}" / f"m{LAYERS // 2}_0.sql"

@@ -52,7 +52,7 @@ def in_either_form(names: Iterable[str]) -> set[str]:
 def compose_names(value: Struct) -> None:
     """The `__post_init__` of a struct that holds names, so it covers stored ones too. SQL stays as it is."""
     for field in _name_fields(value.__struct_fields__):
-        if names := getattr(value, field):
+        if (names := getattr(value, field)) and not (type(names) is str and names.isascii()):
             force_setattr(value, field, _all_composed(names))
 
 
@@ -82,7 +82,7 @@ def join_name(parts: Iterable[str | None]) -> str:
     >>> join_name(["Shop", None, "orders.v2"])
     'shop."orders.v2"'
     """
-    return ".".join(_quoted(composed(part).lower()) for part in parts if part)
+    return ".".join([_spelled(str(part)) for part in parts if part])
 
 
 @lru_cache(maxsize=2**16)
@@ -130,7 +130,9 @@ def schema_of(name: str) -> str:
     return parts[-2] if len(parts) > 1 else ""
 
 
-def _quoted(part: str) -> str:
+@lru_cache(maxsize=2**16)
+def _spelled(part: str) -> str:
+    part = composed(part).lower()
     if any(mark in part for mark in '."`['):
         return '"' + part.replace('"', '""') + '"'
     return part

@@ -1,6 +1,8 @@
 """Gathers the files under the paths that a user gave, without following any link out of them."""
 
+import errno
 import os
+import stat
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -47,8 +49,10 @@ def gather(paths: Sequence[Path]) -> tuple[list[InputFile], list[InputProblem]]:
     return files, problems
 
 
-def file_on_disk(root: Root, name: str, path: Path, named: bool = False) -> InputFile:
-    return InputFile(root, name, path.stat().st_size, path.read_bytes, named, lambda: path.open("rb"))
+def file_on_disk(
+    root: Root, name: str, path: Path, named: bool = False, size: int | None = None
+) -> InputFile:
+    return InputFile(root, name, size or path.stat().st_size, path.read_bytes, named, lambda: path.open("rb"))
 
 
 def root_of(path: Path, checkout: Checkout | None, given: Path | None = None) -> Root:
@@ -86,13 +90,29 @@ def _files_under(top: Path, root: Root, problems: list[InputProblem]) -> Iterato
         top, onerror=lambda e: refuse(Path(e.filename), str(e.strerror))
     ):
         subfolders[:] = sorted(filter(may_hold_data, subfolders))
-        inside = Path(folder).relative_to(top).as_posix()
+        parent = Path(folder)
+        inside = parent.relative_to(top).as_posix()
         for name in sorted(name for name in names if not name.startswith(".")):
-            path = Path(folder, name)
-            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(top):
-                refuse(path, "a link out of the folder, so it was not followed")
-            elif path.is_file():
+            path = parent / name
+            if (status := _status(path)) and stat.S_ISLNK(status.st_mode):
+                if not Path(os.path.realpath(path)).is_relative_to(top):
+                    refuse(path, "a link out of the folder, so it was not followed")
+                    continue
+                status = _status(path, follow_links=True)
+            if status and stat.S_ISREG(status.st_mode):
                 count += 1
                 if count > MAX_FILES:
                     raise UnusableInput(f"{top} holds over {MAX_FILES:,} files; name a folder inside it")
-                yield file_on_disk(root, name if inside == "." else f"{inside}/{name}", path)
+                yield file_on_disk(
+                    root, name if inside == "." else f"{inside}/{name}", path, size=status.st_size
+                )
+
+
+def _status(path: Path, follow_links: bool = False) -> os.stat_result | None:
+    """None for a file that has gone, or a link that leads nowhere."""
+    try:
+        return path.stat(follow_symlinks=follow_links)
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            raise
+        return None

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import msgspec
+from django.db import connection
 from msgspec.structs import astuple
 
 from graph.core.chunks import chunks
 from graph.core.digests import digest
-from graph.core.sql_types import Resolution, Sql, Unit
+from graph.core.sql_types import Sql, Unit
 from graph.project.engine import Resolved, Task
 from ingest.common.bulk import insert_new
 from ingest.common.progress import Progress, silent
@@ -20,7 +21,6 @@ from ingest.parsing.runners import Runner, run_all
 Item = TypeVar("Item", Sql, Task)
 
 _decode_units = msgspec.msgpack.Decoder(list[Unit]).decode
-_decode_resolution = msgspec.msgpack.Decoder(Resolution).decode
 
 
 class CachedEngine:
@@ -63,7 +63,7 @@ class CachedEngine:
             # SQL that timed out while being split would only time out again here.
             if _key(task.sql) in self._unfinished:
                 self._give_up(_key(task), work.unresolved(task))
-        keys, _ = self._fetch(tasks, _decode_resolution, work.unresolved, advance)
+        keys, _ = self._fetch(tasks, work.unpack_resolution, work.unresolved, advance)
         return [
             Resolved(f"unfinished {key}" if key in self._unfinished else key, self._results[key])
             for key in keys
@@ -84,10 +84,10 @@ class CachedEngine:
         keys = [_key(item) for item in items]
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in self._results}
         for chunk in chunks(list(missing)):
-            for key, stored in Analysis.objects.filter(key__in=chunk).values_list("key", "result"):
+            for key, stored in _stored(chunk):
                 self._results[key] = decode(bytes(stored))
                 del missing[key]
-        for chunk in chunks(missing, 4000):
+        for chunk in chunks(missing, 1000):
             results = run_all(self._runner, [work.pack(missing[key]) for key in chunk], advance)
             rows = [(key, result) for key, result in zip(chunk, results, strict=True) if result]
             insert_new(Analysis, ["key", "result"], rows)
@@ -95,6 +95,14 @@ class CachedEngine:
         for key in missing.keys() - self._results.keys():
             self._give_up(key, failure(missing[key]))
         return keys, [key for key in missing if key not in self._unfinished]
+
+
+def _stored(keys: Sequence[str]) -> list[tuple[str, bytes]]:
+    """In plain SQL, since the ORM takes longer over each key than the database does."""
+    with connection.cursor() as cursor:
+        places = ", ".join(["%s"] * len(keys))
+        cursor.execute(f'SELECT "key", result FROM {Analysis._meta.db_table} WHERE "key" IN ({places})', keys)
+        return cursor.fetchall()
 
 
 def _key(item: Sql | Task) -> str:

@@ -34,6 +34,7 @@ from ingest.readers.shared.files import InputFile
 from ingest.readers.shared.reading import InputProblem, Options, Reading
 from ingest.sources.holds import IngestHeld
 from ingest.sources.review import Review
+from ingest.store.facts import sharing_facts
 from ingest.store.state import stage_state
 from ingest.store.writer import NewSnapshot, write
 
@@ -87,7 +88,7 @@ def ingest_files(
 ) -> Summary:
     progress("Reading files", 0, 0)
     options = replace(request.options(), known_topics=_topics)
-    with remembering(files, request.environment):
+    with remembering(files, request.environment), sharing_facts():
         readings = read_all(files, options)
         if request.discreet:
             # A reader's notes can name the graph's topics.

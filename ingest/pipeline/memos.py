@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
-from django.db import transaction
+from django.db import DatabaseError, transaction
 
 import ingest
 from graph.core.digests import digest
@@ -44,7 +44,8 @@ def remembering(files: Iterable[InputFile], environment: Mapping[str, str]) -> I
             shards[name + key[0]][key] = value
     for key in sorted(earlier.keys() | shards.keys()):
         if not shards[key] or shards[key] != earlier.get(key):
-            with transaction.atomic():
+            # The ingest is stored by now, and must not seem to have failed.
+            with suppress(DatabaseError), transaction.atomic():
                 Analysis.objects.filter(key=key).delete()
                 row = key, msgspec.msgpack.encode((_readers_version(), shards[key]))
                 insert_new(Analysis, ["key", "result"], [row] if shards[key] else [])

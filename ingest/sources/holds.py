@@ -52,6 +52,8 @@ class Replacement:
     def __init__(self, new: NewSnapshot, old: StoredSource | None, engine: Engine) -> None:
         self.new, self._old, self._engine = new, old, engine
         self._said = {digest(fact): fact for fact in new.facts}
+        if old:
+            old.store.know(self._said)
         self.changes = digest(sorted(self._said)) != (old.snapshot.contents_id if old else EMPTY)
 
     def before(self) -> Definitions:

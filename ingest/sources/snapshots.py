@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from graph.core.facts import Fact, Statement, Unreadable
+from graph.core.facts import DbtBuild, Fact, Statement, Unreadable
 from graph.project.engine import Engine
 from ingest.common.cleaning import cleaned
 from ingest.inputs.formats import UNRECOGNISED
@@ -33,11 +33,13 @@ def snapshots_from(
 
 
 def _cleaned_fact(fact: Fact) -> Fact:
-    return fact if passes(_is_clean, fact) else cleaned(fact)
+    # Every edit to a dbt project changes its build, but few of the nodes in that.
+    parts = [replace(fact, nodes=()), *fact.nodes] if isinstance(fact, DbtBuild) else [fact]
+    return fact if all(passes(_is_clean, each) for each in parts) else cleaned(fact)
 
 
-def _is_clean(fact: Fact) -> bool:
-    return cleaned(fact) is fact
+def _is_clean(value: object) -> bool:
+    return cleaned(value) is value
 
 
 def empty_snapshot(key: str, label: str, root: Root) -> NewSnapshot:

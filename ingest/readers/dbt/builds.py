@@ -17,6 +17,7 @@ from ingest.readers.dbt.queries import QUERIES
 from ingest.readers.dbt.snapshots import with_bookkeeping
 from ingest.readers.dbt.templates import MacroCalls, has_template, template_of, tests_with_secrets
 from ingest.readers.dbt.warehouses import dialect_of
+from ingest.readers.shared.memo import remembered
 from ingest.readers.shared.sql_tokens import tokens_of
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -127,9 +128,14 @@ def _essence(sql: str, template: str, project: Project, manifest: Artifact | Non
         sql = _UUID.sub(lambda found: "?" if found[0] == manifest.invocation else found[0], sql)
     if _CLOCK.search(template):
         sql = re.sub(r"(?<![0-9])[12][0-9]{9}(?:[0-9]{3}|\.[0-9]+)?(?![0-9])", "?", sql)
-    tokens = tokens_of(sql, project.target.dialect)
-    if QUERIES.search(template):
-        tokens = _without_queried_values(tokens, template)
+    return _digest_of_tokens(sql, project.target.dialect, template if QUERIES.search(template) else "")
+
+
+@remembered
+def _digest_of_tokens(sql: str, dialect: str, querying_template: str) -> str:
+    tokens = tokens_of(sql, dialect)
+    if querying_template:
+        tokens = _without_queried_values(tokens, querying_template)
     return digest([each.text if _is_a_string(each) else each.text.lower() for each in tokens] or sql)
 
 

@@ -116,10 +116,9 @@ def find(files: Iterable[InputFile]) -> tuple[list[Folder], list[Folder]]:
     models: dict[str, Folder] = {}
     reports: dict[str, Folder] = {}
     by_folder: dict[str, list[InputFile]] = defaultdict(list)
+    files = list(files)
     for file in files:
         folder = posixpath.dirname(file.path)
-        for parent in PurePosixPath(file.path).parents:
-            by_folder[parent.as_posix().removeprefix(".")].append(file)
         if found := _TMDL.fullmatch(file.path):
             # The TMDL view's saved scripts are drafts, not the model.
             if "tmdlscripts/" not in file.path.lower():
@@ -134,6 +133,9 @@ def find(files: Iterable[InputFile]) -> tuple[list[Folder], list[Folder]]:
                 _folder(reports, folder, file)
             else:
                 _folder(reports, file.path, file).files[_LEGACY_REPORTS[0]] = file
+    for file in files if reports else ():
+        for parent in PurePosixPath(file.path).parents:
+            by_folder[parent.as_posix().removeprefix(".")].append(file)
     for path, report in reports.items():
         for file in by_folder[path]:
             inside = file.path.removeprefix(path).lstrip("/").lower()

@@ -16,6 +16,7 @@ FILE_ENCODINGS = {
 # Windows names a zip's files in its console's code page.
 ZIP_NAME_ENCODINGS = {"utf_8": -2, "cp850": 0, "cp932": 0.001, "cp866": 0.05}
 
+_PLAIN_ASCII = re.compile(rb"[\t-\r -~]*+")
 _ASCII_RUN = re.compile(rb"[\t-\r -~]{12,}")
 
 
@@ -40,6 +41,9 @@ def encoding_of(
 
 def text_of(data: bytes, whole: bool = True) -> str:
     """`whole` is False for the start of a file, which may end inside a character."""
+    if _PLAIN_ASCII.fullmatch(data):
+        # Nearly every file of SQL is, and asking the library costs more than reading it.
+        return data.decode()
     chunks = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
     return data.decode(encoding_of(chunks, whole), errors="replace")
 

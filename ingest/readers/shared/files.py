@@ -72,7 +72,8 @@ class InputFile:
 
     @cached_property
     def suffix(self) -> str:
-        return PurePosixPath(self.path).suffix.lower()
+        stem, _, ending = self.name.rpartition(".")
+        return f".{ending.lower()}" if stem and ending else ""
 
     @property
     def inner_suffix(self) -> str:

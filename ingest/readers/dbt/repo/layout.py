@@ -75,7 +75,7 @@ class Package:
         """A local package's file may have been given under another root."""
         if file.root != self.tree.root:
             return posixpath.relpath(_on_disk(file.root, file.path), self.on_disk("."))
-        return posixpath.relpath(f"/{file.path}", f"/{self.folder}")
+        return _within(self.folder, file.path)
 
     def on_disk(self, relative: str) -> str:
         return _on_disk(self.tree.root, self.path(relative))
@@ -96,7 +96,7 @@ class Package:
                     continue
                 if not file.path.startswith(generated) and not _matches(self.relative(file), ignored):
                     seen.add(file)
-                    yield file, posixpath.relpath(f"/{file.path}", f"/{folder}")
+                    yield file, _within(folder, file.path)
 
     def yaml(self, name: str) -> dict[str, Any]:
         """A side file that the project can do without."""
@@ -142,6 +142,13 @@ class Package:
                     yield file
             except BadInput:
                 continue
+
+
+def _within(folder: str, path: str) -> str:
+    """`relpath` is slow, and nearly every file is plainly below its folder."""
+    if folder in ("", ".") or path.startswith(f"{folder}/"):
+        return posixpath.normpath(path.removeprefix(f"{folder}/"))
+    return posixpath.relpath(f"/{path}", f"/{folder}")
 
 
 def _on_disk(root: Root, path: str) -> str:
