@@ -10,6 +10,7 @@ from graph.core.facts import Statement
 from ingest.common.cleaning import cleaned
 from ingest.diff.edited_files import EditedFile, edited
 from ingest.diff.facts import FactSet
+from ingest.readers import python_files
 from ingest.readers.shared.files import BadInput, InputFile
 
 MAX_FILE_BYTES = 2**20
@@ -17,7 +18,7 @@ MAX_CHARACTERS = 2**20
 """Of all the diffs together. Further files are named, without their lines."""
 
 _SETTINGS = (".yml", ".yaml")
-_CODE_IF_READ = (*_SETTINGS, ".py", ".lkml", ".tmdl")
+_CODE_IF_READ = (*_SETTINGS, *python_files.SUFFIXES, ".lkml", ".tmdl")
 _NOT_WRITTEN_BY_HAND = {"target", "dbt_packages", "dbt_modules"}
 
 
@@ -46,7 +47,8 @@ def _code(files: Sequence[InputFile], cited: set[str]) -> dict[str, str | None]:
         if is_own and (file.suffix == ".sql" or is_read):
             found[file.path] = None
             with suppress(BadInput):
-                found[file.path] = file.text(MAX_FILE_BYTES)
+                is_python = file.suffix in python_files.SUFFIXES
+                found[file.path] = python_files.module_text(file) if is_python else file.text(MAX_FILE_BYTES)
     return found
 
 

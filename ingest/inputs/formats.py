@@ -17,6 +17,7 @@ from ingest.readers import (
     openlineage,
     plain,
     power_bi,
+    python_files,
     query_history,
     redash,
     results,
@@ -52,6 +53,7 @@ READERS: tuple[Reader, ...] = (
     looker.read,
     lightdash.read,
     dbt.read,
+    python_files.read,
     metabase.read,
     grafana.read,
     redash.read,
@@ -62,7 +64,7 @@ READERS: tuple[Reader, ...] = (
 )
 UNRECOGNISED = "unrecognised files"
 KNOWN_FORMATS = (
-    "SQL, dbt, a BI tool's export, query history, OpenLineage, Apache Atlas, Kafka Connect, "
+    "SQL, dbt, Python, a BI tool's export, query history, OpenLineage, Apache Atlas, Kafka Connect, "
     "Great Expectations, Soda, lineage.yaml, or a BI queries, checks, loads or schema file"
 )
 _BLANK_BYTES = 16

@@ -44,7 +44,7 @@ _OPENED = {"start_map": dict, "start_array": list}
 def is_large_json(file: InputFile) -> bool:
     if file.size <= LARGE_JSON_BYTES:
         return False
-    may_be = (file.named and file.suffix != ".gz") or file.suffix in _SUFFIXES
+    may_be = (file.named and file.suffix not in (".gz", ".ipynb")) or file.suffix in _SUFFIXES
     return file.suffix == ".json" or (may_be and bool(_OPENING.match(file.head())))
 
 

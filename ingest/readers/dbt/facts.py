@@ -16,6 +16,7 @@ from ingest.readers.dbt.functions import with_functions
 from ingest.readers.dbt.loaders import loader_hop
 from ingest.readers.dbt.microbatch import with_batch_filters
 from ingest.readers.dbt.nodes import MODEL, SEED, SNAPSHOT, SOURCE, Code, Node, Project
+from ingest.readers.dbt.python_models import python_facts
 from ingest.readers.dbt.queries import query_edges
 from ingest.readers.dbt.snapshots import with_bookkeeping
 from ingest.readers.dbt.templates import template_of
@@ -34,11 +35,11 @@ def facts_of(project: Project) -> Iterator[Fact]:
         yield (table := replace(declare(node, project), commented_out=_commented_out(node, project)))
         yield from tags_of_missing_columns(node)
         yield from loader_hop(node, table)
-        if node.has_code:
+        if node.has_code and node.python:
+            yield from python_facts(node, project, _defaults(project))
+        elif node.has_code:
             yield from statements_of(node, project)
             yield from query_edges(node, project)
-        if node.python and node.raw.strip() not in ("", "--placeholder--"):
-            yield facts.Code(file=node.file, name=node.name, text=node.raw.strip(), target=node.table)
         if node.seed:
             yield replace(node.seed, file=node.file, target=node.table)
         yield from declared_checks(node)
@@ -51,8 +52,8 @@ def facts_of(project: Project) -> Iterator[Fact]:
 
 def statements_of(node: Node, project: Project) -> Iterator[Statement]:
     parents = project.parent_tables(node)
-    defaults = Defaults(database=project.target.database.lower() if project.target.has_databases else "")
-    for code in node.codes or [_absent(node)]:
+    defaults = _defaults(project)
+    for code in node.codes or [Code("", gap="the manifest has no SQL for this model")]:
         text = code.text
         if code.compiled and node.kind != SNAPSHOT and not keeps_lines(node.raw, text):
             text = placed(node.raw, text, project.target.dialect)
@@ -87,7 +88,5 @@ def _unlisted_parents(node: Node, sql: str, project: Project) -> str:
     return f"it depends on {listed(unlisted)}, which the manifest lacks" if unlisted else ""
 
 
-def _absent(node: Node) -> Code:
-    if node.python:
-        return Code("", gap="a Python model: the tables that it reads are known, but not the columns")
-    return Code("", gap="the manifest has no SQL for this model")
+def _defaults(project: Project) -> Defaults:
+    return Defaults(database=project.target.database.lower() if project.target.has_databases else "")

@@ -1,4 +1,4 @@
-"""What a model reads outside its own SQL: in a query that a macro runs, or by name in Python."""
+"""What a model reads outside its own SQL, in a query that a macro runs."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,6 @@ from graph.sql import resolve
 from ingest.readers.dbt.nodes import Node, Project
 
 QUERIES = re.compile(r"run_query|load_result|get_single_value|get_column_values|get_query_results")
-_PYTHON_TABLE = re.compile(r"""\.table\(\s*['"]([\w.]+)['"]\s*\)""")
 
 
 def query_edges(node: Node, project: Project) -> Iterator[DeclaredEdge]:
@@ -21,8 +20,6 @@ def query_edges(node: Node, project: Project) -> Iterator[DeclaredEdge]:
         for write in resolve(sql, {}, lineage_only=True).writes:
             for each in (*write.rows, *(source for column in write.columns for source in column.inputs)):
                 columns.setdefault(each.table, set()).add(each.column)
-    for name in _PYTHON_TABLE.findall(node.raw) if node.python else ():
-        columns[name.lower()] = {ANY}
     for table, names in sorted(columns.items()):
         links = tuple(Link(name, ANY, Role.UNKNOWN) for name in sorted(names))
         for parent in sorted({each.table for each in project.named(table)} - {node.table}):

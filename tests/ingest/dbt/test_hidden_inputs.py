@@ -184,16 +184,16 @@ def test_a_column_that_only_a_macro_s_query_reads_has_an_edge_though_dbt_compile
 
 
 @pytest.mark.parametrize(
-    "model",
+    ("model", "effect"),
     [
-        {"models/m.sql": QUERIED[1] + f"select id + {{{{ top }}}} as id from {ORDERS}"},
-        {"models/m.py": "def model(dbt, session):\n    return session.table('shop.rates')"},
+        ({"models/m.sql": QUERIED[1] + f"select id + {{{{ top }}}} as id from {ORDERS}"}, "unknown"),
+        ({"models/m.py": "def model(dbt, session):\n    return session.table('shop.rates')"}, "silent"),
     ],
 )
 @pytest.mark.django_db
-def test_a_model_that_a_query_or_python_names_with_no_ref_is_a_parent(model):
+def test_a_model_that_a_query_or_python_names_with_no_ref_is_a_parent(model, effect):
     ingest(repo(FUNCTIONS | model))
-    assert effects("rates.rate") == {"db.shop.m": "unknown"}
+    assert effects("rates.rate") == {"db.shop.m": effect}
 
 
 @pytest.mark.parametrize(

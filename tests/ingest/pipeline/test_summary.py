@@ -15,7 +15,7 @@ DBT = {
     "models/lost_ref.sql": "select a from {{ ref('gone') }}\nunion all select b from {{ ref('went') }}",
     "models/bad_jinja.sql": "select {% if %}",
     "models/bad_sql.sql": "select a from (select 1 from",
-    "models/scored.py": "def model(dbt, session):\n    return dbt.ref('star_00')",
+    "models/scored.py": "def model(dbt, session):\n    return scored(dbt.ref('star_00'))",
     "models/schema.yml": "models: [\n",
 }
 

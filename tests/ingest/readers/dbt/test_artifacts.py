@@ -120,11 +120,20 @@ def test_a_snapshot_has_dbts_own_columns():
     assert columns["dbt_scd_id"] == {"users.id", "users.changed_at"}
 
 
-def test_a_python_model_has_a_gap_and_its_tables():
-    python = node("m", "def model(): ...", language="python", depends_on={"nodes": ["model.shop.orders"]})
+@pytest.mark.parametrize(
+    ("body", "gap"),
+    [("return dbt.ref('orders').select('id')", ""), ("pass", "returns no frame"), ("(", "not valid Python")],
+)
+def test_a_python_model_is_lowered_or_else_has_a_gap_and_its_tables(body, gap):
+    python = node(
+        "m",
+        f"def model(dbt, session): {body}",
+        language="python",
+        depends_on={"nodes": ["model.shop.orders"]},
+    )
     found = statement(read_one({"manifest.json": manifest(ORDERS, python)}))
-    assert (found.sql.text, found.depends_on) == ("", ("db.shop.orders",))
-    assert "Python" in found.gap
+    assert found.depends_on == ("db.shop.orders",)
+    assert gap in found.gap if gap else '"db"."shop"."orders"' in found.sql.text
 
 
 def test_a_model_that_was_not_compiled_is_rendered_with_the_manifests_macros():

@@ -161,7 +161,7 @@ def test_a_bad_project_file_is_reported_and_other_projects_are_read():
 def test_a_python_model_is_read_without_being_run():
     code = "import nothing\ndef model(dbt, session):\n    dbt.config(alias='scores')\n    return dbt.ref('m')"
     found = statement(read_model("select 1", {"models/p.py": code}), "scores")
-    assert (found.depends_on, bool(found.gap)) == (("db.shop.m",), True)
+    assert (found.depends_on, found.gap, found.python) == (("db.shop.m",), "", code)
 
 
 def test_a_seed_saved_by_a_spreadsheet_has_its_columns():
