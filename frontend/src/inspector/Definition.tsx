@@ -27,7 +27,7 @@ export function Definition({ hop, detail, jump, stepping }: Props) {
   }, [jump, steps.result]);
   const tabs = {
     ...(hasFormulas(detail) && { formulas: "Formulas" }),
-    sql: "SQL",
+    sql: detail.statements.some(({ python }) => python) ? "Python" : "SQL",
     columns: `Columns ${detail.columns.length || ""}`.trim(),
     about: "About",
   };

@@ -53,8 +53,8 @@ export function Statements({ hop, statements, jump, steps }: Props) {
         )}
         <span className="faint">{statement.dialect}</span>
         {statement.rendered && (
-          <span className="tag" title="From a template. These line numbers are not the file's.">
-            as rendered
+          <span className="tag" title="These line numbers are not the file's.">
+            {statement.python ? "code cells" : "as rendered"}
           </span>
         )}
         {statement.out_of_date && <span className="tag warn">last good version</span>}
@@ -62,7 +62,13 @@ export function Statements({ hop, statements, jump, steps }: Props) {
           {Boolean(highlight?.value_lines.length) && <span className="value">value</span>}
           {Boolean(highlight?.row_lines.length) && <span className="rows">rows</span>}
         </span>
-        <StepThroughButton steps={steps} statement={chosen} />
+        {statement.python ? (
+          <span className="tag" title="Walkback reads Python without running it.">
+            not replayed
+          </span>
+        ) : (
+          <StepThroughButton steps={steps} statement={chosen} />
+        )}
       </div>
       <StepVerdict steps={steps} statement={statement.id} />
       <SqlView

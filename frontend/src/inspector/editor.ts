@@ -1,3 +1,4 @@
+import { pythonLanguage } from "@codemirror/lang-python";
 import { MSSQL, MySQL, PostgreSQL, type SQLDialect, SQLite, StandardSQL } from "@codemirror/lang-sql";
 import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { EditorState, type Extension, StateEffect, StateField } from "@codemirror/state";
@@ -11,6 +12,9 @@ const DIALECTS = new Map<string, SQLDialect>([
   ["sqlite", SQLite],
   ["tsql", MSSQL],
 ]);
+
+/** In place of a dialect, for a hop that is written in Python. */
+export const PYTHON = "python";
 
 const colours = HighlightStyle.define([
   { tag: tags.keyword, color: "var(--sql-keyword)" },
@@ -67,7 +71,7 @@ const startOf = ({ doc }: EditorState, line: number) => doc.line(Math.min(Math.m
 /** What the SQL on show and the SQL being edited share. */
 export function sqlLook(dialect: string, firstLine: number): Extension {
   return [
-    DIALECTS.get(dialect) ?? (dialect ? PostgreSQL : StandardSQL),
+    dialect === PYTHON ? pythonLanguage : (DIALECTS.get(dialect) ?? (dialect ? PostgreSQL : StandardSQL)),
     syntaxHighlighting(colours),
     lineNumbers({ formatNumber: (number) => String(number + firstLine - 1) }),
     soughtLine,
@@ -95,7 +99,7 @@ export function openEditor(
       ),
       EditorView.editable.of(false),
       EditorState.readOnly.of(true),
-      EditorView.contentAttributes.of({ tabindex: "0", "aria-label": "SQL" }),
+      EditorView.contentAttributes.of({ tabindex: "0", "aria-label": dialect === PYTHON ? "Python" : "SQL" }),
     ],
   });
   const view = new EditorView({ state, root, parent: root });

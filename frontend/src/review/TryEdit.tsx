@@ -20,7 +20,8 @@ interface Props {
 
 export function TryEditButton(props: Props) {
   const [open, setOpen] = useState(false);
-  const isOffered = useConnection().ready && props.shown.statements.some(({ text }) => text);
+  const isOffered =
+    useConnection().ready && props.shown.statements.some(({ text, python }) => text && !python);
   useKeys(isOffered ? { e: () => setOpen(true) } : {});
   if (!isOffered) return null;
   return (
