@@ -8,14 +8,14 @@ from pathlib import PurePosixPath
 from graph.core.facts import Branch, Code, Fact, Statement
 from graph.core.names import join_name, split_name
 from graph.core.sql_types import UNKNOWN_FUNCTION, Defaults, Sql
-from graph.sql import file_name
+from graph.sql import MACHINE_FAULTS, file_name
 from ingest.readers.dataframes import DIALECT, Entry, Lowering, Written, lower_python, touches_data
 from ingest.readers.dataframes.python.modules import Loader, parse
 from ingest.readers.dataframes.sql.expressions import quoted
 from ingest.readers.python_files.credentials import without_credentials
 from ingest.readers.python_files.hosts import NOTEBOOK_NAMES, DbtModel, dbt_arguments
 from ingest.readers.python_files.notebooks import MAX_CODE_BYTES, Source
-from ingest.readers.shared.files import InputFile
+from ingest.readers.shared.files import BadInput, InputFile
 from ingest.readers.shared.reading import InputProblem
 
 _DBT_MODEL = re.compile(r"^def model\(\s*dbt\b", re.M)
@@ -39,7 +39,10 @@ def seems_to_write(text: str) -> bool:
 
 def storable(text: str) -> str:
     """Raises `BadInput` unless it is Python."""
-    return without_credentials(text, parse(text))
+    try:
+        return without_credentials(text, parse(text))
+    except RecursionError:
+        raise BadInput("it is nested too deeply") from None
 
 
 def facts_of(
@@ -56,7 +59,13 @@ def facts_of(
         model = DbtModel(join_name([PurePosixPath(path).stem]), dialect)
     facts: list[Fact] = []
     problems = [InputProblem(path, 1, each) for each in source.faults]
-    for branch, lowering in _lowerings(text, source, path, dialect, modules, model):
+    try:
+        lowerings = list(_lowerings(text, source, path, dialect, modules, model))
+    except (BadInput, *MACHINE_FAULTS):
+        raise
+    except Exception as error:  # One odd file must not sink the others.
+        raise BadInput(f"its Python could not be followed ({type(error).__name__})") from error
+    for branch, lowering in lowerings:
         problems += [InputProblem(path, each.line, each.message) for each in lowering.problems]
         for sql in _sql_of(lowering, path, defaults or Defaults()):
             is_the_model = model and sql.target == model.table

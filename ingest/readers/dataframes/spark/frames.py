@@ -342,7 +342,8 @@ def _view(own: SparkFrame, name: str) -> None:
 _SAME_ROWS = """cache persist unpersist checkpoint localCheckpoint repartition repartitionByRange coalesce
 hint sortWithinPartitions cacheResult withMetadata observe"""
 _VIEWS = """createOrReplaceTempView createTempView registerTempTable createGlobalTempView
-createOrReplaceGlobalTempView"""_METHODS: dict[str, Any] = {
+createOrReplaceGlobalTempView"""
+_METHODS: dict[str, Any] = {
     _SAME_ROWS: lambda own, *_, **__: own,
     "show printSchema explain display": lambda *_, **__: None,
     _VIEWS: _view,
