@@ -6,6 +6,7 @@ unchanged SQL differs from what is stored, and is blamed as an edit.
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from graph.sql.script.vendor_tokens import vendor_tokens
 
@@ -75,7 +76,8 @@ def redact_message(text: str) -> str:
 
 def _redact(text: str, rules: "tuple[_Rule, ...]") -> str:
     lowered = text.lower()
-    if present := {hint for hint in _HINTS if hint in lowered}:
+    if stems := [stem for stem in _HINTS_BY_STEM if stem in lowered]:
+        present = {hint for stem in stems for hint in _HINTS_BY_STEM[stem] if hint in lowered}
         for rule in rules:
             if not rule.hints.isdisjoint(present) and rule.may_match(text, lowered):
                 text, count = rule.pattern.subn(rule.replace, text)
@@ -174,7 +176,13 @@ def _comment(match: re.Match[str]) -> str:
     opening, closing = match["line"] or match["block"], match["end"] or ""
     if not opening or (match["block"] and not closing):
         return match[0]
-    return opening + redact_message(match[0][len(opening) :].removesuffix(closing)) + closing
+    return opening + _comment_text(match[0][len(opening) :].removesuffix(closing)) + closing
+
+
+@lru_cache(maxsize=1024)
+def _comment_text(text: str) -> str:
+    """A macro's comments are in every model that calls it."""
+    return redact_message(text)
 
 
 def _description(match: re.Match[str]) -> str:
@@ -477,3 +485,9 @@ _MESSAGE_RULES = (
     _Rule("auth", r"""auth\w{0,8}=?\(\s*+'[^'\n]*+',\s*+(?P<value>'[^'\n]*+')"""),
 )
 _HINTS = frozenset().union(*(rule.hints for rule in (*_CODE_RULES, *_MESSAGE_RULES)))
+_HINTS_BY_STEM = {
+    stem: [hint for hint in _HINTS if stem in hint]
+    for stem in _HINTS
+    if not any(other in stem for other in _HINTS - {stem})
+}
+"""A text with no `key` is not searched for the many hints that hold it."""
