@@ -1,9 +1,9 @@
 """What the local pool and the Celery workers have in common."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
-from graph.core.chunks import chunks
 from ingest.parsing.work import ITEMS_PER_BATCH
 
 Outcome = tuple[int, list[bytes] | None]
@@ -22,7 +22,10 @@ class Runner(Protocol):
 def run_all(runner: Runner, items: Sequence[bytes], advance: Callable[[int], None]) -> list[bytes | None]:
     """A result for each item, or None for one that kills a worker even when it runs alone."""
     size = max(1, min(ITEMS_PER_BATCH, len(items) // (runner.workers * 2)))
-    groups = list(chunks(range(len(items)), size))
+    # Dealt out by length, since long SQL comes together, and one batch of it would leave other workers idle.
+    by_length = sorted(range(len(items)), key=lambda index: -len(items[index]))
+    count = math.ceil(len(items) / size)
+    groups = [by_length[first::count] for first in range(count)]
     results: list[bytes | None] = [None] * len(items)
     doubtful = []
     for position, done in runner.run([[items[index] for index in group] for group in groups]):

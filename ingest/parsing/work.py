@@ -2,9 +2,12 @@
 
 import faulthandler
 import os
+import sys
 from functools import cache
+from itertools import chain
 
 import msgspec
+from msgspec.structs import force_setattr
 
 from graph.core.sql_types import Outline, Problem, Resolution, Sql, Unit
 from graph.project.engine import Task
@@ -19,6 +22,21 @@ _TOO_HARD = Problem(
     "the next ingest tries again",
 )
 _decode = msgspec.msgpack.Decoder(tuple[Sql | None, Task | None]).decode
+_decode_resolution = msgspec.msgpack.Decoder(Resolution).decode
+_LINES = tuple(range(2**14))
+_LAST_SHARED_INT = 256
+
+
+def unpack_resolution(packed: bytes) -> Resolution:
+    """With one object for each name and line. A large project's inputs repeat them millions of times."""
+    resolution = _decode_resolution(packed)
+    for write in resolution.writes:
+        for each in chain(write.rows, *(column.inputs for column in write.columns)):
+            force_setattr(each, "table", sys.intern(each.table))
+            force_setattr(each, "column", sys.intern(each.column))
+            if each.lines and _LAST_SHARED_INT < each.lines[-1] < len(_LINES):
+                force_setattr(each, "lines", tuple([_LINES[line] for line in each.lines]))
+    return resolution
 
 
 def pack(item: Sql | Task) -> bytes:

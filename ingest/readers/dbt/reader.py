@@ -1,5 +1,6 @@
 """Finds the dbt projects and artifacts among some files, and gives one reading for each source."""
 
+import gc
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -37,6 +38,7 @@ from ingest.readers.shared.reading import Options, Reading
 from ingest.readers.shared.tiles import passed_over
 
 logger = logging.getLogger(__name__)
+_MANY_FILES = 500
 _Models = Mapping[str, int | None]
 """The size of each model's file, by its name. A manifest gives no size."""
 
@@ -86,6 +88,9 @@ class _Reader:
             with self._contained(project.file):
                 if self._read_repo(project, own[0] if own else None, profiles):
                     manifests = [manifest for manifest in manifests if manifest not in own]
+            if project is not projects[-1] and len(list(project.owned_files())) > _MANY_FILES:
+                # Its nodes, YAML and compiled Jinja are in cycles, and too old for a routine collection.
+                gc.collect()
         built: dict[str, list[tuple[Artifact, Project]]] = {}
         for manifest in manifests:
             with self._contained(manifest.file):
