@@ -33,7 +33,7 @@ def builtin_packages(
     calendars = _macros(Calendars(sql))
     core = _macros(sql) | sql._types() | _only(calendars, "date_spine", "generate_series")
     # dbt_utils held the cross-database macros until its 1.0.
-    utils = core | _macros(Utils(sql, sandbox))
+    utils = core | _macros(Utils(sql, sandbox, var))
     introspection = _macros(Introspection(target, sandbox, columns_of, ask))
     fivetran = _macros(Fivetran(sql, var, source))
     return {

@@ -4,23 +4,28 @@ import re
 from typing import Any
 
 from ingest.readers.dbt.builtin.cross_database import CrossDatabase
+from ingest.readers.dbt.jinja.macros import Function
 from ingest.readers.shared.jinja.sandbox import Sandbox
 from ingest.readers.shared.jinja.unknown import is_marked
 
 
 class Utils:
-    def __init__(self, sql: CrossDatabase, sandbox: Sandbox) -> None:
-        self._sql, self._sandbox = sql, sandbox
+    def __init__(self, sql: CrossDatabase, sandbox: Sandbox, var: Function) -> None:
+        self._sql, self._sandbox, self._var = sql, sandbox, var
 
     def _as_text(self, field: Any) -> str:
         return self._sql.cast(field, self._sql._type("string"))
 
-    def generate_surrogate_key(self, field_list: Any) -> str:
-        parts = [part for field in field_list for part in ("'-'", f"coalesce({self._as_text(field)}, '')")]
+    def _hashed(self, fields: Any, null: str) -> str:
+        parts = [part for field in fields for part in ("'-'", f"coalesce({self._as_text(field)}, '{null}')")]
         return f"md5({self._sql.concat(parts[1:])})"
 
+    def generate_surrogate_key(self, field_list: Any) -> str:
+        is_legacy = self._var("surrogate_key_treat_nulls_as_empty_strings", False)
+        return self._hashed(field_list, "" if is_legacy else "_dbt_utils_surrogate_key_null_")
+
     def surrogate_key(self, field_list: Any, *more: Any) -> str:
-        return self.generate_surrogate_key([field_list, *more] if isinstance(field_list, str) else field_list)
+        return self._hashed([field_list, *more] if isinstance(field_list, str) else field_list, "")
 
     def safe_add(self, field_list: Any, *more: Any) -> str:
         fields = [field_list, *more] if isinstance(field_list, str) else field_list
