@@ -51,7 +51,7 @@ class Pipeline:
         self.sources: list[str] = []
         self.models: dict[str, str] = {}
         self._ctes: list[dict[str, str]] = []
-        self.last = self._model(lambda: self._query(chance.randint(2, 4)))
+        self.last = self._model(lambda: self._query(chance.randint(1, 3)))
 
     def _model(self, query: Callable[[], str]) -> str:
         self._ctes.append({})
@@ -113,14 +113,15 @@ class Pipeline:
         for side in "bc"[: self.chance.randint(1, 2)]:
             read = self._input(depth - 1, self.pick([None, self._reduced, self._reduced, self._union]))
             left, kind = self.pick(sides), self.pick([*_JOINS, "semi join", "anti join"])
-            on = self.pick([*["{0}.k = {1}.k"] * 5, "{0}.j = {1}.k", "{0}.k = {1}.j", "{0}.k >= {1}.k",
+            on = self.pick([*["{0}.k = {1}.k"] * 10, "{0}.j = {1}.k", "{0}.k = {1}.j", "{0}.k >= {1}.k",
                             "{0}.k is not distinct from {1}.k", "({0}.k = {1}.k or {0}.j = {1}.k)",
                             "{1}.k = {1}.j", "{0}.k = {1}.k % 2", "true"])  # fmt: skip
             on += self._maybe(0.3, " and {0}.j = {1}.j") + self._maybe(0.2, " and {0}.tag = {1}.tag")
             on = on.format(left, side) + self._maybe(0.3, f" and {self._test(f'{side}.')}")
             text += f" {kind} {read} {side} on {on}"
             sides += [side] if kind in _JOINS else []
-        shown = ", ".join(f"{self.pick(['a', 'a', *sides])}.{name} as {name}" for name in COLUMNS)
+        giving = self.pick([["a"], ["a", "a", *sides]])
+        shown = ", ".join(f"{self.pick(giving)}.{name} as {name}" for name in COLUMNS)
         where = self._maybe(0.2, f" where {self._test(f'{self.pick(sides)}.')}")
         return f"select {self._maybe(0.1, 'distinct ')}{shown} from {text}{where}"
 
@@ -195,12 +196,15 @@ def trial(seed: int, database: duckdb.DuckDBPyConnection) -> Trial:
     counts = Counter({each.reason.value: len(each.nodes) for each in left_out(whole, path, needs)})
     counts.update(pipelines=1, hops=len(whole.nodes))
 
+    if path.visits == whole.visits:
+        return Trial(counts, "")
+
     # Views rebuild themselves.
     rows = {name: _rows(chance) for name in pipeline.sources}
     database.execute(";".join(_view(name, sql) for name, sql in (_values(rows) | pipeline.models).items()))
     number = f"select {target.column} from {pipeline.last} order by all"
     before = database.execute(number).fetchall()
-    counts.update(empty=not before)
+    counts.update(pruned=1, empty=not before)
 
     def changes() -> Iterator[tuple[str, dict[str, list[Row]]]]:
         dropped = sorted(whole.nodes.keys() - path.nodes.keys())

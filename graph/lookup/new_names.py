@@ -44,7 +44,7 @@ def text_under_names(text: str, names: Mapping[str, str]) -> str:
 def _schema(spec: NodeSpec, called: str | None) -> TableSchema:
     columns = tuple(ColumnDef(each.name, each.type) for each in spec.columns if not each.guessed)
     if called:
-        return RenamedSchema(columns, spec.complete, spec.keys, called)
+        return RenamedSchema(columns, spec.complete, spec.keys, called=called)
     return TableSchema(columns, spec.complete, spec.keys)
 
 

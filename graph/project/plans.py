@@ -10,12 +10,17 @@ from graph.project.resolving import Project, inputs_of
 from graph.project.tables import Table
 
 _MATCHED_ON_ANYTHING = frozenset({Materialization.SNAPSHOT, Materialization.OTHER})
+_DML = re.compile(r"\b(insert|update|merge|delete)\b", re.IGNORECASE)
 
 
 def plans_of(table: Table, project: Project) -> NodePlans | None:
     writes = [write for step in table.steps for write in table.writes.get(step, ())]
     filling = [write for write in writes if write.action != Action.DEFINE or inputs_of(write)]
-    is_partial = any(step.statement.gap or step.failure or step.held.out_of_date for step in table.steps)
+    # SQL that is lowered from Python says what is read, and need not give the same rows.
+    is_partial = any(
+        step.statement.gap or step.statement.python or step.failure or step.held.out_of_date
+        for step in table.steps
+    )
     if not filling or is_partial or any(write.renamed for write in writes):
         return None
     queries = tuple(
@@ -25,6 +30,8 @@ def plans_of(table: Table, project: Project) -> NodePlans | None:
     )
     if len(queries) < len(filling):
         return None
+    if _is_changed_unseen(table):
+        return NodePlans(queries, keeps_rows=True, matched_on=(ANY,))
     ways = set(table.materializations)
     is_alone = (
         len(table.steps) == 1 and not table.edges and ways.isdisjoint(KEEPS_ROWS | _MATCHED_ON_ANYTHING)
@@ -32,6 +39,18 @@ def plans_of(table: Table, project: Project) -> NodePlans | None:
     if is_alone and [write.action for write in writes] == [Action.CREATE]:
         return NodePlans(queries)
     return NodePlans(queries, keeps_rows=True, matched_on=_matched_on(table, project))
+
+
+def _is_changed_unseen(table: Table) -> bool:
+    """By a dbt hook, or by SQL that only a run reported."""
+    dependents = (each for held in table.declarations for each in held.fact.dependents)
+    if any(
+        each.kind == DependentKind.HOOK and each.sql and _DML.search(each.sql.text) for each in dependents
+    ):
+        return True
+    return KEEPS_ROWS.isdisjoint(table.materializations) and any(
+        write.action == Action.MODIFY for _, write in table.reported_writes
+    )
 
 
 def _matched_on(table: Table, project: Project) -> tuple[str, ...]:

@@ -68,7 +68,7 @@ class Proofs:
                 and not (each.role == Role.UNKNOWN and each.target_column == ROWS)
                 for each in edges
             )
-            plans = spec.plans.queries if spec and spec.plans and is_told and not spec.unread else ()
+            plans = spec.plans.queries if spec and spec.plans and is_told and not spec.approximate else ()
             self._queries[key] = [Query(key, each) for each in plans]
         return self._queries[key]
 

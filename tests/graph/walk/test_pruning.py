@@ -151,6 +151,7 @@ def test_a_tile_s_filter_excludes_a_branch():
         ("materialized='table'", "materialized='table'", False),
         ("materialized='ephemeral'", "materialized='incremental', unique_key='amount'", False),
         ("materialized='incremental', unique_key='id'", "materialized='table'", True),
+        ("post_hook='insert into {{ this }} values (1, 1)'", "materialized='table'", True),
         ("materialized='insert_by_period'", "materialized='table'", True),
         ("materialized='table'", "materialized='incremental', unique_key='n'", True),
     ],
@@ -164,3 +165,15 @@ def test_only_a_dbt_model_that_is_rebuilt_whole_is_unique(side, reader, is_kept)
     files = {f"models/{name}.sql": f"{{{{ config({how}) }}}} {sql}" for name, (how, sql) in models.items()}
     ingest(dbt.repo(files), source="dbt")
     assert ("db.raw.users" in tables(walk("joined.amount"))) == is_kept
+
+
+@pytest.mark.parametrize("is_legacy", [False, True])
+def test_a_dbt_surrogate_key_is_unique_unless_it_takes_nulls_for_empty_text(is_legacy):
+    key = "{{ dbt_utils.generate_surrogate_key(['id', 'day']) }} as key"
+    daily = "select distinct id, cast(seen as date) as day from {{ source('raw', 'users') }}"
+    joined = "select o.amount from {{ source('raw', 'orders') }} o left join {{ ref('side') }} s using (key)"
+    files = {"models/side.sql": f"select {key} from ({daily}) d", "models/joined.sql": joined}
+    ingest(
+        dbt.repo(files, f"vars: {{surrogate_key_treat_nulls_as_empty_strings: {is_legacy}}}"), source="dbt"
+    )
+    assert ("db.raw.users" in tables(walk("joined.amount"))) == is_legacy

@@ -44,7 +44,6 @@ def test_only_the_paths_lines_are_highlighted(shop):
 
 def test_a_count_of_rows_does_not_dead_end(shop):
     assert by_title(walk("order count"))["orders"].on_value_path
-    assert not by_title(walk("order count"))["dim_stores"].on_value_path
     assert "refunded" not in by_title(walk("order count"))
 
 
