@@ -138,6 +138,16 @@ def test_an_edit_to_a_side_that_was_unique_all_along_is_none():
     assert suspects() == []
 
 
+def test_a_join_whose_repeats_do_not_count_has_no_fan_out_note():
+    joined = "create table dw.raw as select amount from app.orders left join dw.visits v on v.n = amount"
+    ingest({"raw.sql": joined, "most.sql": "create table dw.most as select max(amount) as top from dw.raw"}, "more")
+
+    def rules(ref):
+        return {note.rule for hop in walk(ref).hops for note in hop.could_corrupt}
+
+    assert "fan-out-join" in rules("dw.raw.amount") - rules("dw.most.top")
+
+
 def test_a_tile_s_filter_excludes_a_branch():
     union = "select amount, 'order' as kind from app.orders union all select page, 'hit' from app.hits"
     tile = "dashboard,tile,sql\nShop,Revenue,select sum(amount) from dw.events where kind = 'order'"
