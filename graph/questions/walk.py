@@ -75,7 +75,7 @@ def walk_along(
     named.update(spec.ref for spec in traced.path.nodes.values() if other)
     traced, conditions, changes, left_out = pruned(traced, symptom, changes, experiments, named)
     hops = hops_of(traced, conditions, symptom)
-    say_once(hops.values())
+    say_once(note for hop in hops.values() for note in hop.could_corrupt)
     mark_settled(hops.values(), traced.period)
     shared = frozenset(other.path.nodes if other else ())
     ranking = rank(traced, hops, conditions, changes, symptom, shared, experiments=experiments)

@@ -22,7 +22,7 @@ class Context(StrEnum):
     """It acts on a column that only decides rows further on."""
     ROWS_ONLY_HOP = "rows-only-hop"
     CHECK_FAILED = "check-failed"
-    """The key that it rests on failed its check, or the hop is known to repeat rows."""
+    """The key or relationship that it rests on failed its check, or the hop is known to repeat rows."""
     STOCK = "stock"
     """True of every node of its kind."""
     STOCK_OF_A_MODEL = "stock-of-a-model"

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from graph.core.digests import digest
 from graph.core.facts import CheckStatus
-from graph.core.results import CheckResult, Hop, Note, Symptom
+from graph.core.results import CheckResult, Note, Symptom
 from graph.core.sql_types import Clue, Hazard, HazardVariant, Role
 from graph.core.words import listed
 from graph.lookup.paths import Crossing, LineagePath
-from graph.project.specs import HazardSpec
+from graph.project.specs import HazardSpec, NodeSpec
 from graph.sql import RULES
 from graph.state.check_kinds import label, uniqueness_checks
 from graph.state.findings import Signal
@@ -61,12 +61,10 @@ def notes_on(
     return notes
 
 
-def say_once(hops: Iterable[Hop]) -> None:
+def say_once(notes: Iterable[Note]) -> None:
     """A kind's stock note is shown on the first hop that has it, and folded on the others."""
     said = set()
-    for note in (
-        note for hop in hops for note in hop.could_corrupt if note.shown and note.rule in STOCK_RULES
-    ):
+    for note in (each for each in notes if each.shown and each.rule in STOCK_RULES):
         note.shown = note.message not in said
         said.add(note.message)
 
@@ -92,6 +90,7 @@ def hazards_on(path: LineagePath, key: str) -> list[HazardSpec]:
     return [
         each
         for each in (() if spec.metric else spec.hazards)
+        if not (path.upstream and each.source) or each.source in path.nodes
         if not each.hazard.columns or path.any_column(key) or not columns.isdisjoint(each.hazard.columns)
     ]
 
@@ -112,6 +111,8 @@ def _from_sql(
             first = message.removesuffix(hazard.unchecked_ending)
             message = f"{first.rstrip('.')}. {_did_not_pass(check, path.nodes[each.source].title)}"
             failed = True
+        if Clue.TESTED_RELATIONSHIP in hazard.clues:
+            failed = _reads_orphans(path.nodes[key], conditions)
         if hazard.rule == "deletes-ignored" and _filtered_upstream(each, path, key):
             continue
         symptoms = [Symptom(symptom) for symptom in RULES[hazard.rule].symptoms]
@@ -145,6 +146,11 @@ def _from_sql(
             ),
             hazard,
         )
+
+
+def _reads_orphans(spec: NodeSpec, conditions: Mapping[str, Condition]) -> bool:
+    inputs = (conditions[key] for _, key in spec.reads if key in conditions)
+    return any(finding.signal == Signal.ORPHANS for each in inputs for finding in each.findings)
 
 
 def _did_not_pass(check: CheckResult, table: str) -> str:

@@ -28,9 +28,10 @@ def test_a_hazard_leads_to_its_line_from_any_tab(page, visit):
     expect(page.locator(".sought-line")).to_contain_text("as stores")
 
 
-def test_with_no_evidence_the_unchecked_hops_are_listed_and_lead_to_their_hazards(page, visit):
+def test_with_no_evidence_the_leads_are_listed_and_open_their_hazards(page, visit):
     visit(f"{TAKINGS}?period=2024-03-10&symptom=too-high")
     expect(page.get_by_label("In brief")).to_contain_text("No evidence")
+    expect(region(page, "Suspects")).to_contain_text("not evidence")
     region(page, "Suspects").get_by_role("button", name=re.compile("^fct_payments.*join to stores")).click()
     expect_selected(page, "fct_payments")
     expect(page.locator(".sought-line")).to_contain_text("as stores")

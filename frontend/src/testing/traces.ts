@@ -61,6 +61,8 @@ export function walk(
     symptom: null,
     verdict: "",
     unchecked: [],
+    leads: [],
+    left_out: [],
     changes: [],
     comparison: null,
     path: "",

@@ -4,13 +4,12 @@ import { toTrace } from "../app/route";
 import { signedShare } from "../probes/numbers";
 import { Name } from "../ui/Name";
 import { ShortList } from "../ui/ShortList";
-import { StatusShape } from "../ui/Status";
-import { count } from "../ui/words";
+import { Leads } from "./Leads";
 import { LEADING_SUSPECTS } from "./marks";
 import type { Stepping } from "./useStepping";
 
 export function Suspects({ walk, stepping }: { walk: Walk; stepping: Stepping }) {
-  const { selected, listing, titleOf, open, seek } = stepping;
+  const { selected, listing, titleOf, open } = stepping;
   const route = useRoute();
   if (!walk.verdict && walk.suspects.length === 0) return null;
   const remark = beyondTheSummary(walk);
@@ -43,31 +42,7 @@ export function Suspects({ walk, stepping }: { walk: Walk; stepping: Stepping })
           </li>
         )}
       </ShortList>
-      {walk.unchecked.length > 0 && (
-        <details className="fold unchecked" open={walk.suspects.length === 0 && walk.symptom !== null}>
-          <summary>{count(walk.unchecked.length, "unchecked hop")} could cause this</summary>
-          <ShortList of={walk.unchecked} limit={3}>
-            {(node) => {
-              const note = listing.byNode.get(node)?.could_corrupt.find(({ shown }) => shown);
-              const hazard = note?.message ?? "";
-              return (
-                <li key={node}>
-                  <button
-                    type="button"
-                    className="row"
-                    title={hazard}
-                    onClick={() => seek({ kind: "hazard", node, message: hazard, subject: note?.id ?? "" })}
-                  >
-                    <StatusShape status="unknown" />
-                    <Name>{titleOf(node)}</Name>
-                    <span className="headline clip">{hazard}</span>
-                  </button>
-                </li>
-              );
-            }}
-          </ShortList>
-        </details>
-      )}
+      <Leads walk={walk} stepping={stepping} />
     </section>
   );
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from sqlglot import ErrorLevel, exp
 
+from graph.core.names import split_name
 from graph.sql.bind.spans import line_of
 from graph.sql.meaning import trees
 from graph.sql.meaning.joins import FromItem
@@ -68,7 +69,7 @@ def label(reading: FromItem) -> str:
 
 
 def _short_name(table: str) -> str:
-    return re.split(r"[/:]" if table.startswith("file:") else r"\.", table.rstrip("/"))[-1]
+    return re.split("[/:]", table.rstrip("/"))[-1] if table.startswith("file:") else split_name(table)[-1]
 
 
 def joined_name(reading: FromItem) -> tuple[str, ...]:

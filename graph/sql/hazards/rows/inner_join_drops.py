@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from graph.core.names import tail
 from graph.core.sql_types import Clue, ForeignKey
 from graph.sql.hazards.names import LABEL, name_words, suggests
 from graph.sql.hazards.rule import DISAGREES, EMPTY, TOO_LOW, Occurrence, Rule, clues_where
@@ -74,9 +75,7 @@ def _is_tested_relationship(link: Link, match: Match) -> bool:
         or any(each.conditions or each.cuts or each.distinct_on or each.others for each in selects)
     ):
         return False
-    return (
-        ForeignKey(own.name, f"{table.name.rpartition('.')[2]}.{other.name}") in own.table.schema.foreign_keys
-    )
+    return ForeignKey(own.name, f"{tail(table.name)}.{other.name}") in own.table.schema.foreign_keys
 
 
 def _is_lookup(link: Link, match: Match, select: Select) -> bool:

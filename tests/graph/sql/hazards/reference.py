@@ -24,7 +24,13 @@ Below, *silent* means no note, and *folded* an ordinary one that a walk hides an
 example the `-` lines raise the note, and the `+` lines mend it.
 
 Keys, types and NOT NULL make notes go away or sharpen them. They come from DDL, dbt tests, `lineage.yaml` and
-the models upstream. Foreign keys are not read. Where nothing is known, some rules go by a column's name.
+the models upstream. dbt's `relationships` tests are read, and foreign keys in DDL are not. Where nothing is
+known, some rules go by a column's name.
+
+A hop's notes come in the order of their `weight`, which is higher for a likelier bug and 0 for a note that cannot
+cause the symptom. A join on part of a known key, for one, weighs more than a join where no key is known. A hop
+shows three notes at most, and a walk also folds the light ones that a rule below calls shown. All stay in
+`could_corrupt`, and the heaviest on the path are the walk's [leads](suspects.md#leads).
 
 A statement that chains more than about 400 CTEs, or a thousand operators, keeps its lineage but gets no notes,
 grain or logic. Its hop then shows a blind spot, as it does where a rule fails on its SQL."""
@@ -55,7 +61,8 @@ def page() -> str:
     rows = [f"| `{each.name}` | {each.applies_to} | {_symptoms(each.symptoms)} |" for each in KIND_RULES]
     parts += [
         "## By kind of node",
-        "These hold whatever the SQL says.",
+        "These hold whatever the SQL says. A walk shows each once, on the first hop that has it. A model that\n"
+        "reads a source with no known key also gets the folded note `source-repeats`.",
         "\n".join(["| Rule | Applies to | Symptoms |", "| --- | --- | --- |", *rows]),
     ]
     return "\n\n".join(parts) + "\n"

@@ -33,6 +33,12 @@ select a.id, c.country from a left join customers c on c.email = a.email
 select a.id, c.country from a left join customers c on c.customer_id = a.buyer or c.customer_id = a.payer
 -- shown: a condition that forgets the joined table
 select s.region from orders o join customers c using (customer_id) left join stores s on o.store_id = c.customer_id
+-- shown: a table with a dot in its name
+-- says: The join to geo.tracts on k
+select a.id, t.name from a left join shop."geo.tracts" t using (k)
+-- shown: the same through a CTE
+-- says: The join to geo.tracts on k
+with t as (select * from shop."geo.tracts") select a.id, t.name from a left join t using (k)
 -- quiet: a cross join
 select o.order_id, s.region from orders o cross join stores s
 -- silent: a primary key
