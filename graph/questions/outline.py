@@ -73,7 +73,7 @@ def _in_full(walk: Walk, opened: str) -> set[str]:
     for link in walk.links:
         parts[link.target].append(link)
     found, room = {walk.hops[0].node, opened}, OPENED_BYTES
-    for node in [*(each.node for each in walk.suspects), *parts]:
+    for node in [*(each.node for each in walk.suspects), *(each.node for each in walk.leads), *parts]:
         if node in parts and node not in found:
             if (room := room - _size(parts[node])) < 0:
                 break

@@ -22,14 +22,15 @@ def test_reworded_evidence_still_leads_to_what_it_cites(page, demo):
     walks = []
 
     def reword(route):
-        walk = route.fetch().json()
+        outline = route.fetch().json()
+        walk = outline["walk"]
         for suspect in walk["suspects"]:
             for number, evidence in enumerate(suspect["evidence"]):
                 evidence["message"] = f"Clue {number}."
         walks.append(walk)
-        route.fulfill(json=walk)
+        route.fulfill(json=outline)
 
-    page.route(re.compile(r"/api/walk\?"), reword)
+    page.route(re.compile(r"/api/walk/outline\?"), reword)
     waiting = set(SECTIONS)
     for case in page.request.get(f"{demo}/api/overview").json()["cases"]:
         if not waiting:

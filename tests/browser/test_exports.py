@@ -62,7 +62,7 @@ def test_a_copy_waits_for_the_period_that_was_asked_for(page, visit):
     expect(page.get_by_role("button", name="Copy for chat")).to_be_visible()
     releases = {
         label: held_back(page, path)
-        for label, path in (("Copy link", "/api/walk"), ("Copy for chat", "/api/briefing"))
+        for label, path in (("Copy link", "/api/walk/outline"), ("Copy for chat", "/api/briefing"))
     }
     page.keyboard.press("[")
     expect(page).to_have_url(page.url.replace("03-10", "03-09"))

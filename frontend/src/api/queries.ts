@@ -1,7 +1,8 @@
 import { keepPreviousData, QueryClient, queryOptions, useQuery } from "@tanstack/react-query";
 import type { Route } from "../app/route";
 import { ApiError, api, unwrap } from "./client";
-import { isWalk, type Job, type Tagging, type Trace } from "./types";
+import { fromOutline } from "./outline";
+import { isWalk, type Job, type Tagging, type Trace, type WalkOutline } from "./types";
 
 const POLL_MS = 600;
 /** As often as the incident rule runs. */
@@ -45,7 +46,7 @@ export function searchQuery(q: string) {
   });
 }
 
-export function traceQuery({ ref, direction, period, symptom, asOf, versus, change, to }: Route) {
+export function traceQuery({ ref, direction, period, symptom, asOf, versus, change, to, hop }: Route) {
   const moment = { ref, period, as_of: asOf };
   const [back, forward] = [
     { ...moment, symptom, versus },
@@ -53,15 +54,24 @@ export function traceQuery({ ref, direction, period, symptom, asOf, versus, chan
   ];
   return queryOptions({
     queryKey: ["trace", direction, direction === "back" ? back : forward],
-    queryFn: ({ signal }): Promise<Trace> =>
-      direction === "back"
-        ? // The client's types widen a pair of numbers to a list.
-          (unwrap(api.GET("/api/walk", { params: { query: back }, signal })) as Promise<Trace>)
-        : unwrap(api.GET("/api/impact", { params: { query: forward }, signal })),
+    queryFn: async ({ signal, client, queryKey }): Promise<Trace> => {
+      if (direction !== "back") return unwrap(api.GET("/api/impact", { params: { query: forward }, signal }));
+      // Only a first load is in short. Later ones replace it whole, so that no view mixes two builds.
+      // The casts are needed since the client's types widen a pair of numbers to a list.
+      if (client.getQueryData(queryKey))
+        return unwrap(api.GET("/api/walk", { params: { query: back }, signal })) as Promise<Trace>;
+      const short = unwrap(api.GET("/api/walk/outline", { params: { query: { ...back, hop } }, signal }));
+      return fromOutline((await short) as WalkOutline);
+    },
     // A replay on show must learn of later loads and edits.
     refetchInterval: ({ state: { data } }) => (data && isWalk(data) && data.replay ? REFRESH_MS : false),
     placeholderData: keepPreviousData,
   });
+}
+
+/** Fetches what the outline of the walk on show left out. One hop would cost the server as much as all. */
+export function completeWalk() {
+  void queryClient.refetchQueries({ queryKey: ["trace", "back"], type: "active" }, { cancelRefetch: false });
 }
 
 /** A hop's details, at the moment that its trace shows, or else as they are now. */

@@ -14,7 +14,11 @@ export type Discrepancy = Schemas["Discrepancy"];
 export type Durations = Schemas["Durations"];
 export type Evidence = Schemas["Evidence"];
 export type Gap = Schemas["Gap"];
-export type Hop = Schemas["Hop"];
+export type Hop = Schemas["Hop"] & {
+  /** Its notes, checks, loads and the columns of its links have not come yet, so none may be shown. */
+  outlined?: true;
+};
+export type HopOutline = Schemas["HopOutline"];
 export type Impact = Schemas["Impact"];
 export type Job = Schemas["Job"];
 export type Landing = Schemas["Landing"];
@@ -39,6 +43,7 @@ export type Tile = Schemas["Tile"];
 export type Timing = Schemas["Timing"];
 export type UnmatchedName = Schemas["UnmatchedName"];
 export type Walk = Schemas["Walk"];
+export type WalkOutline = Schemas["WalkOutline"];
 
 export type Effect = Affected["effect"];
 export type Health = Tile["status"];

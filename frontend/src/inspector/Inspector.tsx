@@ -43,6 +43,8 @@ function Body({ stepping }: { stepping: Stepping }) {
     () => (entry && detail && !detail.approximate ? jumpTo(entry, detail) : undefined),
     [entry, detail],
   );
+  // Which statement opens, and which of its lines are marked, depends on the hop.
+  const ready = detail && !hop?.outlined;
   return (
     <div className="inspector-body">
       <div className="facts">
@@ -51,12 +53,13 @@ function Body({ stepping }: { stepping: Stepping }) {
         ) : (
           <Consequence impact={trace} stepping={stepping} detail={detail} onJump={setJump} />
         )}
-        {hop && <Facts hop={hop} stepping={stepping} detail={detail} onJump={setJump} />}
+        {hop?.outlined && <Loading>Loading its hazards, checks and loads</Loading>}
+        {hop && !hop.outlined && <Facts hop={hop} stepping={stepping} detail={detail} onJump={setJump} />}
       </div>
       <div className="definition">
-        {detail && <Definition hop={hop} detail={detail} jump={jump ?? touched} stepping={stepping} />}
+        {ready && <Definition hop={hop} detail={detail} jump={jump ?? touched} stepping={stepping} />}
         {error && <InlineFailure error={error} retry={refetch} />}
-        {!detail && !error && <Loading>Loading its SQL and columns</Loading>}
+        {!ready && !error && <Loading>Loading its SQL and columns</Loading>}
       </div>
     </div>
   );

@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useRef, useState } from "react";
-import { nodeQuery, queryClient } from "../api/queries";
+import { completeWalk, nodeQuery, queryClient } from "../api/queries";
 import { type Evidence, type Hop, isWalk, type Trace } from "../api/types";
 import { amend, currentRoute, useRoute } from "../app/navigation";
 import { useKeys } from "../app/useKeys";
@@ -93,9 +93,14 @@ export function useStepping(trace: Trace, start: Hop, onOpen: () => void) {
     t: () => toggle("foldPassing"),
   });
 
-  const prefetch = (node: string) =>
+  const isOutlined = (node: string) => listing.byNode.get(node)?.outlined;
+  function prefetch(node: string) {
+    // A reader who stays on the first view never needs the rest of a large walk.
+    if (selected.node !== start.node && isOutlined(node)) completeWalk();
     void queryClient.prefetchQuery(nodeQuery(affected.get(node)?.runs_on || node, trace));
+  }
   useEffect(() => {
+    if (isOutlined(selected.node)) completeWalk();
     for (const node of Object.values(neighbours(selected.node))) if (node) prefetch(node);
   });
 
