@@ -93,14 +93,10 @@ export function useStepping(trace: Trace, start: Hop, onOpen: () => void) {
     t: () => toggle("foldPassing"),
   });
 
-  const isOutlined = (node: string) => listing.byNode.get(node)?.outlined;
-  function prefetch(node: string) {
-    // A reader who stays on the first view never needs the rest of a large walk.
-    if (selected.node !== start.node && isOutlined(node)) completeWalk();
+  const prefetch = (node: string) =>
     void queryClient.prefetchQuery(nodeQuery(affected.get(node)?.runs_on || node, trace));
-  }
   useEffect(() => {
-    if (isOutlined(selected.node)) completeWalk();
+    if (listing.byNode.get(selected.node)?.outlined) completeWalk();
     for (const node of Object.values(neighbours(selected.node))) if (node) prefetch(node);
   });
 
