@@ -18,7 +18,7 @@ export function Leads({ walk, stepping: { titleOf, seek } }: { walk: Walk; stepp
             <button
               type="button"
               className="row"
-              title={file ? `${why}\n${file}` : why}
+              title={file ? `${why}\n${file}${line ? `:${line}` : ""}` : why}
               onClick={() => seek({ kind: "hazard", node, message: why, subject: note })}
             >
               <StatusShape status="unknown" />

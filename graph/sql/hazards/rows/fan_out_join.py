@@ -21,7 +21,6 @@ from graph.sql.meaning.selects import Select
 from graph.sql.meaning.values import Computed, Joined, Value, origin
 
 _ID_ENDINGS = ("id", "key", "pk", "sk", "sfid", "uuid")
-_TOTALS_GROW = " Sums then come out too high."
 
 
 def find(reach: Reach) -> Iterator[Occurrence]:
@@ -74,7 +73,7 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Occurr
     on = key_text(column_name(value, select) for _, value in match.on)
     at = line(right.source.tree, select)
     table, key = stored_as([value for _, value in match.on])
-    total = f", so sums over {repeated} come out too high" if inflates else ""
+    total = f" Sums over {repeated} then come out too high." if inflates else ""
     if isinstance(select.tree, exp.Merge):
         effect = (
             f"inserts a new row twice, or updates one twice, if {on or 'its key'} is not unique in {joined}."
@@ -82,9 +81,9 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Occurr
         return Occurrence(select, at, f"The MERGE from {joined}", effect, False, table, key)
     if not match.on:
         is_unnest = right.lateral and isinstance(right.rowset, Unseen)
-        effect = f"has no equal keys, and repeats a row of {repeated} for each row that it matches{total}."
+        effect = f"has no equal keys, and repeats a row of {repeated} for each row that it matches.{total}"
         if is_unnest:
-            effect = f"repeats a row of {repeated} for each element{total}."
+            effect = f"repeats a row of {repeated} for each element.{total}"
         subject = "Unnesting" if is_unnest else f"The join to {joined}"
         is_loose = not right.lateral and _is_loose(link, select)
         clues = clues_where({Clue.INFLATES_TOTAL: inflates, Clue.LOOSE_CONDITION: is_loose})
@@ -93,22 +92,21 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Occurr
         )
     keys, joined_on = key_names(right.rowset), {column_name(value, select) for _, value in match.on}
     finer, condition = [key for key in keys if joined_on.issubset(key)], _unmet_condition(right, key)
-    unchecked, if_repeated = "", f"if {on} is not unique in {joined}"
+    unchecked, if_repeated = (
+        "",
+        f"if {on if len(match.on) == 1 else 'that combination'} is not unique in {joined}",
+    )
     if condition:
         cause = (
             f"{if_repeated}. It is tested as unique only where {condition}, which the join does not require."
         )
     elif finer:
-        cause = f"for each match, since {joined} has one row per {listed(finer[0])}{total}."
+        cause = f"for each match, since {joined} has one row per {listed(finer[0])}."
     elif keys:
         cause = f"{if_repeated}, whose known key is {key_text(keys[0])}."
     else:
-        unchecked = ", and nothing checks that."
-        cause = if_repeated + unchecked
-    if inflates and (condition or not finer):
-        unchecked += _TOTALS_GROW if unchecked else ""
-        cause += _TOTALS_GROW
-    effect = f"repeats a row of {repeated} {cause}"
+        cause, unchecked = if_repeated, f", and nothing checks that.{total}"
+    effect = f"repeats a row of {repeated} {cause}{unchecked or total}"
     clues = {
         Clue.KEY_CONDITION_MISSING: condition,
         Clue.PART_OF_KEY: finer and not condition,

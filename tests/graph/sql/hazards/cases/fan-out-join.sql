@@ -5,7 +5,7 @@ left join stores s on s.store_id = o.store_id group by 1
 -- shown: with no schema
 select a.id, b.name from a join b using (b_id)
 -- shown: a sum of the header after a join to its lines
--- says: since items has one row per order_id and line, so sums over orders come out too high
+-- says: since items has one row per order_id and line. Sums over orders then come out too high
 select sum(o.amount) as revenue from orders o join items i on i.order_id = o.order_id
 -- shown: the sum comes in a later query
 with j as (select o.amount, i.price from orders o join items i using (order_id)) select sum(amount) as revenue from j
