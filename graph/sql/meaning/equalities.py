@@ -20,6 +20,13 @@ def equalities(conditions: Iterable[Condition], select: Select) -> list[Pair]:
     return [pair for condition in conditions for pair in _equal_in(condition.tree, select)]
 
 
+def null_safe_equalities(conditions: Iterable[Condition], select: Select) -> list[Pair]:
+    """The pairs that are equal or both null, as a dataframe's join compares them."""
+    tests = (condition.tree for condition in conditions if type(condition.tree) is exp.NullSafeEQ)
+    sides = ((trees.bare(test.this), trees.bare(test.expression)) for test in tests)
+    return [(select.value(a), select.value(b)) for a, b in sides if type(a) is type(b) is exp.Column]
+
+
 def fixed_by(conditions: list[Condition], select: Select) -> set[Value]:
     """The values that are the same in every row that passes."""
     fixed = set()

@@ -3,7 +3,15 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from graph.sql.meaning.equalities import Pair, both_ways, equalities, fixed_by, readings_of, with_uncast
+from graph.sql.meaning.equalities import (
+    Pair,
+    both_ways,
+    equalities,
+    fixed_by,
+    null_safe_equalities,
+    readings_of,
+    with_uncast,
+)
 from graph.sql.meaning.joins import FromItem, JoinKind, Link
 from graph.sql.meaning.nulls import is_never_null
 from graph.sql.meaning.selects import Select
@@ -22,19 +30,22 @@ class Match(NamedTuple):
     from_one: bool
     """A row of the right is found by at most one on the left."""
     keys: list[Key]
+    null_safe: list[Pair]
+    """Those of `on` in which a null matches a null."""
 
 
 def match(link: Link, left: list[Key], right: list[Key], select: Select) -> Match:
     conditions = link.conditions + (select.where if link.kind is JoinKind.INNER else [])
     pairs = [*link.shared, *equalities(conditions, select)]
     fixed = fixed_by(conditions + select.where, select)
-    on = [
-        (one, other)
-        for one, other in both_ways(pairs)
-        if _is_of(other, link.right, select) and _is_of(one, link.left, select)
-    ]
-    left_free = without(left, fixed.union(*(with_uncast(one) for one, _ in on)))
-    right_free = without(right, fixed.union(*(with_uncast(other) for _, other in on)))
+    exact = _across(pairs, link, select)
+    null_safe = _across(null_safe_equalities(conditions, select), link, select)
+    loose = [pair for pair in null_safe if pair not in exact]
+    on = exact + loose
+    # Nulls match each other there, and a unique column may hold many.
+    exact += [pair for pair in loose if len(link.right) == 1 and _is_never_null_in_its_table(pair[1])]
+    left_free = without(left, fixed.union(*(with_uncast(one) for one, _ in exact)))
+    right_free = without(right, fixed.union(*(with_uncast(other) for _, other in exact)))
     if link.picks_one:
         right_free = [()]
     if link.picks_one or any(each.lateral for each in link.right):
@@ -48,7 +59,19 @@ def match(link: Link, left: list[Key], right: list[Key], select: Select) -> Matc
         keys = by_left + by_right
     else:
         keys = {JoinKind.LEFT: by_left, JoinKind.RIGHT: by_right}.get(link.kind, left)
-    return Match(on, () in right_free, () in left_free, minimal(keys))
+    return Match(on, () in right_free, () in left_free, minimal(keys), null_safe)
+
+
+def _across(pairs: list[Pair], link: Link, select: Select) -> list[Pair]:
+    return [
+        (one, other)
+        for one, other in both_ways(pairs)
+        if _is_of(other, link.right, select) and _is_of(one, link.left, select)
+    ]
+
+
+def _is_never_null_in_its_table(value: Value) -> bool:
+    return isinstance(value, Joined) and is_never_null(value.inner, value.reading.rowset)
 
 
 def without(keys: Iterable[Key], fixed: set[Value]) -> list[Key]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, ClassVar
 
-from ingest.readers.dataframes.python.run import FAULTS, NotUnderstood
+from ingest.readers.dataframes.python.run import FAULTS, NotUnderstood, active
 from ingest.readers.dataframes.python.values import (
     FUNCTIONS,
     SCALARS,
@@ -97,6 +97,7 @@ class Namespace(Value):
 
 
 def flattened(values: Iterable[Any]) -> list[Any]:
+    active().spend()
     return [
         leaf for each in values for leaf in (flattened(each) if isinstance(each, list | tuple) else [each])
     ]

@@ -69,6 +69,8 @@ def cast(expr: Any, kind: Any, strict: bool = True) -> Expr:
 
 
 def case(arms: list[tuple[Any, Any]], *otherwise: Any) -> Expr:
+    if not arms:
+        return sql("{0}", *otherwise)
     whens = listed((sql("WHEN {0} THEN {1}", *arm) for arm in arms), " ")
     return sql("CASE {0} ELSE {1} END" if otherwise else "CASE {0} END", whens, *otherwise)
 

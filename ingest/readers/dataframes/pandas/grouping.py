@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ingest.readers.dataframes.columns import Column
@@ -41,13 +42,7 @@ class GroupBy(Value):
     """Of the Series that is picked."""
 
     def attribute(self, name: str) -> Any:
-        is_method = self.handler(name) or name in _AGGREGATES | _WINDOWS | {
-            "filter",
-            "describe",
-            "idxmax",
-            "idxmin",
-            "nth",
-        }
+        is_method = self.handler(name) or name in _AGGREGATES | _WINDOWS
         return Method(self, name) if is_method or self.picked else self.item(name)
 
     def call(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -67,10 +62,11 @@ class GroupBy(Value):
         )
 
     def contents(self) -> Any:
+        relation = self.frame.relation
+        used = [*self.keys.values(), *map(ref, as_list(self.picked))]
         return [
-            self.frame,
-            self.picked,
-            [Series(self.frame.relation, self.frame.relation.bound(key), None) for key in self.keys.values()],
+            None if self.picked else self.frame,
+            *(Series(relation, relation.bound(x), None) for x in used),
         ]
 
     def columns(self) -> list[str]:
@@ -133,8 +129,16 @@ class GroupWindow(Value):
     def item(self, key: Any) -> GroupWindow:
         return replace(self, groups=self.groups.item(key))
 
+    def attribute(self, name: str) -> Any:
+        is_method = name in _AGGREGATES or name in ("agg", "aggregate", "apply") or self.groups.picked
+        return Method(self, name) if is_method else self.item(name)
+
     def invoke(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        return self.groups.windowed(lambda each: call(Method(self.start(each), name), *args, **kwargs))
+        result = self.groups.windowed(lambda each: call(Method(self.start(each), name), *args, **kwargs))
+        if isinstance(result, Series):  # The keys are put before its index.
+            keys = [name for name, key in self.groups.keys.items() if key.name == name]
+            result.index = tuple(dict.fromkeys([*keys, *result.index]))
+        return result
 
 
 class Group(Value):
@@ -252,7 +256,31 @@ def _window(name: str) -> Any:
     return lambda own, *args, **kwargs: GroupWindow(own, lambda each: each.invoke(name, *args, **kwargs))
 
 
+def _describe(own: GroupBy) -> DataFrame:
+    if not isinstance(own.picked, str):
+        raise NotUnderstood
+    values = Values(ref(own.picked))
+    plain = {name: values.invoke(name).expr for name in ("count", "mean", "std", "min")}
+    quartiles = {f"{share}%": values.invoke("quantile", share / 100).expr for share in (25, 50, 75)}
+    return own.result(plain | quartiles | {"max": values.invoke("max").expr})
+
+
+def _filter(own: GroupBy, func: Any) -> DataFrame:
+    test = own.frame.value(call(func, Group(own.frame))).over(list(own.keys.values()))
+    return own.frame.having(own.frame.relation.filter(test))
+
+
+def _extreme(own: GroupBy, descending: bool) -> Series:
+    """As the labels of rows are used only to pick them, it is a mask."""
+    order = [Key(ref(own.picked), descending).sql]
+    return own.windowed(lambda _: sql("(ROW_NUMBER(){over} = 1)").ordered(order))
+
+
 GroupBy.methods |= {
+    "describe": _describe,
+    "filter": _filter,
+    "idxmax": partial(_extreme, descending=True),
+    "idxmin": partial(_extreme, descending=False),
     "size": lambda own: own.series(sql("COUNT(*){agg}"), own.name, "size"),
     "transform": lambda own, func, *args, **kwargs: own.windowed(
         lambda each: reduced(each, func, *args, **kwargs)

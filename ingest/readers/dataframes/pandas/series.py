@@ -17,6 +17,12 @@ from ingest.readers.dataframes.python.values import Keywords, Method, Unknown, V
 from ingest.readers.dataframes.sql.expressions import Expr, Key, listed, ref, sql
 from ingest.readers.dataframes.sql.relations import Relation
 
+_RESHAPING = words(
+    "agg aggregate asfreq describe drop droplevel explode groupby reindex repeat resample reset_index sample"
+    " stack unstack value_counts xs"
+)
+"""What gives other rows than it is given, so that a mark on its values would not be enough."""
+
 
 class Values(Column):
     """A Series that is tied to no rows yet: one column of each group, or each column of a frame."""
@@ -66,6 +72,8 @@ class Series(Values):
         return self.become(result) if inplace else result
 
     def not_understood(self, name: str, args: Sequence[Any], kwargs: Keywords) -> Any:
+        if name in _RESHAPING:
+            return Unknown(name, self.invoke("to_frame"), args, kwargs)
         result = super().not_understood(name, args, kwargs)
         return self.become(result) if kwargs.get("inplace") else result
 

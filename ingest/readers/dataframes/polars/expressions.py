@@ -145,7 +145,7 @@ def all_of(predicates: Sequence[Any], constraints: dict[str, Any]) -> Expr:
         *_columns(predicates),
         *(sql("({0} = {1})", ref(name), each) for name, each in constraints.items()),
     ]
-    return listed(tests, " AND ")
+    return listed(tests or [True], " AND ")
 
 
 def keys(by: Sequence[Any], descending: Any = False) -> list[Key]:

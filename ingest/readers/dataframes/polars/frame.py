@@ -13,8 +13,8 @@ from ingest.readers.dataframes.functions import case, cast
 from ingest.readers.dataframes.pandas import DataFrame
 from ingest.readers.dataframes.polars.expressions import Expression, Series, Several, all_of, expression, keys
 from ingest.readers.dataframes.python.run import NotUnderstood
-from ingest.readers.dataframes.python.values import Keywords, Unknown, Value, function, words
-from ingest.readers.dataframes.sql.expressions import Expr, expr_of, listed, ref, sql
+from ingest.readers.dataframes.python.values import Handler, Keywords, Unknown, Value, function, words
+from ingest.readers.dataframes.sql.expressions import Expr, Key, expr_of, listed, ref, sql
 from ingest.readers.dataframes.sql.joins import join
 from ingest.readers.dataframes.sql.relations import OWN_NAMES, Relation, marked, union
 
@@ -146,11 +146,12 @@ def _reduce(name: str, own: GroupBy | PolarsFrame) -> PolarsFrame:
 
 
 GroupBy.methods |= {name: partial(_reduce, name) for name in _REDUCTIONS}
-GroupBy.methods |= {
+_GROUP_METHODS: dict[str, Handler] = {
     "len": lambda own, name="len": _agg(own, Expression(sql("COUNT(*){agg}"), name)),
     "count": lambda own: own.invoke("len", "count"),
     "head": lambda own, n=5: own.frame.having(own.frame.relation.first_of_each(list(own.keys.values()), n)),
 }
+GroupBy.methods |= _GROUP_METHODS
 
 
 @PolarsFrame.method("join")
@@ -201,6 +202,16 @@ def _concat(items: list[Any], *, how: str = "vertical", rechunk: bool = False) -
     if not how.startswith(("vertical", "diagonal")):
         raise NotUnderstood
     return PolarsFrame(union([relation_of(each) for each in items]))
+
+
+@PolarsFrame.method("sort")
+def _sort(
+    own: PolarsFrame, *more: Any, by: Any = (), descending: Any = False, nulls_last: Any = False, **_: Any
+) -> PolarsFrame:
+    order = keys([by, more], descending)
+    if nulls_last is not False:
+        order = [each for key in order for each in (Key(sql("({0} IS NULL)", key.expr)), key)]
+    return own.having(own.relation.sort(order))
 
 
 @PolarsFrame.method("unique")
@@ -264,9 +275,6 @@ PolarsFrame.methods |= {name: partial(_as_pandas, name) for name in ("head", "ta
 PolarsFrame.methods |= {
     "limit": partial(_as_pandas, "head"),
     "filter": lambda own, *tests, **equal: own.having(own.relation.filter(all_of(tests, equal))),
-    "sort": lambda own, *more, by=(), descending=False, maintain_order=False, nulls_last=False: own.having(
-        own.relation.sort(keys([by, more], descending))
-    ),
     "top_k": lambda own, k, *, by: own.having(own.relation.sort(keys([by], True)).limit(k)),
     "bottom_k": lambda own, k, *, by: own.having(own.relation.sort(keys([by])).limit(k)),
     "rename": lambda own, mapping, strict=True: own.having(

@@ -19,6 +19,7 @@ from ingest.readers.dataframes.python.values import (
     HOLE,
     Unknown,
     Value,
+    as_key,
     function,
     is_plain,
     text_of,
@@ -79,11 +80,12 @@ def _clock(*_: Any, **__: Any) -> Unknown:
 
 
 def _unique(values: Any = ()) -> list[Any]:
-    return active().fresh(list(dict.fromkeys(listed(values))))
+    return active().fresh(list(dict.fromkeys(map(as_key, listed(values)))))
 
 
 def _dict(pairs: Any = (), /, **more: Any) -> dict[Any, Any]:
-    return active().fresh(dict(pairs if isinstance(pairs, dict) else listed(pairs), **more))
+    given = pairs.items() if isinstance(pairs, dict) else listed(pairs)
+    return active().fresh({as_key(key): value for key, value in given} | more)
 
 
 def _folding(op: str, start: Any) -> Callable[..., Any]:
@@ -124,7 +126,7 @@ FUNCTIONS.update(
         "builtins.all": lambda values: all(map(_known_truth, listed(values))),
         "builtins.sum": _folding("Add", 0),
         "builtins.getattr": lambda owner, name, *_: operations.attribute(owner, HOLE.sub("?", name)),
-        "builtins.dict.fromkeys": lambda keys, value=None: dict.fromkeys(listed(keys), value),
+        "builtins.dict.fromkeys": lambda keys, value=None: dict.fromkeys(_unique(keys), value),
         "functools.reduce": lambda step, values, *first: reduce(partial(call, step), listed(values), *first),
         "itertools.chain": lambda *lists: bounded([each for part in lists for each in listed(part)]),
         "os.path.join": lambda *parts: bounded(posixpath.join(*map(text_of, parts))),
@@ -221,6 +223,8 @@ def _collection_method(name: str, own: Native, /, *args: Any) -> Any:
         raise NotUnderstood
     if name == "copy":
         return _copy(own.value)
+    if args and name in ("pop", "remove", "setdefault"):
+        as_key(args[0])
     active().touch(own.value)
     return getattr(own.value, name)(*args)
 

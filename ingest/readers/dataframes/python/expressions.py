@@ -10,7 +10,7 @@ from ingest.readers.dataframes.python.branching import across, branch, truth
 from ingest.readers.dataframes.python.objects import Definition, Function, Instance, Scope
 from ingest.readers.dataframes.python.operations import call, either, elements, operate
 from ingest.readers.dataframes.python.run import FAULTS, active
-from ingest.readers.dataframes.python.values import Perhaps, Presence, Turn, Unknown, Value
+from ingest.readers.dataframes.python.values import Perhaps, Presence, Turn, Unknown, Value, as_key
 
 _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
@@ -131,8 +131,8 @@ def _sequence(node: ast.List | ast.Set | ast.Tuple, scope: Scope) -> Any:
 
 def _mapping(pairs: Sequence[tuple[Any, Any]]) -> Any:
     try:
-        return active().fresh(dict(pairs))
-    except TypeError:
+        return active().fresh({as_key(key): value for key, value in pairs})
+    except FAULTS:
         return Unknown("dict", pairs)
 
 

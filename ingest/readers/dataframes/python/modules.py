@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from ingest.readers.dataframes.python import operations, settings  # noqa: F401 (it registers functions)
+from ingest.readers.dataframes.python import operations, settings
 from ingest.readers.dataframes.python.objects import Class, Function, Module
 from ingest.readers.dataframes.python.run import MOST_CHARACTERS, MOST_DEPTH, Raised, active
 from ingest.readers.dataframes.python.statements import run_block
@@ -113,14 +113,25 @@ def call_entry_functions() -> None:
 
 
 def _enter(entry: Function | Class) -> None:
-    made = operations.call(entry)
+    made = operations.call(entry, **_overridable(entry))
     if isinstance(entry, Class):
         methods = {name: each for name, each in entry.members.items() if isinstance(each, Function)}
         used = {name for each in methods.values() for name in _names_in(each.node)}
         for name in sorted(methods, key=used.__contains__):
             if methods[name].node not in active().called:
                 with suppress(Raised):
-                    operations.call(operations.attribute(made, name))
+                    operations.call(operations.attribute(made, name), **_overridable(methods[name]))
+
+
+def _overridable(entry: Function | Class) -> dict[str, Any]:
+    """An unseen caller may set a flag either way, so its default decides nothing."""
+    function = entry.members.get("__init__") if isinstance(entry, Class) else entry
+    defaults = function.defaults if isinstance(function, Function) else {}
+    return {
+        name: settings.setting(index, value)
+        for index, (name, value) in enumerate(defaults.items())
+        if isinstance(value, str | bool | None)
+    }
 
 
 def _names_in(node: ast.AST) -> set[str]:

@@ -24,6 +24,7 @@ from ingest.readers.dataframes.python.values import (
     Method,
     Unknown,
     Value,
+    as_key,
     is_plain,
     text_of,
 )
@@ -141,7 +142,7 @@ def set_item(owner: Any, key: Any, value: Any) -> None:
                 owner.set_item(key, value)
             else:
                 active().touch(owner)
-                owner[key] = value
+                owner[as_key(key)] = value
         except FAULTS:
             if isinstance(owner, Value):
                 owner.not_understood("[]=", (key, value), {"inplace": True})

@@ -61,6 +61,8 @@ class Run:
     line: int = 1
     steps: int = 0
     depth: int = 0
+    carried: int = 0
+    """Numbers the columns that hold a value from before its inputs were changed."""
     scope: Any = None
     """Of the call that is being made, for text that names variables."""
     views: dict[str, Any] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from typing import Any
 from ingest.readers.dataframes.python.values import FUNCTIONS, Default, Unknown, Value, function, is_plain
 
 
-def _setting(name: Any, default: Any) -> Any:
+def setting(name: Any, default: Any) -> Any:
     return (
         Default(default)
         if isinstance(default, str) and default and is_plain(default)
@@ -21,7 +21,7 @@ def _variable(flags: tuple[str, ...]) -> str:
 @function("click.option", "click.argument")
 class Option(Value):
     def __init__(self, *flags: str, default: Any = None, **_: Any) -> None:
-        self.name, self.value = _variable(flags), _setting(flags, default)
+        self.name, self.value = _variable(flags), setting(flags, default)
 
 
 @Option.method("decorate")
@@ -43,9 +43,9 @@ class Arguments(Value):
 
 @Arguments.method("add_argument")
 def _add_argument(own: Arguments, *flags: str, dest: str = "", default: Any = None, **_: Any) -> None:
-    own.values[dest or _variable(flags)] = _setting(flags, default)
+    own.values[dest or _variable(flags)] = setting(flags, default)
 
 
 Arguments.methods["parse_args"] = lambda own, *_: own
 Arguments.methods["parse_known_args"] = lambda own, *_: (own, [])
-FUNCTIONS["os.getenv"] = FUNCTIONS["os.environ.get"] = lambda key, default=None: _setting(key, default)
+FUNCTIONS["os.getenv"] = FUNCTIONS["os.environ.get"] = lambda key, default=None: setting(key, default)

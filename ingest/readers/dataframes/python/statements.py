@@ -106,7 +106,11 @@ def _deletion(node: ast.Delete, scope: Scope) -> None:
 @_effect.register
 def _if(node: ast.If, scope: Scope) -> Exit | None:
     then, otherwise = (partial(run_block, each, scope) for each in (node.body, node.orelse))
-    return branch(evaluate(node.test, scope), then, otherwise, scope.variables)
+    test = evaluate(node.test, scope)
+    # A check that seems always to fail was passed by something that is not seen, or the job would never work.
+    if truth(test) and isinstance(node.body[-1], ast.Raise):
+        return otherwise()
+    return branch(test, then, otherwise, scope.variables)
 
 
 @_effect.register

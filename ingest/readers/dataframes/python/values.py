@@ -325,6 +325,13 @@ def is_plain(value: Any, depth: int = 0) -> bool:
     return isinstance(value, SCALARS)
 
 
+def as_key(value: Any) -> Any:
+    """Python hashes a tuple through all its depth, so only one of a known size may be a key."""
+    if isinstance(value, tuple | list | dict) and not is_plain(value):
+        raise NotUnderstood
+    return value
+
+
 def text_of(value: Any) -> str:
     """As `str` gives it, with a hole for what is not known."""
     if isinstance(value, SCALARS) or is_plain(value):

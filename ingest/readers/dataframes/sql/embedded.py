@@ -11,7 +11,17 @@ from graph.sql import redact
 from ingest.readers.dataframes.python.run import NotUnderstood, active
 from ingest.readers.dataframes.python.values import HOLE, Unknown
 from ingest.readers.dataframes.results import DIALECT, Script
-from ingest.readers.dataframes.sql.expressions import Expr, Ref, Text, expr_of, unknown
+from ingest.readers.dataframes.sql.expressions import (
+    Expr,
+    Ref,
+    Text,
+    expr_of,
+    listed,
+    quoted,
+    raw,
+    sql,
+    unknown,
+)
 from ingest.readers.dataframes.sql.relations import Relation, detached, opaque
 
 _STATEMENT = re.compile(
@@ -103,8 +113,9 @@ def _store(tree: exp.Expr, relation: Relation, script: Script) -> None:
     name = ".".join(part.name for part in (target.find(exp.Table) or target).parts)
     names = [each.name for each in target.expressions] if isinstance(target, exp.Schema) else []
     reads_frames = any(isinstance(part, Relation) for part in relation.body.parts)
-    if names and len(names) == len(relation.columns) and not relation.open:
-        relation = relation.rename(dict(zip(relation.columns, names, strict=True)))
+    if names:
+        body = sql("SELECT * FROM {0} AS t ({1})", relation, listed(raw(quoted(each)) for each in names))
+        relation = Relation(body, tuple(names), open=False)
     if tree.find(exp.TemporaryProperty):
         run.views[name.lower()] = relation
     elif isinstance(tree, exp.Insert) and script.sql and not reads_frames and not HOLE.search(script.sql):

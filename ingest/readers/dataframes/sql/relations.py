@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from graph.sql import file_name
 from ingest.readers.dataframes.python.builtins import OpenFile
@@ -46,7 +47,7 @@ class Step:
 
     parent: Relation
     again: Callable[[Relation], Relation]
-    """Does the same to another relation."""
+    """Does the same to another relation, which has the columns that were carried for it."""
     defines: Mapping[str, Expr] = field(default_factory=dict)
     keeps: Callable[[str], bool] = lambda _: True
     """Whether a column of the parent comes through, unless it is defined anew."""
@@ -55,6 +56,14 @@ class Step:
     line: int = field(default_factory=lambda: active().line)
     spelled_out: Callable[[set[str]], Relation] | None = None
     """For a change to every column: the same, naming some. The engine then needs no schema to trace those."""
+
+
+class Carry(NamedTuple):
+    """A value that is computed in an earlier relation, and passed on as a column."""
+
+    origin: Relation
+    name: str
+    expr: Expr
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,6 +76,8 @@ class Relation(Value):
     """It may have others."""
     order: tuple[Expr, ...] = ()
     step: Step | None = None
+    carries: tuple[Carry, ...] = ()
+    """What its own SELECT needs of earlier relations."""
     line: int = field(default_factory=lambda: active().line)
     """Where its rows were read, joined or grouped. The SQL that only passes columns on has this line."""
 
@@ -125,7 +136,7 @@ class Relation(Value):
         named = dict(zip(map(checked_name, items), exprs, strict=True)) | kept
         made = self._from(source, listed(aliased(expr, name) for name, expr in named.items()))
         defines = {name: expr for name, expr in items.items() if named[str(name)].name != name}
-        step = Step(self, lambda other: other.select(items), defines, named.__contains__)
+        step = Step(self, lambda other: other.select(named), defines, named.__contains__)
         return replace(made, columns=tuple(named), open=False, step=step)
 
     def assign(self, items: Mapping[str, Expr]) -> Relation:
@@ -138,7 +149,7 @@ class Relation(Value):
         ]
         new = [aliased(expr, name) for name, expr in named.items() if not self.may_have(name)]
         star = sql("{0} REPLACE ({1})", self._star(source), listed(old)) if old else self._star(source)
-        step = Step(self, lambda other: other.assign(items), items)
+        step = Step(self, lambda other: other.assign(named), items)
         made = self._from(source, listed([star, *new]))
         return replace(made, columns=tuple(dict.fromkeys([*self.columns, *named])), step=step)
 
@@ -195,7 +206,7 @@ class Relation(Value):
     def filter(self, condition: Expr) -> Relation:
         source, (test,) = self.resolved([condition])
         clause = sql(" QUALIFY {0}" if test.is_windowed else " WHERE {0}", test)
-        step = Step(self, lambda other: other.filter(condition), condition=condition)
+        step = Step(self, lambda other: other.filter(test), condition=condition)
         return replace(self._from(source, self._star(source), clause), step=step)
 
     def sort(self, keys: Sequence[Key]) -> Relation:
@@ -207,7 +218,7 @@ class Relation(Value):
         source, order = self.resolved(self.order)
         clause = sql(" ORDER BY {0} LIMIT {1}" if order else " LIMIT {1}", listed(order), count)
         kept = sql("(ROW_NUMBER(){over} <= {0})", count)
-        step = Step(self, lambda other: replace(other, order=self.order).limit(count), condition=kept)
+        step = Step(self, lambda other: replace(other, order=tuple(order)).limit(count), condition=kept)
         return replace(self._from(source, self._star(source), clause), step=step)
 
     def first_of_each(self, keys: Sequence[Expr], count: Any = 1, from_end: bool = False) -> Relation:
@@ -253,7 +264,7 @@ class Relation(Value):
         carrier = _Carrier(self)
         ordered = (each.ordered(self.order) for each in exprs)
         done = [carrier.resolve(each if grouping else each.over()) for each in ordered]
-        return carrier.source, done
+        return carrier.source(), done
 
     def _star(self, source: Relation, without: Sequence[str] = ()) -> Expr:
         gone = [*without, *(name for name in source.columns if name not in self.columns)]
@@ -263,18 +274,18 @@ class Relation(Value):
     def _from(self, source: Relation, items: Expr, clause: Expr | None = None) -> Relation:
         start, middle, end = (raw(text, self.line).parts for text in ("SELECT ", " FROM ", " AS t"))
         return replace(
-            self, body=Expr((*start, *items.parts, *middle, source, *end, *(clause.parts if clause else ())))
+            self,
+            body=Expr((*start, *items.parts, *middle, source, *end, *(clause.parts if clause else ()))),
+            carries=() if source is self else source.carries,
         )
 
 
 class _Carrier:
     """Brings values that were taken from a frame at other moments to its present rows."""
 
-    def __init__(self, target: Relation) -> None:
-        self.source = target
+    def __init__(self, target: Relation, carries: list[Carry] | None = None) -> None:
         self.chain = list(target.ancestry())
-        self.carried: dict[int, dict[str, Expr]] = {}
-        """By how many steps back each is computed."""
+        self.carries = [] if carries is None else carries
 
     def resolve(self, expr: Expr) -> Expr:
         return expr.mapped(lambda part: self._bring(part) if isinstance(part, Bound) else part)
@@ -292,7 +303,10 @@ class _Carrier:
         )
         if not is_changed and not (expr.is_windowed and any(step.condition for step in steps)):
             return self.resolve(expr)
-        return self._carry(relation, expr)
+        value = _Carrier(relation, self.carries).resolve(expr)
+        active().carried += 1
+        self.carries.append(Carry(relation, f"{_CARRIED}{active().carried}", value))
+        return ref(self.carries[-1].name)
 
     def _before(self, relation: Relation, expr: Expr) -> Expr:
         """The same value on the parent's rows: null in those that the step loses."""
@@ -317,19 +331,28 @@ class _Carrier:
 
         return expr.mapped(earlier)
 
-    def _carry(self, relation: Relation, expr: Expr) -> Expr:
-        name = f"{_CARRIED}{sum(each.startswith(_CARRIED) for each in self.source.columns) + 1}"
-        depth = self.chain.index(relation)
-        earlier = self.carried
-        earlier.setdefault(depth, {})[name] = expr
-        source = self.chain[max(earlier)]
-        for index in range(max(earlier), -1, -1):
-            source = source.assign(earlier.get(index, {}))
-            step = self.chain[index - 1].step
-            if index and step:
-                source = replace(step.again(source), order=self.chain[index - 1].order)
-        self.source = source
-        return ref(name)
+    def source(self) -> Relation:
+        """The relation made again from the earliest step concerned, with every carried column."""
+        if not self.carries:
+            return self.chain[0]
+        waiting: defaultdict[Relation, dict[str, Expr]] = defaultdict(dict)
+        for carry in self.carries:
+            waiting[carry.origin][carry.name] = carry.expr
+        redone: list[Relation] = []
+        origins = set(waiting)
+        for relation in self.chain:
+            origins.discard(relation)
+            if not origins:
+                break
+            redone.append(relation)
+            for carry in relation.carries:
+                waiting[carry.origin][carry.name] = carry.expr
+                origins.add(carry.origin)
+        source = replace(relation.assign(waiting[relation]), order=())
+        for relation in reversed(redone):
+            assert relation.step
+            source = replace(relation.step.again(source), order=()).assign(waiting[relation])
+        return replace(source, carries=tuple(self.carries))
 
 
 def _reversed(key: Expr) -> Expr:

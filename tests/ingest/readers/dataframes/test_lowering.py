@@ -58,6 +58,25 @@ def test_a_column_that_may_be_new_is_no_sure_input():
     }
 
 
+def test_a_merge_fans_out_on_its_key_unless_that_was_grouped_by():
+    def fan_outs(other):
+        write = resolved(
+            START
+            + f"other = pd.read_sql_table('rates', con)\ndf = df.merge({other}, on='k', how='left')"
+            + END
+        )
+        return [(each.table, each.key) for each in write.hazards if each.rule == "fan-out-join"]
+
+    assert fan_outs("other") == [("rates", ("k",))]
+    assert fan_outs("other.groupby('k').rate.max().reset_index()") == []
+
+
+def test_a_query_in_a_file_is_read():
+    code = "from pathlib import Path\ndf = pd.read_sql((Path(__file__).parent / 'q.sql').read_text(), con)"
+    write = resolved(START + code + END, path="jobs/a.py", modules={"jobs/q.sql": "select b as x from t"}.get)
+    assert inputs(write, "x") == {"t.b"}
+
+
 EDITS = [
     "df['x'] = df.a * {}",
     "df['x'] = df.a.rolling({}).mean()",
@@ -137,6 +156,8 @@ def test_helpers_of_other_modules_are_followed_on_the_calling_line():
             ["a"],
         ),
         ("import os\ndf.to_sql('a' if os.getenv('ENV', 'dev') == 'prod' else 'b', con)", ["a", "b"]),
+        ("def main(dry_run=True):\n    if not dry_run:\n        df.to_sql('a', con)", ["a"]),
+        ("found = []\nfill(found)\nif not found:\n    raise ValueError\ndf.to_sql('a', con)", ["a"]),
         ("if False:\n    df.to_sql('a', con)", []),
     ],
 )
@@ -175,6 +196,8 @@ def test_nothing_is_run_and_no_login_is_kept(tmp_path):
         "x = [1]\nfor _ in range(99):\n    x += x",
         "def f(n):\n    return f(n + 1)\nf(0)",
         "s = df.a\nfor _ in range(40):\n    s = s + s\ndf['x'] = s",
+        "x = (1,)\nfor _ in range(99):\n    x = (x, x)\ny = {x: 1}",
+        "x = [1]\nfor _ in range(99):\n    x.extend(x)",
         "while True:\n    pass",
     ],
 )

@@ -213,6 +213,26 @@ cases:
       out = orders[["week", "run", "nth", "place"]]
     columns: {week: orders.amount orders.customer_id orders.day orders.id, run: orders.tax orders.day orders.id, nth: orders.customer_id orders.day orders.id, place: orders.tax orders.customer_id}
     sql: [ROWS BETWEEN 2 PRECEDING AND CURRENT ROW]
+  a rolling sum by day has its keys:
+    code: |
+      out = orders.dropna(subset=["day"]).assign(at=lambda d: pd.to_datetime(d.day)).sort_values("at").set_index("at")
+      out = out.groupby("status").amount.rolling("7D").sum().reset_index()
+    columns: {status: orders.status, at: orders.day, amount: orders.amount orders.status orders.day}
+    rows: orders.day
+    runs: false
+  the greatest row of each group, in groups that pass a test:
+    code: |
+      big = orders.groupby("status").filter(lambda group: group.tax.sum() > 1).dropna(subset=["amount"])
+      out = big.loc[big.groupby("customer_id").amount.idxmax()][["id"]]
+    columns: {id: orders.id}
+    rows: orders.status orders.tax orders.customer_id orders.amount
+  many masks are taken before their column changes:
+    code: |
+      masks = [orders.amount > bound for bound in range(20)]
+      for mask in masks:
+          orders.loc[mask, "amount"] = orders.loc[mask, "amount"] - orders.tax
+      out = orders[["amount"]]
+    columns: {amount: orders.amount orders.tax}
   drop_duplicates keeps an arbitrary row:
     code: |
       out = orders.drop_duplicates("customer_id")[["amount"]]

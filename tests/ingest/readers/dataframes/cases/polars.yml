@@ -92,9 +92,9 @@ cases:
     rows: orders.status
   concat and head:
     code: |
-      out = pl.concat([orders.select("id", "amount"), refunds]).sort("amount", descending=True).head(3)
+      out = pl.concat([orders.select("id", "amount"), refunds]).sort("amount", "id", descending=True).head(3)
     columns: {id: orders.id refunds.id, amount: orders.amount refunds.amount}
-    rows: orders.amount refunds.amount
+    rows: orders.amount refunds.amount orders.id refunds.id
   a value and a series of another frame:
     code: |
       least = refunds.select(pl.col("amount").min()).collect().item()
