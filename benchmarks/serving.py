@@ -165,7 +165,7 @@ class Server:
         answer.raise_for_status()
         return answer.elapsed.total_seconds()
 
-    def cpu_seconds(self, route: str, times: int = 10) -> float:
+    def cpu_seconds(self, route: str, times: int = 5) -> float:
         """The web process's, for one answer."""
 
         def used() -> float:
@@ -202,7 +202,7 @@ def read_during_ingest(installation: Installation, server: Server) -> Counter[in
 def compare_walks(folder: Path, models: int, checkout: Path) -> None:
     now, before = Installation(folder, models, ""), Installation(folder / "before", models, "", checkout)
     with now.serving() as new, before.serving() as old:
-        pairs = [(new.cpu_seconds(WALK), old.cpu_seconds(WALK)) for _ in range(6)][1:]
+        pairs = [(new.cpu_seconds(WALK), old.cpu_seconds(WALK)) for _ in range(4)][1:]
     one, other = (1000 * median(each) for each in zip(*pairs, strict=True))
     print(f"walk: {one:.0f} ms, {one / other:.2f} of {other:.0f} ms before")
 
