@@ -8,7 +8,7 @@ import { Fact } from "./Fact";
 const NAMED = 6;
 const ORIGINS: Record<Link["origins"][number], string> = {
   emitted: "emitted by a run",
-  parsed: "parsed from SQL",
+  parsed: "parsed from its code",
   declared: "declared",
 };
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 
+from ingest.readers.python_files.helpers import without_repeats
 from ingest.readers.python_files.notebooks import source_of
 from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
 from ingest.readers.shared.reading import Options, Reading
@@ -36,7 +37,13 @@ def _read_root(
     # The interpreter loads only where there is Python.
     from ingest.readers.python_files.statements import facts_of, may_write, seems_to_write
 
-    reading, modules = Reading("Python", root), cache(lambda path: module_text(files.get(path)))
+    reading, imported = Reading("Python", root), set()
+
+    @cache
+    def modules(path: str) -> str | None:
+        imported.add(path)
+        return module_text(files.get(path))
+
     for path, file in files.items():
         if not file.named and (_NOT_A_JOB.search(path) or path.startswith(environments)):
             continue
@@ -51,10 +58,13 @@ def _read_root(
             reading.problems += (
                 problems if facts or (source.faults and file.named) or seems_to_write(source.text) else []
             )
-            reading.files += bool(facts)
         finally:
             file.release()
-    if idle := len(files) - len({fact.file for fact in reading.facts}):
+    reading.facts = without_repeats(reading.facts, imported)
+    cited = {fact.file for fact in reading.facts}
+    reading.problems = [each for each in reading.problems if each.file in cited or each.file not in imported]
+    reading.files = len(cited)
+    if idle := len(files) - len(cited):
         reading.notes.append(f"Passed over Python files that write no table or data file: {idle:,}.")
     return reading
 

@@ -21,7 +21,7 @@ _NAMES_COLUMNS = re.compile(
     re.I,
 )
 _LOGIN_IN_URL = re.compile(r"""(://[^\s:/@'"]*+:)[^\s'"{}]+@""")
-_COMMENT = re.compile(r"""(?m)(?:^|(?<=\s))#(?:[^'"\n]|(['"])[^'"\n]*\1)*+$""")
+_COMMENT = re.compile(r"""(?m)^[ \t]*#.*|(?<=\s)#(?>[^'"\n]|(?<=\w)'|(['"])[^'"\n]*\1)*+$""")
 
 
 def without_credentials(text: str, tree: ast.AST) -> str:

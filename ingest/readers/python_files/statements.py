@@ -19,7 +19,10 @@ from ingest.readers.shared.files import BadInput, InputFile
 from ingest.readers.shared.reading import InputProblem
 
 _DBT_MODEL = re.compile(r"^def model\(\s*dbt\b", re.M)
-_WRITES = re.compile(r"\.write(?:\s*\\?\s*\.\w|To\(|Stream\b)|\A# Databricks notebook source")
+_WRITES = re.compile(
+    r"\.write[\s\\]*\.(?:mode|format|option|partitionBy|save|insertInto|parquet|csv|json|jdbc)"
+    r"|\.writeTo\(|\.writeStream\b|\A# Databricks notebook source"
+)
 _WRITING_CALL = re.compile(
     rf"{_WRITES.pattern}|\.(?:to|write|sink)_(?:sql|parquet|csv|gbq|database|delta|pandas)"
 )
@@ -73,7 +76,8 @@ def facts_of(
             facts.append(
                 Statement(file=path, sql=sql, label=label, python=text, rendered=source.is_rearranged)
             )
-            if UNKNOWN_FUNCTION in sql.text and sql.target:
+            # Where the SQL leaves code out, as a UDF that SQL calls by name, any edit may matter.
+            if sql.target and (UNKNOWN_FUNCTION in sql.text or "udf.register" in text):
                 facts.append(Code(file=path, name="Python", text=_without_layout(text), target=sql.target))
     return list(dict.fromkeys(facts)), list(dict.fromkeys(problems))
 

@@ -39,7 +39,7 @@ CASES = {
     "a seed's values that no SQL reads": ({"seeds/regions.csv": ("ops", "hr")}, {"logic dw.prod.regions manager"}, {"dw.prod.scores": "unknown"}),
     "a seed whose rows are not kept": ({"seeds/regions.csv": ("ops", "postgresql://etl:Zq81xKv0pT@db/shop")}, {"filter dw.prod.regions"}, dict.fromkeys([REVENUE, TILE, "external:board", "dw.prod.scores"], "silent")),
     "a seed's column that is given a type": ({"seeds/schema.yml": "seeds: [{name: regions, config: {column_types: {manager: char(2)}}}]"}, {"logic dw.prod.regions manager"}, {"dw.prod.scores": "unknown"}),
-    "a Python model": ({"models/scores.py": ("5", "6")}, {"logic dw.prod.scores"}, {}),
+    "a Python model": ({"models/scores.py": ("5", "6")}, {"filter dw.prod.scores"}, {}),
     "a unique key": ({"models/marts/latest.sql": ("'id'", "'store_id'")}, {"settings dw.prod_marts.latest store_id"}, {"dw.prod_marts.stores": "silent"}),
     "an alias": ({"models/marts/revenue.sql": ("select r", "{{ config(alias='sales') }} select r")}, None, {TILE: "loud"}),
     "a custom schema, in another target": ({**IN_CI, "models/marts/revenue.sql": ("select r", "{{ config(schema='finance') }} select r")}, None, {TILE: "loud"}),

@@ -172,7 +172,7 @@ def _adopted(value: Unknown, name: str) -> Value | None:
         return Session()
     return (
         SparkFrame(relation_of(value))
-        if name in ("write", "writeTo", "writeStream", "withColumn", "toDF")
+        if name in ("write", "writeTo", "writeStream", "withColumn", "toDF", "repartition")
         else None
     )
 

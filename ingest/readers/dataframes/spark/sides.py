@@ -7,16 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ingest.readers.dataframes.python.run import NotUnderstood, active
 from ingest.readers.dataframes.sql.expressions import Expr, Ref, ref
 from ingest.readers.dataframes.sql.joins import descends, join
 from ingest.readers.dataframes.sql.relations import Relation
 
-if TYPE_CHECKING:
-    from ingest.readers.dataframes.spark.frames import SparkFrame
-
+SparkFrame = Any
+"""That of `frames`, which imports this module."""
 SIDES = ("l", "r")
 
 

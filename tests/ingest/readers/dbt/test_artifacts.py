@@ -127,7 +127,7 @@ def test_a_snapshot_has_dbts_own_columns():
 def test_a_python_model_is_lowered_or_else_has_a_gap_and_its_tables(body, gap):
     python = node(
         "m",
-        f"def model(dbt, session): {body}",
+        raw_code=f"def model(dbt, session): {body}",
         language="python",
         depends_on={"nodes": ["model.shop.orders"]},
     )

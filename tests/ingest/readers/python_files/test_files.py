@@ -63,6 +63,13 @@ def test_a_script_reads_the_same_however_it_was_saved(encoding):
     assert direct({"job.py": saved}) == {"ids.id": ["shop.orders.id"]}
 
 
+def test_a_helper_module_does_not_repeat_the_job_that_calls_it():
+    helpers = "def save(frame, name):\n    frame.write.saveAsTable(name)\n\ndef tidy():\n    spark.table('a').select('id').write.saveAsTable('b')"
+    job = "from helpers import save, tidy\nsave(spark.table('b').select('id'), 'c')\ntidy()"
+    facts, problems = read({"helpers.py": helpers, "job.py": job})
+    assert (sorted(each.sql.target for each in facts), problems) == (["b", "c"], [])
+
+
 def test_a_notebook_s_magics_and_sql_cells_are_read_and_its_outputs_are_not_kept():
     files = {
         "a.ipynb": notebook(
@@ -168,6 +175,7 @@ CREDENTIALS = [
     'url = f"mysql://etl:{}@{{host}}/shop"',
     'é = "é"; salt = "{}"  # and so on',
     "# the password is {}",
+    "x = 1  # it's password: {}",
 ]
 
 

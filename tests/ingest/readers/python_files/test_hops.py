@@ -5,6 +5,7 @@ import pytest
 from graph.impact.blast_radius import impact
 from graph.impact.results import Effect
 from graph.lookup.stored_graph import StoredGraph
+from graph.probes.hazards.confirming import hazard_query
 from graph.probes.relations import NoRelation, Relations
 from graph.questions.detail import detail
 from graph.questions.walk import walk
@@ -132,6 +133,9 @@ def test_the_lowered_sql_is_never_offered_to_a_warehouse():
     spec = stored.nodes()["ml.features"]
     with pytest.raises(NoRelation, match="made by Python"):
         Relations(StoredGraph(None)).query(spec)
+    note = next(each for each in walk("ml.features.ratio_7d").hops[0].could_corrupt if each.hazard)
+    query = hazard_query("ml.features.ratio_7d", note.hazard)
+    assert (query.sql, "made by Python" in str(query)) == ("", True)
 
 
 MODEL = """import snowflake.snowpark.functions as F
