@@ -100,6 +100,8 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Occurr
         cause = (
             f"{if_repeated}. It is tested as unique only where {condition}, which the join does not require."
         )
+    elif match.null_safe and any(joined_on == set(each) for each in finer):
+        cause = f"whose {on} is null once for each such row of {joined}, since nulls match each other here."
     elif finer:
         cause = f"for each match, since {joined} has one row per {listed(finer[0])}."
     elif keys:

@@ -36,7 +36,8 @@ def _finding(link: Link, match: Match, select: Select) -> Occurrence:
     owners = [each.reading for each, _ in match.on if isinstance(each, Joined)]
     left = owners[0] if owners else link.left[0]
     on = key_text(column_name(value, select) for value, _ in match.on)
-    nulls = max((nulls_before(value, select) for value, _ in match.on), default=Nulls.NEVER)
+    strict = [pair[0] for pair in match.on if pair not in match.null_safe]
+    nulls = max((nulls_before(value, select) for value in strict), default=Nulls.NEVER)
     nullable, is_tested = bool(nulls), _is_tested_relationship(link, match)
     lost = f"whose {on} {'is null or ' if nullable else ''}has no match" if on else "that has no match"
     if is_tested and nullable:
