@@ -163,7 +163,7 @@ def _mechanism(key: str, signal: Signal, path: LineagePath, hops: Mapping[str, H
         for note in hop.could_corrupt
         if note.weight and note.rule not in unfit
         # With evidence against what it rests on, a note matters though it would fold away for its weight.
-        if note.shown or (not note.settled and resting_on.get((reader, note.rule, note.line)) is False)
+        if note.shown or (not note.settled and resting_on.get((reader, note.rule, note.line or 0)) is False)
         if (reader, note.rule, note.line) in resting_on
         or note.hazard == broken_key_id(reader, note.statement, key)
     ][:1]

@@ -109,7 +109,7 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Occurr
     else:
         cause, unchecked = if_repeated, f", and nothing checks that.{total}"
     effect = f"repeats a row of {repeated} {cause}{unchecked or total}"
-    clues = {
+    facts = {
         Clue.KEY_CONDITION_MISSING: condition,
         Clue.PART_OF_KEY: finer and not condition,
         Clue.OTHER_KEY: keys and not finer and not condition,
@@ -128,7 +128,7 @@ def _finding(link: Link, match: Match, select: Select, inflates: bool) -> Occurr
         key,
         about=joined_name(right),
         unchecked_ending=unchecked,
-        clues=clues_where(clues),
+        clues=clues_where(facts),
     )
 
 
