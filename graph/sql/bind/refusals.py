@@ -9,7 +9,8 @@ from graph.sql.dialects import traits
 
 def refuse(scope: Scope, message: str, lines: Lines) -> None:
     tree = next((each.tree for each in scope.outwards() if each.tree), None)
-    if tree is None or is_checked(tree, scope.binder.dialect):
+    # SQL lowered from Python has hundreds of CTEs, and none that nothing reads.
+    if tree is None or scope.binder.is_python or is_checked(tree, scope.binder.dialect):
         scope.binder.refuse(message, lines)
 
 

@@ -10,7 +10,16 @@ from ingest.readers.dataframes.columns import Column
 from ingest.readers.dataframes.python.operations import call
 from ingest.readers.dataframes.python.run import NotUnderstood, active
 from ingest.readers.dataframes.python.values import ADOPTERS, Presence, Turn, Unknown, Value, is_plain, words
-from ingest.readers.dataframes.sql.expressions import Expr, aliased, listed, not_understood, ref, sql
+from ingest.readers.dataframes.sql.expressions import (
+    Expr,
+    Ref,
+    aliased,
+    expr_of,
+    listed,
+    not_understood,
+    ref,
+    sql,
+)
 from ingest.readers.dataframes.sql.relations import Relation, detached, opaque
 
 
@@ -154,9 +163,11 @@ def constants(columns: dict[str, Any]) -> Relation:
         aliased(sql("UNNEST({0})" if isinstance(each, list) else "{0}", each), name)
         for name, each in columns.items()
     )
-    return Relation(
-        sql("SELECT {0}", detached(listed(items)) if columns else sql("NULL")), tuple(columns), open=False
+    # There is no frame at hand, so an expression that names a column is only code.
+    body = detached(listed(items)).mapped(
+        lambda part: expr_of(part.name) if isinstance(part, Ref) and part.side == "t" else part
     )
+    return Relation(sql("SELECT {0}", body if columns else sql("NULL")), tuple(columns), open=False)
 
 
 def by_column(data: Any, names: Any = None) -> dict[str, Any]:
