@@ -1,9 +1,5 @@
 """Downstream, before a change: who breaks, and who breaks silently?"""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from graph.impact import follow_up
 from graph.impact.changes import tried
 from graph.impact.radius import Radius, of_any_change, of_change
@@ -11,6 +7,7 @@ from graph.impact.results import Affected, ChangeType, Effect, Impact, QuietChec
 from graph.impact.unnamed_readers import unnamed_readers
 from graph.impact.verdicts import Verdict
 from graph.lookup.briefs import brief_fields
+from graph.lookup.garbage import without_collections
 from graph.lookup.graph_view import Target
 from graph.lookup.paths import LineagePath
 from graph.lookup.stored_graph import StoredGraph
@@ -23,19 +20,7 @@ _NO_TIER = 10
 _BY_URGENCY = (Effect.SILENT, Effect.LOUD, Effect.UNKNOWN, Effect.BLOCKED)
 
 
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """Pauses garbage collection, which takes a third of the time on a hub's million acyclic objects."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_without_collections()
+@without_collections()
 def impact(
     ref: str,
     period: str | None = None,

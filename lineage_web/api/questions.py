@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from graph.core import results
 from graph.impact.blast_radius import impact
 from graph.impact.results import ChangeType, Impact
+from graph.lookup.garbage import without_collections
 from graph.lookup.search import search
 from graph.lookup.stored_graph import StoredGraph
 from graph.questions import dashboards
@@ -80,7 +81,8 @@ def question(
         asked = (query or serializers.Serializer)(data=request.query_params)
         asked.is_valid(raise_exception=True)
         allowed = {"figures": Right.PROBE in rights_of(request)} if with_figures else {}
-        return Response(answer(**asked.validated_data, **allowed))
+        with without_collections():
+            return Response(answer(**asked.validated_data, **allowed))
 
     return view
 
