@@ -59,6 +59,14 @@ class Frame(Value):
         columns = [*map(ref, self.relation.columns), *[sql("*")] * self.relation.open]
         return self.relation.bound(sql("ROW({0})", listed(columns)))
 
+    def not_understood(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        """Expressions meant for this frame count as code, since no other frame has their columns."""
+        made = Unknown(name, self, args, kwargs)
+        exprs = [(each, expr_of(each)) for each in made.sources]
+        made.sources = [each for each, expr in exprs if not expr.reads]
+        made.absorb([(getattr(each, "name", ""), expr.words) for each, expr in exprs if expr.reads])
+        return made
+
     def stored(self) -> Relation:
         """What a write of it holds."""
         return self.relation

@@ -107,7 +107,10 @@ class GroupBy(Value):
     keys: dict[str, Expr]
 
     def contents(self) -> Any:
-        return self.frame, list(self.keys)
+        return self.frame, [key.words for key in self.keys.values()]
+
+    def not_understood(self, name: str, args: Sequence[Any], kwargs: Keywords) -> Any:
+        return self.frame.not_understood(name, [self, *args], kwargs)
 
 
 @PolarsFrame.method("group_by", "groupby")

@@ -104,6 +104,11 @@ class Expr(Value):
         """Of the column, if it is nothing more."""
         return self.parts[0].name if len(self.parts) == 1 and isinstance(self.parts[0], Ref) else None
 
+    @property
+    def words(self) -> list[str]:
+        """What it says, without its lines."""
+        return [getattr(part, key, "") for part in self.walk() for key in ("sql", "name", "kind", "frame")]
+
     def has(self, *kinds: str) -> bool:
         return any(isinstance(each, Slot) and each.kind in kinds for each in self.parts)
 

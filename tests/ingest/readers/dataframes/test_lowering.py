@@ -78,6 +78,7 @@ def test_a_query_in_a_file_is_read():
 
 
 EDITS = [
+    "df = pl.from_pandas(df).no_such_method(pl.col('a') * {}).select('x').to_pandas()",
     "df['x'] = df.a * {}",
     "df['x'] = df.a.rolling({}).mean()",
     "df['x'] = df.a.rolling(7, min_periods={}).mean()",
