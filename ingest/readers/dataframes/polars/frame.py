@@ -13,7 +13,7 @@ from ingest.readers.dataframes.functions import case, cast
 from ingest.readers.dataframes.pandas import DataFrame
 from ingest.readers.dataframes.polars.expressions import Expression, Series, Several, all_of, expression, keys
 from ingest.readers.dataframes.python.run import NotUnderstood
-from ingest.readers.dataframes.python.values import Handler, Keywords, Unknown, Value, function, words
+from ingest.readers.dataframes.python.values import Keywords, Unknown, Value, function, words
 from ingest.readers.dataframes.sql.expressions import Expr, Key, expr_of, listed, ref, sql
 from ingest.readers.dataframes.sql.joins import join
 from ingest.readers.dataframes.sql.relations import OWN_NAMES, Relation, marked, union
@@ -149,12 +149,17 @@ def _reduce(name: str, own: GroupBy | PolarsFrame) -> PolarsFrame:
 
 
 GroupBy.methods |= {name: partial(_reduce, name) for name in _REDUCTIONS}
-_GROUP_METHODS: dict[str, Handler] = {
-    "len": lambda own, name="len": _agg(own, Expression(sql("COUNT(*){agg}"), name)),
-    "count": lambda own: own.invoke("len", "count"),
-    "head": lambda own, n=5: own.frame.having(own.frame.relation.first_of_each(list(own.keys.values()), n)),
-}
-GroupBy.methods |= _GROUP_METHODS
+GroupBy.methods["count"] = lambda own: own.invoke("len", "count")
+
+
+@GroupBy.method("len")
+def _len(own: GroupBy, name: str = "len") -> PolarsFrame:
+    return _agg(own, Expression(sql("COUNT(*){agg}"), name))
+
+
+@GroupBy.method("head")
+def _head(own: GroupBy, n: Any = 5) -> PolarsFrame:
+    return own.frame.having(own.frame.relation.first_of_each(list(own.keys.values()), n))
 
 
 @PolarsFrame.method("join")
