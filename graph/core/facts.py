@@ -229,6 +229,8 @@ class DeclaredEdge(Said, frozen=True, kw_only=True, tag="edge"):
     """Tags that do not pass along it."""
     second_hand: bool = False
     """One project's word on another's table. It counts only until that table's own definition is known."""
+    redirect: bool = False
+    """A dbt project reads `target` in place of `source`. It counts where only `source` is built."""
 
 
 class Alias(Said, frozen=True, kw_only=True, tag="alias"):
