@@ -110,7 +110,10 @@ def inputs_first(inputs: Mapping[str, list[str]]) -> list[str]:
             waiting[reader] -= 1
             if not waiting[reader]:
                 order.append(reader)
-    return order if len(order) == len(inputs) else build_order(nx.DiGraph(inputs).reverse())
+    if len(order) == len(inputs):
+        return order
+    reading: nx.DiGraph[str] = nx.DiGraph(dict[str, Iterable[str]](inputs))
+    return build_order(reading.reverse())
 
 
 def is_microbatch(spec: NodeSpec) -> bool:
