@@ -113,7 +113,7 @@ class Project:
             match held.fact:
                 case Declaration(name=name):
                     self.table(name).declarations.append(held)
-                case DeclaredEdge(second_hand=False):
+                case DeclaredEdge(second_hand=False, redirect=False):
                     self._file_edge(held)
                 case Code(target=target) if target:
                     self.table(target).code.append(held)
@@ -138,6 +138,18 @@ class Project:
                 by_dbt = any(each.fact.defines and each.fact.handles for each in table.declarations)
                 if not (table.steps or by_dbt):
                     self._file_edge(held)
+            elif isinstance(edge, DeclaredEdge) and edge.redirect:
+                self._file_redirect(held)
+
+    def _file_redirect(self, held: Held[DeclaredEdge]) -> None:
+        """What is read in place of a model has that model's columns, and breaks with it."""
+        model, read = (
+            self.tables.get(self.grouping.key(name)) for name in (held.fact.source, held.fact.target)
+        )
+        is_settled = read and (read.steps or read.seed or model in read.shards)
+        if model and (model.steps or model.seed) and not is_settled:
+            self._file_edge(held)
+            self.table(held.fact.target).shards.append(model)
 
     def _file_edge(self, held: Held[DeclaredEdge]) -> None:
         edge = held.fact
@@ -260,5 +272,5 @@ def _declared_names(facts: Sequence[Held]) -> Iterable[str]:
         match held.fact:
             case Declaration(name=name) | Alias(means=name) if not name.endswith(".*"):
                 yield name
-            case DeclaredEdge(source=source, target=target):
+            case DeclaredEdge(source=source, target=target, redirect=False):
                 yield from (source, target)

@@ -26,6 +26,7 @@ from ingest.readers.dbt.facts import facts_of
 from ingest.readers.dbt.manifest import read_manifest
 from ingest.readers.dbt.metrics.facts import add_metrics, read_semantic_manifest
 from ingest.readers.dbt.nodes import MODEL, Project
+from ingest.readers.dbt.redirects import Redirects
 from ingest.readers.dbt.references import references_in
 from ingest.readers.dbt.repo.layout import Package, find_projects
 from ingest.readers.dbt.repo.loader import Loader
@@ -167,7 +168,7 @@ class _Reader:
                 borrow_compiled(project, each)
             self._apply_catalog(project, manifest, reading)
             render_uncompiled(project, self._options, reading)
-            reading.facts += facts_of(project)
+            reading.facts += Redirects(project).applied(facts_of(project))
             reading.dbt = build_of(project, manifest)
             add_dependents(project, in_manifest(project, file.json()), self._options, reading)
             add_metrics(project, reading)
@@ -222,7 +223,7 @@ class _Reader:
         for hook in written.hooks:
             if hook.node:
                 loader.note_parents(hook.node, references_in(hook.source))
-        reading.facts += facts_of(loader.project)
+        reading.facts += Redirects(loader.project).applied(facts_of(loader.project))
         if loader.project.nodes:
             is_current = bool(prebuilt and prebuilt.is_current(loader.project))
             reading.dbt = build_of(loader.project, manifest if built else None, is_current)

@@ -9,7 +9,7 @@ _IGNORE_CASE = ("duckdb", "databricks", "spark", "trino", "athena", "redshift", 
 
 
 def spelled_name(node: Node, target: Target) -> tuple[str, ...]:
-    if target.dialect in _IGNORE_CASE or node.located_in:
+    if target.dialect in _IGNORE_CASE or node.location:
         return ()
     written = node.relation_name or target.spell(node.parts)
     parts = split_name(written)
