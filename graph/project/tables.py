@@ -27,7 +27,7 @@ class Table:
     """What runs reported doing to it, where written SQL defines it too."""
     writes: dict[ProjectStatement, list[Write]] = field(default_factory=dict)
     shards: list["Table"] = field(default_factory=list)
-    """For a wildcard: the tables or files that it covers."""
+    """The tables or files that a wildcard covers, or the models that a redirect leads here from."""
     read_columns: set[str] = field(default_factory=set)
     """What others read of it, kept where its own columns are not all known."""
     referenced: bool = False
