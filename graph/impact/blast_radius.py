@@ -1,5 +1,6 @@
 """Downstream, before a change: who breaks, and who breaks silently?"""
 
+from graph.core.collector import without_collections
 from graph.impact import follow_up
 from graph.impact.changes import tried
 from graph.impact.radius import Radius, of_any_change, of_change
@@ -7,7 +8,6 @@ from graph.impact.results import Affected, ChangeType, Effect, Impact, QuietChec
 from graph.impact.unnamed_readers import unnamed_readers
 from graph.impact.verdicts import Verdict
 from graph.lookup.briefs import brief_fields
-from graph.lookup.garbage import without_collections
 from graph.lookup.graph_view import Target
 from graph.lookup.paths import LineagePath
 from graph.lookup.stored_graph import StoredGraph

@@ -11,9 +11,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from graph.core import results
+from graph.core.collector import without_collections
 from graph.impact.blast_radius import impact
 from graph.impact.results import ChangeType, Impact
-from graph.lookup.garbage import without_collections
 from graph.lookup.search import search
 from graph.lookup.stored_graph import StoredGraph
 from graph.questions import dashboards
