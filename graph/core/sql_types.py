@@ -34,7 +34,7 @@ A column that both sides have gets its side's suffix. The further names are know
 
 
 OPTIONAL_FUNCTION = "walkback_if_present"
-"""`walkback_if_present(col)` is that column, or null if there is none, as where pandas sets some of its rows."""
+"""`walkback_if_present(col)` is that column, or null if there is none, as where pandas sets some rows."""
 
 
 class Value(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -1,8 +1,8 @@
-"""The `--server` option that `ingest` and `diff` share."""
+"""The `--server` option that `ingest`, `diff` and `mcp` share."""
 
 import argparse
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -18,14 +18,15 @@ def add_server(parser: argparse._ActionsContainer, what: str) -> None:
 
 @contextmanager
 def server_at(url: str | None) -> Iterator[Server | None]:
+    with nullcontext() if url is None else closing(connect(url)) as server:
+        yield server
+
+
+def connect(url: str) -> Server:
     """An empty URL, as from a variable that is not set, is refused: the work would go nowhere unseen."""
-    if url is None:
-        yield None
-        return
     try:
         check_url("--server", url)
         token = secret(TOKEN_VARIABLE).strip()
     except (ValueError, ImproperlyConfigured) as error:
         raise BadUsage(str(error)) from None
-    with closing(Server(url, token)) as server:
-        yield server
+    return Server(url, token)

@@ -8,7 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from graph.core.names import split_name
-from graph.core.sql_types import ROWS, OPTIONAL_FUNCTION, UNKNOWN_FUNCTION, Role
+from graph.core.sql_types import OPTIONAL_FUNCTION, ROWS, UNKNOWN_FUNCTION, Role
 from graph.sql.bind import calls, stars, structs
 from graph.sql.bind import flow as flows
 from graph.sql.bind.clickhouse import text_of

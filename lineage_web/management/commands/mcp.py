@@ -1,5 +1,5 @@
 import os
-from functools import partial
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from graph.probes.connections import configured
 from ingest.readers.shared.reading import Options
 from lineage_web.demo.building import connect_demo
 from lineage_web.management.base import BadUsage, WalkbackCommand, add_template_values, dialect
-from lineage_web.management.remote import add_server, server_at
+from lineage_web.management.remote import add_server, connect
 from lineage_web.management.serving import DEFAULT_PORT
 from lineage_web.management.warehouse import add_warehouse, shell_user
 from lineage_web.mcp.backends import Backend, LocalDatabase, TeamServer
@@ -69,6 +69,7 @@ def _local(options: dict[str, Any]) -> Backend:
 def _remote(options: dict[str, Any]) -> Backend:
     if "://" in options["warehouse"]:
         raise BadUsage("With --server, --warehouse is the name of one of the server's connections.")
-    connect = partial(server_at, options["server"])
-    with connect():
-        return TeamServer(options["server"].rstrip("/"), connect, options["warehouse"])
+    url = options["server"]
+    # A bad URL or token file is refused now, and not at the agent's first call.
+    connect(url).close()
+    return TeamServer(url.rstrip("/"), lambda: closing(connect(url)), options["warehouse"])
