@@ -16,7 +16,7 @@ from ingest.readers.dataframes.python.run import ACTIVE, FAULTS, Output, Raised,
 from ingest.readers.dataframes.python.statements import run_block
 from ingest.readers.dataframes.python.values import HOLE, text_of
 from ingest.readers.dataframes.results import DIALECT, Entry, Lowering, Script, Written
-from ingest.readers.dataframes.sql.relations import location, opaque, union
+from ingest.readers.dataframes.sql.relations import Relation, file, location, opaque, table, union
 from ingest.readers.dataframes.sql.rendering import render
 
 __all__ = ["DIALECT", "Entry", "Lowering", "Script", "Written", "lower_python", "touches_data"]
@@ -58,9 +58,11 @@ def lower_python(
             run.report(f"the Python is not followed past this line: {why or 'it is not understood'}")
         run.steps = 0
         writes = tuple(_written(each) for each in _by_target(run))
+        unwritten = _unwritten(run)
     finally:
         ACTIVE.reset(token)
-    return Lowering(writes, tuple(dict.fromkeys(run.scripts)), tuple(dict.fromkeys(run.problems)))
+    scripts, problems = tuple(dict.fromkeys(run.scripts)), tuple(dict.fromkeys(run.problems))
+    return Lowering(writes, scripts, problems, tuple(dict.fromkeys(run.settings)), unwritten)
 
 
 def _enter(run: Run, module: Module, entry: Entry) -> None:
@@ -95,6 +97,26 @@ def _by_target(run: Run) -> list[list[Output]]:
         if all(each.relation is not output.relation or output.appends for each in earlier):
             earlier.append(output._replace(name=name))
     return list(targets.values())
+
+
+def _unwritten(run: Run) -> Written | None:
+    run.steps, reads = 0, list(run.reads)
+    with suppress(TooMuch, *FAULTS):
+        # A job that reads back what it wrote is only checking its work.
+        pending = [each.relation for each in run.outputs]
+        pending += [(file if each.is_file else table)(each.name) for each in run.outputs]
+        reached = set(pending)
+        for relation in pending:
+            inner = {each for each in relation.body.walk() if isinstance(each, Relation)} - reached
+            reached |= inner
+            pending += inner
+        said = {tuple(each.body.words) for each in reached.intersection(run.reads)}
+        left = [each for words, each in {tuple(r.body.words): r for r in reads}.items() if words not in said]
+        if left:
+            run.line = left[0].line
+            gap = opaque("the Python reads this, and no write of it is found", *left)
+            return _written([Output(gap, "", False, False, run.line, True, False)])
+    return None
 
 
 def _outline(output: Output) -> str:

@@ -39,6 +39,10 @@ class Lowering:
     writes: tuple[Written, ...] = ()
     scripts: tuple[Script, ...] = ()
     problems: tuple[Problem, ...] = ()
+    settings: tuple[tuple[str, str], ...] = ()
+    """What bears on a write and is not in its SQL: the `Written.table`, or "" for all, and a line of text."""
+    unwritten: Written | None = None
+    """What is read and reaches no write, as one marked query."""
 
 
 @dataclass(frozen=True)

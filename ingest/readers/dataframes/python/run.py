@@ -76,6 +76,14 @@ class Run:
     called: set[Any] = field(default_factory=set)
     assumed: dict[int, tuple[Any, bool]] = field(default_factory=dict)
     """The conditions of the open arms and whether each holds, by identity."""
+    widgets: dict[str, Any] = field(default_factory=dict)
+    """A notebook's parameters, with their defaults."""
+    used: dict[str, str] = field(default_factory=dict)
+    """The `catalog` and `schema` that USE has named."""
+    settings: list[tuple[str, str]] = field(default_factory=list)
+    """As in `Lowering`."""
+    reads: list[Any] = field(default_factory=list)
+    """The relations of the tables, files and queries that are read."""
     outputs: list[Output] = field(default_factory=list)
     scripts: list[Script] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
@@ -96,9 +104,21 @@ class Run:
         appends: bool = False,
         by_position: bool = False,
     ) -> None:
+        name = name if is_file else self.qualified(name)
         self.outputs.append(
             Output(relation, name, is_file, appends, self.line, not self._journals, by_position)
         )
+
+    def use(self, name: str, kind: str = "schema") -> None:
+        self.touch(self.used)
+        self.used.update(zip((kind, "catalog"), name.split(".")[::-1], strict=False))
+
+    def qualified(self, name: Any) -> Any:
+        """A table's name, as far as USE completes it."""
+        if not isinstance(name, str) or not name or not ("." in name or "schema" in self.used):
+            return name
+        outer = ("catalog", "schema")[: max(0, 2 - name.count("."))]
+        return ".".join([*(self.used[each] for each in outer if each in self.used), name])
 
     @property
     def open_arms(self) -> int:

@@ -22,13 +22,15 @@ from ingest.readers.dataframes.sql.expressions import (
     sql,
     unknown,
 )
-from ingest.readers.dataframes.sql.relations import Relation, detached, opaque
+from ingest.readers.dataframes.sql.relations import Relation, detached, opaque, was_read
 
 _STATEMENT = re.compile(
     r"\s*(--.*\n\s*)*\(*(select|with|from|insert|create|merge|update|delete|copy|alter|replace)\b", re.I
 )
 _PARAMETER = re.compile(r"%\(\w+\)s|(?<![\w%'])%s\b")
 _CLAUSE_HOLE = re.compile(rf"(?<=[\w')]\s){HOLE.pattern}(?=\s|$)|^[ \t]*{HOLE.pattern}[ \t]*$", re.M)
+_SETTING = re.compile(r"\s*(set|reset|truncate|alter\s+session)\b", re.I)
+_USE = re.compile(r"\s*use\s+(?:(catalog|database|schema|namespace)\s+)?([\w.`\"]+)\s*;?\s*", re.I)
 _PARTLY_KNOWN = "part of the SQL is only known when the Python runs"
 _LIKELY_DIALECTS = ("", "postgres", "snowflake", "bigquery", "spark", "tsql", "duckdb")
 
@@ -51,20 +53,21 @@ def run_sql(text: Any, dialect: str = "", parameters: Any = None) -> Relation | 
     if trees is None and HOLE.search(text):
         is_partial = True
         dialect, trees = _parsed(_CLAUSE_HOLE.sub("", _PARAMETER.sub("?", text)), dialect)
+    if trees is None and _set_up(redact(text), dialect):
+        return None
     if trees is None:
         why = "the SQL in the Python cannot be parsed"
         if not re.match(r"\s*(select|with)\b", text, re.I) and is_sql(text):
-            run.scripts.append(Script(text, dialect, first_line or run.line))
+            run.scripts.append(_script(text, dialect, first_line))
         views = [view for name, view in run.views.items() if name in re.findall(r"\w+", text.lower())]
         return opaque(why, *views, digest=Unknown("sql", text.split()).digest)
     result = None
     for tree in trees:
         query = tree if isinstance(tree, exp.Query) else tree.expression
         if not isinstance(query, exp.Query) or not isinstance(tree, exp.Query | exp.Create | exp.Insert):
-            if isinstance(tree, exp.DML | exp.DDL | exp.Alter):
-                run.scripts.append(
-                    Script(text if len(trees) == 1 else tree.sql(dialect), dialect, first_line or run.line)
-                )
+            own = tree.sql(dialect, comments=False, unsupported_level=ErrorLevel.IGNORE)
+            if not _set_up(own, dialect) and isinstance(tree, exp.DML | exp.DDL | exp.Alter):
+                run.scripts.append(_script(text if len(trees) == 1 else own, dialect, first_line))
             continue
         if query is not tree and tree.args.get("with_"):
             query.set("with_", tree.args["with_"])
@@ -72,10 +75,26 @@ def run_sql(text: Any, dialect: str = "", parameters: Any = None) -> Relation | 
         if is_partial:
             relation = relation.filter(detached(unknown(_PARTLY_KNOWN, text)))
         if query is tree:
-            result = relation
+            result = was_read(relation)
         else:
-            _store(tree, relation, Script(text if len(trees) == 1 else "", dialect, first_line or run.line))
+            _store(tree, relation, _script(text if len(trees) == 1 else "", dialect, first_line))
     return result
+
+
+def _set_up(text: str, dialect: str) -> bool:
+    """Notes a statement that only prepares for the others."""
+    if used := _USE.fullmatch(text):
+        kind = (used[1] or "").lower()
+        is_outer = kind == "catalog" or (dialect == "snowflake" and kind != "schema" and "." not in used[2])
+        active().use(re.sub('[`"]', "", used[2]), "catalog" if is_outer else "schema")
+    elif _SETTING.match(text):
+        active().settings.append(("", " ".join(text.split())))
+    return bool(used or _SETTING.match(text))
+
+
+def _script(text: str, dialect: str, line: int | None) -> Script:
+    place = active().qualified("t")[:-2]
+    return Script(f"USE {place}; {text}" if text and place else text, dialect, line or active().line)
 
 
 def query_of(text: Any, dialect: str = "", parameters: Any = None) -> Relation:
@@ -170,7 +189,7 @@ class _Translation:
     def _mark(self, node: exp.Expr, own: set[str]) -> None:
         run = active()
         if isinstance(node, exp.Placeholder):
-            node.replace(self.token(expr_of(self.parameter)))
+            node.replace(self.token(expr_of(Unknown("a parameter", self.parameter, node.name))))
         elif isinstance(node, exp.Literal):
             if HOLE.search(node.name) and not isinstance(node.parent, exp.Interval):
                 node.replace(self.token(expr_of(node.name)))
@@ -187,6 +206,10 @@ class _Translation:
         ):
             name, first = ".".join(part.name for part in node.parts).lower(), node.parts[0]
             source = run.views.get(name.removeprefix("global_temp.")) if name not in own else None
+            if isinstance(node, exp.Table) and name not in own and not source and run.used:
+                name = run.qualified(name)
+                for key, part in zip(("db", "catalog"), name.split(".")[-2::-1], strict=False):
+                    node.set(key, exp.to_identifier(part))
             if isinstance(node, exp.Table) and HOLE.search(name):
                 source = opaque("a table's name is only known when the Python runs", digest=name)
             if isinstance(node, exp.Table) and source:

@@ -368,13 +368,19 @@ def marked(cause: Unknown, *inputs: Any) -> Expr:
     return unknown(not_understood(cause.label), cause.digest, *inputs, *cause.sources)
 
 
+def was_read(relation: Relation) -> Relation:
+    active().reads.append(relation)
+    return relation
+
+
 def table(name: Any) -> Relation:
+    name = active().qualified(name)
     if not isinstance(name, str) or HOLE.search(name) or not name.strip("."):
         return opaque(
             "a table's name is only known when the Python runs", digest=Unknown("table", name).digest
         )
     parts = (quoted(part.strip('`"[]')) for part in name.split("."))
-    return Relation(sql("SELECT * FROM {0}", raw(".".join(parts))))
+    return was_read(Relation(sql("SELECT * FROM {0}", raw(".".join(parts)))))
 
 
 def location(path: Any) -> str | None:
@@ -392,7 +398,7 @@ def file(path: Any) -> Relation:
     known = location(path)
     if known is None:
         return opaque("a file's path is only known when the Python runs", digest=Unknown("file", path).digest)
-    return Relation(sql("SELECT * FROM read_parquet({0})", file_name(known).removeprefix("file:")))
+    return was_read(Relation(sql("SELECT * FROM read_parquet({0})", file_name(known).removeprefix("file:"))))
 
 
 def opaque(why: str, *inputs: Relation, digest: str = "") -> Relation:
