@@ -19,6 +19,7 @@ import tempfile
 import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from statistics import median
 
 from benchmarks.generated import LAYERS, write_dbt_repo, write_warehouse
 from benchmarks.scale import Run, timed_ingest
@@ -68,7 +69,9 @@ def history(folder: Path, models: int) -> None:
             )
     for name, text in ONE_ROW.items():
         (file := folder / name).write_text(text)
-        short, long = (min(_on_a_copy(file, folder / f"home{days}") for _ in range(TRIES)) for days in DAYS)
+        # In turns, so that a busy spell of the machine falls on both.
+        tries = [[_on_a_copy(file, folder / f"home{days}") for days in DAYS] for _ in range(2 * TRIES)]
+        short, long = map(median, zip(*tries, strict=True))
         print(
             f"{name}, {models:,} models: {long:.2f} s with 365 days, {short:.2f} with 36, {long / short:.2f}x"
         )

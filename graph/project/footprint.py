@@ -23,7 +23,7 @@ from graph.core.sql_types import Outline
 from graph.core.wildcards import is_wildcard
 from graph.project.engine import Engine
 from graph.project.grouping import bucket_of
-from graph.project.held import Held, outlines
+from graph.project.held import Held, ProjectStatement, outlines
 from graph.project.nodes import Draft, drafts
 from graph.project.resolving import Project
 from graph.project.tables import Table
@@ -127,11 +127,14 @@ def _joins_nothing(added: list[Held], sources: Collection[str], before: Project,
 
 def _around(altered: set[str], before: Project, after: Project) -> set[str]:
     """These nodes, and those that have a say in them."""
+    # Where a node's SQL means what it did, its own version shows all that its inputs do to it.
+    analysed = {
+        key for key in altered if _analyses(before.tables.get(key)) != _analyses(after.tables.get(key))
+    }
+    # A wildcard has no SQL, and takes its columns from its shards.
+    analysed.update(key for key in altered if key in after.tables and after.tables[key].edges)
     # What a statement reads is noted on its inputs, where another reader can hide that it has ceased to.
-    shaken = set(altered)
-    for key in altered & before.tables.keys():
-        if key not in after.tables or _analyses(before.tables[key]) != _analyses(after.tables[key]):
-            shaken.update(_inputs(before.tables[key], before))
+    shaken = altered.union(*(_inputs(before.tables[key], before) for key in analysed & before.tables.keys()))
     found = set(shaken)
     for project in (before, after):
         inputs = {key: _inputs(table, project) for key, table in project.tables.items()}
@@ -139,7 +142,7 @@ def _around(altered: set[str], before: Project, after: Project) -> set[str]:
         for key, keys in inputs.items():
             for each in keys:
                 readers[each].add(key)
-        for start, neighbours in ((altered, inputs), (shaken, readers)):
+        for start, neighbours in ((analysed, inputs), (shaken, readers)):
             reached = {each for key in start for each in neighbours.get(key, ())}
             waiting = list(reached)
             # A tile's gaps are found through its tool's own queries, however many there are.
@@ -151,12 +154,15 @@ def _around(altered: set[str], before: Project, after: Project) -> set[str]:
     return found
 
 
-def _analyses(table: Table) -> list[str]:
-    return [step.key for step in (*table.steps, *(step for step, _ in table.reported_writes))]
+def _steps(table: Table) -> list[ProjectStatement]:
+    return [*table.steps, *(step for step, _ in table.reported_writes)]
+
+
+def _analyses(table: Table | None) -> list[str]:
+    return [step.key for step in _steps(table)] if table else []
 
 
 def _inputs(table: Table, project: Project) -> set[str]:
-    steps = [*table.steps, *(step for step, _ in table.reported_writes)]
-    names = [name for step in steps for name in (*step.outline.needs, *project.reads[step])]
+    names = [name for step in _steps(table) for name in (*step.outline.needs, *project.reads[step])]
     names += [held.fact.source for held in table.edges] + [each.dashboard for each in table.placements]
     return set(map(project.grouping.key, names))

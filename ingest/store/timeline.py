@@ -7,10 +7,11 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import pairwise
 
+from graph.core.chunks import chunks
 from graph.core.digests import digest
 from graph.core.facts import DbtBuild, Declaration, Fact, Origin, Placement, Statement
 from graph.core.names import Kind, kind_of
-from graph.models import BEGINNING, END, Snapshot
+from graph.models import BEGINNING, END, Contents, Snapshot
 from graph.project.engine import Engine
 from graph.project.held import Held, outlines
 from graph.project.last_good import Cause, carry_over
@@ -28,7 +29,9 @@ class Timeline:
     def __init__(self, store: FactStore, engine: Engine) -> None:
         self._store = store
         self._engine = engine
-        self._id_set = lru_cache(maxsize=64)(lambda contents: frozenset(store.ids(contents)))
+        self._listed: dict[str, str] = {}
+        """Contents as they are stored, which takes less room than their ids do."""
+        self._id_set = lru_cache(maxsize=64)(self._ids_in)
         self._by_source: dict[str, list[Snapshot]] = defaultdict(list)
         self._defined: dict[str, tuple[str, ...]] = {}
         """For a fact's id, the tables or the tile that it defines."""
@@ -133,9 +136,11 @@ class Timeline:
     def contested(self, moments: Sequence[datetime]) -> set[str]:
         """The ids of the facts that another source's may overrule at any of these moments."""
         shown = {id(each): each for moment in moments for each in self.shown_at(moment)}
+        for chunk in chunks({each.contents_id for each in shown.values()}):
+            self._listed.update(Contents.objects.filter(id__in=chunk).values_list("id", "facts"))
         by_source: dict[str, set[str]] = defaultdict(set)
         for snapshot in shown.values():
-            by_source[snapshot.source.key].update(self._store.ids(snapshot.contents_id), snapshot.carried)
+            by_source[snapshot.source.key].update(self._id_set(snapshot.contents_id), snapshot.carried)
         defined = {source: self._definitions(ids) for source, ids in by_source.items()}
         sources = Counter(name for pairs in defined.values() for name in {name for _, name in pairs})
         return {id for pairs in defined.values() for id, name in pairs if sources[name] > 1}
@@ -208,6 +213,10 @@ class Timeline:
         while index and _said(snapshots[index - 1]) == _said(snapshot):
             index -= 1
         return snapshots[index].effective_at
+
+    def _ids_in(self, contents: str) -> frozenset[str]:
+        listed = self._listed.get(contents)
+        return frozenset(self._store.ids(contents) if listed is None else listed.split())
 
     def _ids(self, snapshot: Snapshot, only: Set[str] | None) -> Collection[str]:
         contents = snapshot.contents_id

@@ -99,7 +99,8 @@ class _RememberingRenderer(Renderer):
 
     def _recording(self, step: Callable[[Node], T], node: Node) -> tuple[T, _Pass]:
         earlier = [set(each) for each in self.noted]
-        for each in (self.context.uses, *self.noted):
+        self.context.uses.clear()
+        for each in self.noted:
             each.clear()
         result = step(node)
         made = _Pass(list(self.context.uses), [], [sorted(each) for each in self.noted], [])

@@ -32,6 +32,7 @@ from tests.stored import InlineRunner, moment, nodes
 pytestmark = pytest.mark.django_db
 
 SEEDS = int(os.environ.get("WALKBACK_TEST_SEEDS", 0))
+"""For a longer search than every run can afford."""
 FIRST_DAY = moment("2024-01-01")
 TABLES = [f"t{n}" for n in range(14)]
 
@@ -161,7 +162,7 @@ def test_new_sources_change_the_past_as_deriving_all_of_it_would(seed):
             transaction.set_rollback(number % 3 > 0)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS or 2))
+@pytest.mark.parametrize("seed", range(SEEDS) or [0, 19])
 def test_a_footprint_holds_through_every_edit_that_it_lets_pass(seed):
     made, engine = Facts(seed), CachedEngine(InlineRunner())
 
