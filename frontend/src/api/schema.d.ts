@@ -1110,6 +1110,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/column-lineage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Column lineage, as Marquez gives it */
+        get: operations["marquez_column_lineage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/jobs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The jobs of every namespace, as Marquez lists them */
+        get: operations["marquez_jobs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/lineage": {
         parameters: {
             query?: never;
@@ -1117,9 +1151,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /**
+         * Jobs and datasets around one, as Marquez gives them
+         * @description Marquez reads lineage at the address where OpenLineage posts events.
+         */
+        get: operations["marquez_lineage"];
         put?: never;
-        /** Receive an OpenLineage event */
+        /**
+         * Receive an OpenLineage event
+         * @description Marquez reads lineage at the address where OpenLineage posts events.
+         */
         post: operations["lineage_event"];
         delete?: never;
         options?: never;
@@ -1144,6 +1185,43 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/namespaces": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Namespaces, as Marquez lists them */
+        get: operations["marquez_namespaces"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/namespaces/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * NAMESPACE, NAMESPACE/datasets[/NAME] or NAMESPACE/jobs[/NAME]
+         * @description A server decodes `%2F` before a route is chosen, so the known namespaces say where one ends.
+         */
+        get: operations["marquez_namespace"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/walk": {
         parameters: {
             query?: never;
@@ -1153,6 +1231,23 @@ export interface paths {
         };
         /** Walk a number back, and rank the suspects */
         get: operations["walk"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/walk/outline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The same walk in short, with only a few hops in full */
+        get: operations["walk_outline"];
         put?: never;
         post?: never;
         delete?: never;
@@ -2039,6 +2134,20 @@ export interface components {
             values: components["schemas"]["AffectedValue"][];
             masked: boolean;
         };
+        /**
+         * HazardLead
+         * @description A place worth reading first. It is a guess from the SQL, and no evidence.
+         */
+        HazardLead: {
+            node: string;
+            rule: string;
+            why: string;
+            note: string;
+            /** @default  */
+            file: string;
+            /** @default null */
+            line: number | null;
+        };
         HazardProbe: {
             /** @description A table, a column, a dbt unique id or a title; any unique ending will do. */
             ref: string;
@@ -2126,6 +2235,40 @@ export interface components {
             status: components["schemas"]["Health"];
             summary: string;
             freshness: string;
+        };
+        /**
+         * HopOutline
+         * @description A `Hop` without what only its inspector shows. A field that is absent is false or empty.
+         */
+        HopOutline: {
+            node: string;
+            kind: components["schemas"]["Kind"];
+            title: string;
+            context: string;
+            layer: components["schemas"]["Layer"] | null;
+            owners: string[];
+            tier: number | null;
+            depth: number;
+            status: components["schemas"]["Health"];
+            summary: string;
+            /** @default null */
+            parent: number | null;
+            /** @default false */
+            on_value_path: boolean;
+            /** @default [] */
+            columns: string[];
+            /** @default null */
+            value_columns: string[] | null;
+            /** @default false */
+            table_level: boolean;
+            /** @default false */
+            passes_through: boolean;
+            /** @default false */
+            has_blind_spots: boolean;
+            /** @default  */
+            out_of_date: string;
+            /** @default null */
+            ending: components["schemas"]["Ending"] | null;
         };
         /** HopProbe */
         HopProbe: {
@@ -2391,6 +2534,12 @@ export interface components {
             /** @default false */
             confirmed: boolean;
         };
+        /** LeftOut */
+        LeftOut: {
+            reason: components["schemas"]["Omission"];
+            why: string;
+            nodes: string[];
+        };
         /**
          * Link
          * @description The path's edges between two hops. Data flows from `source` to `target`.
@@ -2406,6 +2555,15 @@ export interface components {
             confirmed_at: string | null;
             /** @default  */
             confirmed_by: string;
+        };
+        /** LinkOutline */
+        LinkOutline: {
+            source: number;
+            target: number;
+            /** @default false */
+            carries_value: boolean;
+            /** @default false */
+            table_level: boolean;
         };
         Load: {
             readonly id: number;
@@ -2729,6 +2887,8 @@ export interface components {
             settled: components["schemas"]["Settled"] | null;
             /** @default  */
             id: string;
+            /** @default 0 */
+            weight: number;
         };
         /** NumberGap */
         NumberGap: {
@@ -2748,6 +2908,12 @@ export interface components {
             /** @default [] */
             notes: string[];
         };
+        /**
+         * Omission
+         * @description Why a hop that is upstream of a number cannot move it.
+         * @enum {unknown}
+         */
+        Omission: "excluded-branch" | "other-columns" | "repeats-ignored" | "unique-join";
         Opening: {
             /** @description A table, a column, a dbt unique id or a title; any unique ending will do. */
             ref: string;
@@ -3665,6 +3831,8 @@ export interface components {
             source: string;
             out_of_date: boolean;
             rendered: boolean;
+            /** @default false */
+            python: boolean;
         };
         /**
          * Statistic
@@ -4140,6 +4308,10 @@ export interface components {
             path: string;
             /** @default null */
             replay: components["schemas"]["Replay"] | null;
+            /** @default [] */
+            leads: components["schemas"]["HazardLead"][];
+            /** @default [] */
+            left_out: components["schemas"]["LeftOut"][];
             /** @default null */
             diagnosis: components["schemas"]["Diagnosis"] | null;
             /** @default false */
@@ -4152,6 +4324,12 @@ export interface components {
             other_names: {
                 [key: string]: string;
             };
+        };
+        /** WalkOutline */
+        WalkOutline: {
+            walk: components["schemas"]["Walk"];
+            hops: components["schemas"]["HopOutline"][];
+            links: components["schemas"]["LinkOutline"][];
         };
         WalkProbe: {
             /** @description A table, a column, a dbt unique id or a title; any unique ending will do. */
@@ -4610,8 +4788,9 @@ export interface operations {
                  * @description * `json` - json
                  *     * `graphml` - graphml
                  *     * `mermaid` - mermaid
+                 *     * `neo4j` - neo4j
                  */
-                to?: "json" | "graphml" | "mermaid";
+                to?: "json" | "graphml" | "mermaid" | "neo4j";
             };
             header?: never;
             path?: never;
@@ -7012,6 +7191,129 @@ export interface operations {
             };
         };
     };
+    marquez_column_lineage: {
+        parameters: {
+            query: {
+                depth?: number;
+                nodeId: string;
+                withDownstream?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: unknown;
+                    };
+                };
+            };
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    marquez_jobs: {
+        parameters: {
+            query?: {
+                /** @description For jobs. */
+                lastRunStates?: string[];
+                limit?: number;
+                offset?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: unknown;
+                    };
+                };
+            };
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    marquez_lineage: {
+        parameters: {
+            query: {
+                depth?: number;
+                nodeId: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: unknown;
+                    };
+                };
+            };
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
     lineage_event: {
         parameters: {
             query?: {
@@ -7128,6 +7430,92 @@ export interface operations {
             };
         };
     };
+    marquez_namespaces: {
+        parameters: {
+            query?: {
+                /** @description For jobs. */
+                lastRunStates?: string[];
+                limit?: number;
+                offset?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: unknown;
+                    };
+                };
+            };
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    marquez_namespace: {
+        parameters: {
+            query?: {
+                /** @description For jobs. */
+                lastRunStates?: string[];
+                limit?: number;
+                offset?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: unknown;
+                    };
+                };
+            };
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
     walk: {
         parameters: {
             query: {
@@ -7161,6 +7549,69 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Walk"];
+                };
+            };
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    walk_outline: {
+        parameters: {
+            query: {
+                /** @description Show the graph as it was at this time. */
+                as_of?: string;
+                /** @description A hop to give in full, as the start is. */
+                hop?: string;
+                /** @description A day, an hour or FROM..TO. */
+                period?: string;
+                /** @description A table, a column, a dbt unique id or a title; any unique ending will do. */
+                ref: string;
+                /**
+                 * @description * `too-high` - too-high
+                 *     * `too-low` - too-low
+                 *     * `empty` - empty
+                 *     * `stale` - stale
+                 *     * `unstable` - unstable
+                 *     * `disagrees` - disagrees
+                 */
+                symptom?: "too-high" | "too-low" | "empty" | "stale" | "unstable" | "disagrees";
+                /** @description Another number that this one should agree with. */
+                versus?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WalkOutline"];
                 };
             };
             400: {
