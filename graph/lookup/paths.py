@@ -39,6 +39,8 @@ class LineagePath:
     nodes: dict[str, NodeSpec] = field(default_factory=dict)
     visits: dict[str, set[Visit]] = field(default_factory=lambda: defaultdict(set))
     crossings: dict[Crossing, None] = field(default_factory=dict)
+    not_followed: dict[str, list[EdgeSpec]] = field(default_factory=dict)
+    """By reader: the edges that `only` turned down."""
 
     def columns(self, key: str, value_only: bool = False) -> list[str]:
         """A node's columns on the path, in the node's own order."""
@@ -75,6 +77,7 @@ def upstream(
                 if passes_by_name(edge) and came_from != ANY and not sources[edge.source].may_have(came_from):
                     continue
                 if only and not only(edge, came_from):
+                    path.not_followed.setdefault(visit.key, []).append(edge)
                     continue
                 value = visit.value and (column != ROWS or edge.role == Role.ROWS)
                 value &= came_from != ROWS or edge.source not in looked_up[visit.key]

@@ -10,7 +10,8 @@ from graph.project.resolving import Project, inputs_of
 from graph.project.tables import Table
 
 _MATCHED_ON_ANYTHING = frozenset({Materialization.SNAPSHOT, Materialization.OTHER})
-_DML = re.compile(r"\b(insert|update|merge|delete)\b", re.IGNORECASE)
+_DML = re.compile(r"\b(insert|update|merge|delete|copy\s+(?!grants)|call|exec|execute)\b", re.IGNORECASE)
+_TEMPLATE_BRANCH = re.compile(r"\{%[-+]?\s*(if|for)\b")
 
 
 def plans_of(table: Table, project: Project) -> NodePlans | None:
@@ -21,6 +22,8 @@ def plans_of(table: Table, project: Project) -> NodePlans | None:
         step.statement.gap or step.statement.python or step.failure or step.held.out_of_date
         for step in table.steps
     )
+    # A branch of a SQL file's template is read as taken, and may hold the DISTINCT or the filter.
+    is_partial |= any(_TEMPLATE_BRANCH.search(step.statement.sql.text) for step in table.steps)
     if not filling or is_partial or any(write.renamed for write in writes):
         return None
     queries = tuple(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from graph.core.facts import Layer
 from graph.core.names import Kind
 from graph.core.results import Symptom
+from graph.core.sql_types import Repeats
 from graph.core.words import duration, listed
 from graph.project.specs import NodeSpec
 
@@ -46,7 +47,9 @@ def _metric_grain(spec: NodeSpec) -> str | None:
     if spec.shape and not spec.shape.aggregates:
         return "It lists rows as they are, so rows repeated or lost upstream are repeated or lost here too."
     what = listed(spec.shape.aggregates, most=2) if spec.shape else "The aggregate"
-    return f"{what} takes whatever rows arrive, so repeated or missing rows change it with no error."
+    ignores_repeats = spec.columns and all(each.repeats is Repeats.IGNORED for each in spec.columns)
+    faults = "wrong or missing" if ignores_repeats else "repeated or missing"
+    return f"{what} takes whatever rows arrive, so {faults} rows change it with no error."
 
 
 def _stored_lag(spec: NodeSpec) -> str | None:

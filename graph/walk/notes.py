@@ -86,13 +86,21 @@ def _place_of(path: LineagePath, key: str) -> list[Context]:
 def hazards_on(path: LineagePath, key: str) -> list[HazardSpec]:
     """Those that act on the node's rows, or on a column of the path. A tile's are its metric's."""
     spec = path.nodes[key]
-    columns = set(path.columns(key))
+    columns, idle = set(path.columns(key)), _idle_lines(path, key)
     return [
         each
         for each in (() if spec.metric else spec.hazards)
         if not (path.upstream and each.source) or each.source in path.nodes
         if not each.hazard.columns or path.any_column(key) or not columns.isdisjoint(each.hazard.columns)
+        if not idle.issuperset((each.statement, line) for line in each.hazard.lines or (each.hazard.line,))
     ]
+
+
+def _idle_lines(path: LineagePath, key: str) -> set[tuple[str, int]]:
+    """By statement, the lines that read only what the walk left out, as in an excluded branch."""
+    idle = {(edge.statement, line) for edge in path.not_followed.get(key, ()) for line in edge.lines}
+    followed = (each.edge for each in path.crossings if each.edge.target == key) if idle else ()
+    return idle - {(edge.statement, line) for edge in followed for line in edge.lines}
 
 
 def _from_sql(

@@ -49,7 +49,8 @@ def pruned(
     suspected = {key for key, spec in whole.nodes.items() if key in blamed or spec.ref in judged} - needed
     suspected |= _once_needed(traced, needs, changes) - needed
     suspected |= {key for key in needs.relied_on if key in conditions and _is_not_as_built(conditions[key])}
-    suspected.update(_blocking(whole, every, needed, conditions, symptom))
+    edited = {each.key for each in changes if each.change.kind != ChangeKind.FORMATTING} - needed
+    suspected.update(_blocking(whole, every, needed, conditions, edited, symptom))
     restored = suspected.union(*(nx.descendants(every, key) for key in suspected))
 
     def is_followed(edge: EdgeSpec, column: str) -> bool:
@@ -100,7 +101,9 @@ def _once_needed(traced: WalkContext, needs: Needs, changes: Sequence[PathChange
 def _is_not_as_built(condition: Condition) -> bool:
     """A stored table may hold what its SQL cannot give, after a second load or a patch by hand."""
     return any(
-        each.signal in (Signal.DUPLICATES, Signal.RERUN) or each.anomaly == AnomalyCode.CHANGED_IN_PLACE
+        each.signal in (Signal.DUPLICATES, Signal.RERUN)
+        or (each.signal is Signal.MORE_ROWS and each.grade >= Grade.WARNING)
+        or each.anomaly == AnomalyCode.CHANGED_IN_PLACE
         for each in (*condition.findings, *condition.off_path)
     )
 
@@ -110,9 +113,10 @@ def _blocking(
     every: "nx.DiGraph[str]",
     needed: set[str],
     conditions: Mapping[str, Condition],
+    edited: set[str],
     symptom: Symptom | None,
 ) -> Iterator[str]:
-    """Any input can keep a model from being built, whether or not its rows matter."""
+    """An input's failure or edit can keep a model from being built, whether or not its rows matter."""
     held_up = {
         key
         for key, condition in conditions.items()
@@ -120,7 +124,8 @@ def _blocking(
     }
     for key, condition in conditions.items():
         findings = (*condition.findings, *condition.off_path)
-        if key not in held_up and all(each.anomaly != AnomalyCode.CHECK_FAILED for each in findings):
+        has_failed = any(each.anomaly == AnomalyCode.CHECK_FAILED for each in findings)
+        if not (key in held_up or key in edited or has_failed):
             continue
         below = [
             each for each in nx.descendants(every, key) & needed if not whole.nodes[each].acts_on_reading

@@ -165,12 +165,33 @@ class _Demand:
     def _within(self, query: Query, at: int, use: Use) -> Use:
         """What a use of a step's result asks of the rows that it reads."""
         step, terms = query.steps[at], query.terms
-        filters = [each for each in step.filters if self._can_exclude(query, each)]
+        filters = self._trusted(query, step.filters)
         if not (step.limited or step.picks):
             filters += [each for each in use.filters if step.group is None or each.term in step.group]
         collapses = step.group is not None or step.distinct is not None
         collapses |= any(terms[each.term].step == at and _keeps_the_first(query, each) for each in filters)
         return Use((use.counted or step.limited) and not collapses, frozenset(filters))
+
+    def _trusted(self, query: Query, own: tuple[ConstantFilter, ...]) -> list[ConstantFilter]:
+        """Those of a query's own filters by which something may be left out.
+
+        One that passes no row is likelier a misspelt label than meant, so the walk must show the labels.
+        """
+        return [
+            each
+            for each in own
+            if _keeps_the_first(query, each)
+            or (
+                self._proofs.excludes_some(query, each)
+                and not (self._proofs.excludes_all(query, each) or self._has_viewers(query.key))
+            )
+        ]
+
+    def _has_viewers(self, key: str) -> bool:
+        """A BI tool's tile has the defaults of its filters in its SQL, and a viewer may have set others."""
+        spec = self._graph.node(key)
+        tile = self._graph.node(spec.tile) if spec and spec.tile else None
+        return bool(tile and dict(tile.properties).get("tool"))
 
     def _can_exclude(self, query: Query, test: ConstantFilter) -> bool:
         return _keeps_the_first(query, test) or self._proofs.excludes_some(query, test)
@@ -217,7 +238,7 @@ class _Demand:
 
     def _use_of_side(self, query: Query, at: int, place: int, use: Use) -> Use:
         side = query.steps[at].sides[place]
-        filters = list(side.filters)
+        filters = self._trusted(query, side.filters)
         for each in use.filters:
             tested = query.terms[each.term]
             if tested.step != at:
@@ -270,8 +291,7 @@ class _Demand:
                 # A window sees the rows that a later filter removes. Repeats cannot change which is first.
                 firsts = {each.term for each in use.filters if _keeps_the_first(query, each)}
                 firsts = {each for each in firsts if query.terms[each].step == at}
-                own = (each for each in step.filters if self._can_exclude(query, each))
-                use = Use(firsts != {place}, frozenset(own))
+                use = Use(firsts != {place}, frozenset(self._trusted(query, step.filters)))
                 read += step.deciding if step.group is not None else ()
             elif term.kind is TermKind.COUNTING:
                 use = Use(True, use.filters)

@@ -140,11 +140,15 @@ class Proofs:
         return False
 
     def excludes(self, query: Query, test: ConstantFilter) -> bool:
+        """`excludes_all`, as a proof to rest on."""
+        if found := self.excludes_all(query, test):
+            self.relied_on |= self.held(query, test.term).nodes
+        return found
+
+    def excludes_all(self, query: Query, test: ConstantFilter) -> bool:
         """Whether the filter passes none of the values that its column can have."""
         held = self.held(query, test.term)
-        if found := held.is_all and all(_fails(value, test) for _, value in held.constants):
-            self.relied_on |= held.nodes
-        return found
+        return held.is_all and all(_fails(value, test) for _, value in held.constants)
 
     def excludes_some(self, query: Query, test: ConstantFilter) -> bool:
         return any(_fails(value, test) for _, value in self.held(query, test.term).constants)

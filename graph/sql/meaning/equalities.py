@@ -124,7 +124,8 @@ def with_uncast(value: Value) -> list[Value]:
 
 
 def _equal_in(test: exp.Expr, select: Select) -> list[Pair]:
-    if type(test) is exp.In and len(test.expressions) == 1:
+    # A placeholder in a list may stand for several values.
+    if type(test) is exp.In and len(test.expressions) == 1 and not trees.is_placeholder(test.expressions[0]):
         return [(select.value(test.this), select.value(test.expressions[0]))]
     if type(test) not in (exp.EQ, exp.NullSafeEQ):
         return []

@@ -31,8 +31,14 @@ _MULTIPLYING_CALLS = (
     "_elements",
     "_keys",
     "matches",
+    "_subscripts",
+    "jsonb_path_query",
+    "_recordset",
 )
-_VOLATILE_CALLS = ("rand", "uuid", "newid", "nextval", "seq", "clock", "walkback", "increasing", "rownumber")
+_VOLATILE_CALLS = (
+    "rand", "uuid", "newid", "nextval", "seq", "clock", "walkback", "increasing", "rownumber",
+    "running", "neighbor",
+)  # fmt: skip
 
 
 def compute(select: Select, tree: exp.Expr) -> Computed:

@@ -25,7 +25,7 @@ def kind_of(value: Computed) -> TermKind:
         return TermKind.UNKNOWN
     counts = value.aggregates and any(map(counts_repeats, value.parts))
     for part in value.parts:
-        if type(part) is exp.PositionalColumn:
+        if _hides_a_column(part):
             return TermKind.UNKNOWN
         counts = counts or (type(part) is exp.Anonymous and _may_aggregate(value))
     if value.windowed:
@@ -34,6 +34,12 @@ def kind_of(value: Computed) -> TermKind:
     if counts or value.aggregates:
         return TermKind.COUNTING if counts else TermKind.AGGREGATE
     return TermKind.DERIVED if value.rowsets or value.multiplies else TermKind.SCALAR
+
+
+def _hides_a_column(part: exp.Expr) -> bool:
+    """`#2`, `$2` or `identifier('name')`."""
+    is_numbered = type(part) is exp.Parameter and part.name.isdecimal()
+    return is_numbered or type(part) in (exp.PositionalColumn, exp.DynamicIdentifier)
 
 
 def _may_aggregate(value: Computed) -> bool:
@@ -74,7 +80,7 @@ def _family(value: Value, select: Select) -> Family:
 
 def is_explained(value: Opaque) -> bool:
     """Whether the values that it may have been made from cover all that its lineage holds."""
-    if any(each.role is Role.UNKNOWN for each in value.flow):
+    if any(each.role is Role.UNKNOWN for each in value.flow) or value.name == "nextval":
         return False
     read = {(each.table, each.column) for each in value.flow if each.table}
     if not value.inputs:
@@ -104,7 +110,7 @@ def constants_in(nodes: list[exp.Expr]) -> tuple[Constant, ...] | None:
             found.append(bool(node.this))
         elif type(node) is not exp.Literal:
             return None
-        elif node.is_string and node.name.isascii():
+        elif node.is_string and node.name.isascii() and not trees.is_placeholder(node):
             found.append(node.name)
         elif not node.is_string and node.name.isdecimal() and len(node.name) < 7:
             found.append(int(node.name))  # Any float holds it exactly.
@@ -152,5 +158,11 @@ def settling(conditions: list[Condition], shared: list[Pair], select: Select) ->
         (one, other)
         for one, other in both_ways([*shared, *equalities(conditions, select)])
         if _family(other, select) is not Family.TEXT or _family(one, select) in (Family.TEXT, Family.UNKNOWN)
-        if not (isinstance(one, Computed) and one.tree.find(exp.Collate))
+        if not _is_collated(one)
     ]
+
+
+@remembered
+def _is_collated(value: Value) -> bool:
+    is_own = isinstance(value, Computed) and any(type(part) is exp.Collate for part in value.parts)
+    return is_own or any(map(_is_collated, value.inputs))

@@ -41,7 +41,7 @@ _JOININGS = {
 
 
 def plan_of(contents: Contents, table: Table) -> StoredPlan | None:
-    if len(table.loads) != 1:
+    if len(table.loads) != 1 or table.has_own_rules:
         return None
     (load,), (planned,) = table.loads, contents.steps
     if load.how not in (How.REPLACE, How.APPEND) or load.clauses or not load.source:
@@ -191,6 +191,7 @@ class _Writer:
         multiplying = [each for each in select.own_values if each.multiplies]
         deciding = [firsts.get(each, each.value) for each in select.having + select.qualify]
         deciding += [*select.order, *multiplying, *(select.distinct_on or ())]
+        deciding += select.values if _is_ordered_by_all(select) else ()
         deciding += select.group or () if select.subtotals else ()
         group = None if select.group is None else self._all(select.group, select)
         compared = select.values if select.distinct else select.distinct_on
@@ -302,14 +303,22 @@ def _holder(rowset: Rowset) -> type | None:
     return type(node.parent)
 
 
+def _is_ordered_by_all(select: Select) -> bool:
+    order = select.tree.args.get("order")
+    return any(each.this.name.lower() == "all" for each in (order.expressions if order else ()))
+
+
 def _is_usual(select: Select) -> bool:
     """Each join adds one item to all before it, and nothing but its conditions decides what matches."""
     if (
         not (select.regular and type(select.tree) is exp.Select)
         or select.others
         or select.tree.args.get("match")
+        or (select.cuts and any(select.tree.args.get(key) for key in ("sort", "cluster", "distribute")))
     ):
         return False
+    if any(type(each) is exp.Inline for each in select.tree.expressions):
+        return False  # Its columns are the fields of its structs, so no value says that it makes rows.
     if select.group == [] and not all(map(select.owns, select.values)):
         return False
     if [link.right for link in select.links] != [[each] for each in select.readings[1:]]:

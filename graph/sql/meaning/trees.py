@@ -1,8 +1,11 @@
 """Small questions about a syntax tree, which the dialects' parsers answer in different shapes."""
 
+import re
+
 from sqlglot import exp
 
 _CALL_WRAPPERS = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
+_PLACEHOLDER = re.compile(r"[{$%&?<\[@]|^:")
 COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE)
 MIRRORED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, exp.LTE: exp.GTE}
 
@@ -58,6 +61,11 @@ def excluding_subquery(node: exp.Expr) -> tuple[exp.Expr, exp.Expr] | None:
         query = test.expression.this
         return (bare(test.this), query) if isinstance(query, exp.Query) else None
     return None
+
+
+def is_placeholder(node: exp.Expr) -> bool:
+    """A text that a template or a BI tool fills in when the SQL runs: '{{ kind }}', '$kind', '%s'."""
+    return node.is_string and bool(_PLACEHOLDER.search(node.name))
 
 
 def number(node: exp.Expr | None) -> float | None:

@@ -91,10 +91,10 @@ def stand_in(found: Placeholder, place: Place, lexer: Lexer) -> Run:
     if _is_query(place):
         return lexer.made("SELECT", token) + unknown + lexer.made("FROM", token) + unknown
     if _is_value(found, place) or found.value[:1].isdigit():
-        is_number = before in _BEFORE_NUMBER
-        return [
-            like(token, TokenType.NUMBER, "1") if is_number else like(token, TokenType.STRING, found.name)
-        ]
+        if before not in _BEFORE_NUMBER:
+            return [like(token, TokenType.STRING, found.name)]
+        # `LIMIT 1` would say that there is one row at most.
+        return [like(token, TokenType.NUMBER, "1000" if before in ("LIMIT", "TOP") else "1")]
     if place.after == "(" and place.clause == "SELECT":
         return unknown[:1]
     if place.clause in CLAUSES and place.follows_operand:

@@ -22,6 +22,7 @@ _GENERATED = (
     exp.AutoIncrementColumnConstraint,
     exp.ComputedColumnConstraint,
 )
+_MERGING_ENGINES = ("replacing", "summing", "aggregating", "collapsing", "coalescing")
 _LOCATION_OPTIONS = ("uris", "location", "external_location", "path")
 
 
@@ -46,6 +47,12 @@ def create(statement: BoundStatement, tree: exp.Create, scope: Scope) -> None:
     )
     table = statement.new_table(statement.parts(tree.this), Action.DEFINE, temporary)
     table.view = tree.kind == "VIEW" and not _find(properties, exp.MaterializedProperty)
+    engine = _find(properties, exp.EngineProperty)
+    is_trigger = (
+        traits(statement.dialect).materialized_view_is_trigger and tree.kind == "VIEW" and not table.view
+    )
+    merges = bool(engine and any(word in engine.this.name.lower() for word in _MERGING_ENGINES))
+    table.has_own_rules = is_trigger or merges
     if tree.args.get("exists") and table.name in statement.session.lasting:
         statement.conditional = True
     bind_ctes(tree, scope)
@@ -72,7 +79,7 @@ def create(statement: BoundStatement, tree: exp.Create, scope: Scope) -> None:
         table.columns[ANY] = Field(ANY, {})
     if not source and (locations := _locations(properties)):
         _read_from(statement, table, locations)
-    if not source and (engine := _find(properties, exp.EngineProperty)):
+    if not source and engine:
         read_through(statement, table, engine.this, scope)
     statement.create(table)
 

@@ -20,6 +20,8 @@ class Table:
     """The index of the statement that made it, or first wrote to it."""
     temporary: bool = False
     view: bool = False
+    has_own_rules: bool = False
+    """It need not hold its query's rows: its engine merges them, or it runs the query on each insert."""
     columns: dict[str, Field] = field(default_factory=dict)
     rows: Flow = field(default_factory=dict)
     keys: list[tuple[str, ...]] = field(default_factory=list)

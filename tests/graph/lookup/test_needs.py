@@ -68,6 +68,10 @@ def test_a_left_join_to_a_side_that_is_unique_by_construction_is_left_out(side):
         "select distinct k from b union all select distinct k from b",
         "select distinct tag as k from b",
         "select k from b limit 2",
+        "select k from b limit {{ most }}",
+        "select {% if clean %} distinct {% endif %} k from b",
+        "select k, generate_subscripts(list(v), 1) as v from b group by k",
+        "select k from (select distinct k, j from b) where j in ({{ chosen }})",
     ],
 )
 def test_a_side_that_can_repeat_its_key_stays(side):
@@ -82,6 +86,7 @@ def test_a_side_that_can_repeat_its_key_stays(side):
         "select count(*) as n from (select distinct * from joined)",
         "select sum(n) over (partition by total) as n from joined",
         "select n from joined order by total limit 3",
+        "select n from (select total, n from joined order by all limit 3)",
         "select n from joined left join a on a.k = joined.total",
         "select n from joined where exists (select 1 from a where a.k = joined.total)",
         "select hash(joined) as n from joined",
@@ -92,6 +97,47 @@ def test_a_unique_side_stays_where_anything_downstream_uses_its_column(number):
     joined = "select a.v as n, s.v as total from a left join side s using (k)"
     assert hops("select count(*) as n from joined", side=GROUPED, joined=joined) == "a joined"
     assert hops(number, side=GROUPED, joined=joined) == "a b joined side"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "number", "side"),
+    [
+        ("snowflake", "select $1 as n from (select s.v {})", GROUPED),
+        ("snowflake", "select identifier('v') as n from (select s.v {})", GROUPED),
+        ("snowflake", "select count(distinct id) as n from (select ids.nextval as id {})", "select k from b"),
+        ("spark", "select a.v as n {} sort by s.v limit 1", GROUPED),
+        ("spark", "select a.v as n {}", "select k, inline(collect_list(struct(v))) from b group by k"),
+        ("postgres", "select a.v as n {}", "select k, jsonb_path_query(max(tag), '$[*]') from b group by k"),
+        ("clickhouse", "select max(x) as n from (select runningDifference(a.v) as x {})", "select k from b"),
+    ],
+)
+def test_a_dialect_s_own_ways_to_use_a_side_or_repeat_its_key(dialect, number, side):
+    path, _ = walked(number.format("from a left join side s on s.k = a.k"), dialect, side=side)
+    assert "b" in path.nodes
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        [
+            f"create materialized view side engine = MergeTree order by k as {GROUPED}",
+            f"create table m as {JOINED}",
+        ],
+        [
+            f"create table side as {GROUPED}",
+            "create table m engine = ReplacingMergeTree order by w as "
+            "select a.v as n, s.v as w from a left join side s on s.k = a.k",
+        ],
+    ],
+)
+def test_a_clickhouse_table_need_not_hold_its_query_s_rows(before):
+    assert "b" in walked("select n from m", "clickhouse", before)[0].nodes
+
+
+def test_a_key_that_is_compared_without_letter_case_is_not_unique():
+    folded = "(select v, tag collate nocase as tag from a) x"
+    number = f"select x.v as n from {folded} left join side s on s.tag = x.tag"
+    assert hops(number, side="select distinct tag from b") == "a b side"
 
 
 def test_an_inner_join_to_a_unique_side_can_drop_rows():
@@ -150,6 +196,10 @@ def test_a_surrogate_key_is_unique_only_if_its_parts_cannot_run_together(second,
         ("kind = 'REFUND '", "b"),
         ("kind <> 'SALE'", "a b"),
         ("lower(kind) = 'sale'", "a b"),
+        ("kind = 'sales'", "a b"),
+        ("kind in ('sale', '{{ kind }}')", "a b"),
+        ("kind in ('sale', ${kind})", "a b"),
+        ("kind = 'sale' or kind = '$kind'", "a b"),
     ],
 )
 def test_a_branch_that_a_constant_filter_excludes_is_left_out(condition, expected):
@@ -158,6 +208,11 @@ def test_a_branch_that_a_constant_filter_excludes_is_left_out(condition, expecte
     number = f"select v as n from (select * from m) where {condition}"
     if "v >" not in condition:
         assert hops(number, u=LABELLED, m=between) == f"{expected} m u"
+
+
+def test_a_label_that_is_a_placeholder_may_be_any():
+    labelled = LABELLED.replace("refund", "{{ kind }}")
+    assert hops(f"select v as n from ({labelled}) where kind = 'sale'") == "a b"
 
 
 def test_a_model_that_is_a_whole_excluded_branch_is_left_out():

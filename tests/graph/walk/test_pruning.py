@@ -113,6 +113,44 @@ def test_a_table_that_has_repeats_whatever_its_sql_says_comes_back():
     assert walk("Revenue", DAY).left_out[0].nodes == ["app.hits"]
 
 
+def test_a_unique_table_with_twice_its_rows_comes_back():
+    load(rows={"dw.visits": 1800, "dw.sales": 1800})
+    assert suspects("too-high")[0] == "dw.visits"
+
+
+def test_an_edit_that_broke_a_later_build_is_found():
+    retyped = (
+        "create table dw.visits as select user_id::uuid as user_id, count(*) as n from app.hits group by 1"
+    )
+    ingest(FILES | {"visits.sql": retyped}, at=f"{DAY}T12:00")
+    load({"dw.sales": "failed"})
+    assert suspects("stale")[0] == "dw.visits"
+
+
+def test_a_filter_that_a_viewer_can_set_excludes_nothing_and_an_excluded_branch_has_no_notes():
+    moves = """create table dw.moves as select amount, 'sale' as kind from app.orders
+        union all select amount, 'refund' from app.orders
+        where user_id <> 0"""
+    sql = "select sum(amount) from dw.moves where kind = 'sale'"
+    tiles = csv("dashboard,tile,sql,tool", [("Shop", "Fixed", sql, ""), ("Shop", "Chosen", sql, "Metabase")])
+    ingest(FILES | {"moves.sql": moves, "more.csv": tiles}, at="2024-01-02")
+
+    def lines(tile):
+        return [
+            each.line
+            for each in walk(tile, DAY, Symptom.TOO_LOW).leads
+            if each.node == "dw.moves" and each.line
+        ]
+
+    assert (lines("Fixed"), lines("Chosen")) == ([], [3])
+
+
+def test_a_maximum_is_not_said_to_change_with_repeats():
+    ingest(FILES | {"tiles.csv": FILES["tiles.csv"].replace("sum(", "max(")}, at="2024-01-02")
+    (lead,) = (each for each in walk("Revenue", DAY).leads if each.rule == "metric-grain")
+    assert "wrong or missing rows" in lead.why
+
+
 def test_what_a_replay_blames_comes_back():
     words = {"title": "visits", "headline": "patched", "message": "It does not match its inputs."}
     cause = Cause(
@@ -140,7 +178,10 @@ def test_an_edit_to_a_side_that_was_unique_all_along_is_none():
 
 def test_a_join_whose_repeats_do_not_count_has_no_fan_out_note():
     joined = "create table dw.raw as select amount from app.orders left join dw.visits v on v.n = amount"
-    ingest({"raw.sql": joined, "most.sql": "create table dw.most as select max(amount) as top from dw.raw"}, "more")
+    ingest(
+        {"raw.sql": joined, "most.sql": "create table dw.most as select max(amount) as top from dw.raw"},
+        "more",
+    )
 
     def rules(ref):
         return {note.rule for hop in walk(ref).hops for note in hop.could_corrupt}
@@ -162,6 +203,7 @@ def test_a_tile_s_filter_excludes_a_branch():
         ("materialized='ephemeral'", "materialized='incremental', unique_key='amount'", False),
         ("materialized='incremental', unique_key='id'", "materialized='table'", True),
         ("post_hook='insert into {{ this }} values (1, 1)'", "materialized='table'", True),
+        ("post_hook='call fill({{ this }})'", "materialized='table'", True),
         ("materialized='insert_by_period'", "materialized='table'", True),
         ("materialized='table'", "materialized='incremental', unique_key='n'", True),
     ],

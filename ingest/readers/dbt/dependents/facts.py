@@ -92,9 +92,9 @@ def _of_template(
     if kind is DependentKind.HOOK:
         if sql.text.lstrip().lower().startswith(("grant", "revoke")):
             return
+        reads += [owner] if owner and owner.identifier.lower() in sql.text.lower() else []
         # Hooks set up credentials, and only their names matter here.
         sql = replace(sql, text=only_what_is_written(sql.text, "", sql.dialect))
-        reads += [owner] if owner and owner.identifier.lower() in sql.text.lower() else []
     dependent = Dependent(
         kind=kind, name=template.name, owner=owner.name if owner else "", file=template.file, sql=sql
     )

@@ -22,6 +22,7 @@ MAX_PARSED_CHARACTERS = 2_000_000
 _NAME = re.compile(r"(?<![\w'.])(?:[A-Za-z_]\w*\.)?([A-Za-z_]\w*)(?![\w'.]|\s*\()")
 _KEYWORD = r"(?:select|with|from|join|where|and|or|as|on|by|union|group|order)"
 _TOUCHING = re.compile(rf"{MARKER.pattern}(?={_KEYWORD}\b)|\b{_KEYWORD}(?={MARKER.pattern})", re.IGNORECASE)
+_BEFORE_ROW_COUNT = re.compile(r"\b(?:limit|top)\s*$", re.IGNORECASE)
 _STRING = re.compile(r"'[^']*'")
 _UNREADABLE_PLACES = (Place.CLAUSE, Place.CTES, Place.FIRST_CTES)
 
@@ -120,7 +121,8 @@ def _replacement(
         Place.FIRST_CTES: "with unknown_ctes as (select 1)",
         Place.CTES: "unknown_ctes as (select 1)",
         Place.TYPE: "unknown",
-        Place.NUMBER: "1",
+        # `LIMIT 1` would say that there is one row at most.
+        Place.NUMBER: "1000" if _BEFORE_ROW_COUNT.search(sql[: site.start][-200:]) else "1",
         Place.UNIT: "day",
         Place.NAME: re.sub(r"\W", "", MARKER.sub("unknown_name", original)),
     }

@@ -144,7 +144,7 @@ placeholders are values in comparisons and names within names:
   statements:
     - >-
       SELECT '{{ macros.ds_add(ds, ''1'') }}' AS d FROM "{schema}"."t_{suffix}"
-      WHERE a = '{ds}' AND b IN ('{ids}') AND c = '{c}' AND d = '%s' AND e = '{e}' LIMIT 1
+      WHERE a = '{ds}' AND b IN ('{ids}') AND c = '{c}' AND d = '%s' AND e = '{e}' LIMIT 1000
 
 SQL*Plus and at-sign variables name schemas:
   dialect: oracle
