@@ -76,7 +76,7 @@ def walk_along(
     traced, conditions, changes, left_out = pruned(traced, symptom, changes, experiments, named)
     hops = hops_of(traced, conditions, symptom)
     say_once(note for hop in hops.values() for note in hop.could_corrupt)
-    mark_settled(hops.values(), traced.period)
+    mark_settled(hops, traced.period)
     shared = frozenset(other.path.nodes if other else ())
     ranking = rank(traced, hops, conditions, changes, symptom, shared, experiments=experiments)
     comparison = compare(whole, other) if other else None

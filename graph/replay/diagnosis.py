@@ -85,7 +85,7 @@ def investigate(
     traced, asked_before = trace(ref, period, as_of, upstream), len(asker.asked)
     conditions = conditions_on(traced)
     hops = hops_of(traced, conditions, symptom)
-    mark_settled(hops.values(), traced.period)
+    mark_settled(hops, traced.period)
     present = as_it_is_now(traced)
     edits = changes_on(present._replace(pinned=True), since=_ALL_HISTORY)
     result = Diagnosis(node=traced.target.spec.ref, period=traced.period, symptom=symptom, verdict="")

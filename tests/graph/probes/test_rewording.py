@@ -2,8 +2,10 @@
 
 import codecs
 from functools import partial
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.db import transaction
 
 from graph.core.results import Outcome
@@ -21,15 +23,14 @@ MORE_SQL = [
 ]
 
 
-def scrambled(find, reach):
+def scrambled(words, find, reach):
     for each in find(reach):
-        words = ("subject", "effect", "unchecked_ending")
         yield each._replace(**{name: codecs.encode(getattr(each, name), "rot13") for name in words})
 
 
-def reword(monkeypatch):
+def reword(monkeypatch, words=("subject", "effect", "unchecked_ending")):
     for name, rule in RULES.items():
-        monkeypatch.setitem(RULES, name, rule._replace(find=partial(scrambled, rule.find)))
+        monkeypatch.setitem(RULES, name, rule._replace(find=partial(scrambled, words, rule.find)))
 
 
 def probed(duck, sql):
@@ -70,6 +71,34 @@ def test_a_settled_note_stays_settled_when_it_is_reworded(duck, monkeypatch):
     # The first release stored it under the id that clients ask by.
     Settlement.objects.update(hazard=note_of(rule).hazard)
     assert note_of(rule).settled.outcome == Outcome.CONFIRMED
+
+
+def test_the_first_releases_results_find_their_reworded_notes_and_no_others(duck, monkeypatch):
+    models = """create or replace view shop.made as select o.ordered_at, s.store_id as a, t.store_id as b
+        from shop.orders o join shop.refunds r on r.order_id = o.order_id
+        join shop.stores s on s.store_id = o.store_id join shop.stores t on t.store_id = r.order_id
+        where o.status <> 'a' and r.state <> 'b';"""
+
+    def notes():
+        return [note for note in walk("shop.made", DAY).hops[0].could_corrupt if note.hazard]
+
+    with transaction.atomic(), monkeypatch.context() as patch:
+        reword(patch, ["effect"])
+        duck.project(models)
+        period, old = walk("shop.made", DAY).period, notes()
+        for note in old:
+            Settlement.objects.create(hazard=note.hazard, period_start=period.start, period_end=period.end, outcome="confirmed", finding=note.id, at=period.end)  # fmt: skip
+        import_module("graph.migrations.0020_settlements_by_place").file_by_place(apps, None)
+        stored = list(Settlement.objects.all())
+        transaction.set_rollback(True)
+    duck.project(models)
+    Settlement.objects.bulk_create(stored)
+    assert {note.hazard for note in old}.isdisjoint(note.hazard for note in notes())
+    twins = [note for note in notes() if "join to stores" in note.message]
+    assert [note.settled for note in twins] == [None] * 4
+    others = [note for note in notes() if note not in twins]
+    assert {note.rule for note in others} >= {"fan-out-join", "inner-join-drops", "filter-drops"}
+    assert [note.message for note in others if not note.settled or note.settled.finding != note.id] == []
 
 
 @pytest.mark.parametrize("label", ["outer join", "is null.", "see (line 7)"])
