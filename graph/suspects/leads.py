@@ -70,7 +70,6 @@ def _lead(traced: WalkContext, key: str, note: Note, statement: Statement | None
         return HazardLead(spec.ref, note.rule, note.message, note.id)
     why, line = note.message, statement.line + note.line - 1
     for each in spec.hazards:
-        # The message counts lines in the SQL as rendered, which a macro may have made longer than its file.
         if note_id(key, each) == note.id:
             lines = tuple(statement.line + at - 1 for at in each.hazard.lines)
             why = " ".join(
@@ -78,4 +77,7 @@ def _lead(traced: WalkContext, key: str, note: Note, statement: Statement | None
             ).replace(" , ", ", ")
     moved = [origin for at, _, origin in statement.file_lines if at == line]
     in_file = (moved[0] or None) if moved else None if statement.rendered else line
+    if in_file != line:
+        # The note and the SQL pane count rendered lines, and a macro or a loop can add to those.
+        why += f" In the SQL as rendered, it is line {line}."
     return HazardLead(spec.ref, note.rule, why, note.id, statement.file, in_file)

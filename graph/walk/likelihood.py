@@ -98,5 +98,6 @@ def weight_of(names: Iterable[str]) -> int:
 
 
 def weight_of_hazard(hazard: Hazard, context: Iterable[Context]) -> int:
-    ordinary = [Context.ORDINARY] if hazard.quiet else []
+    # A join that repeats rows in an ordinary way was the bug no less often than any other.
+    ordinary = [Context.ORDINARY] if hazard.quiet and hazard.rule != "fan-out-join" else []
     return weight_of([hazard.rule, hazard.variant, *hazard.clues, *ordinary, *context])

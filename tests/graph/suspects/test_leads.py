@@ -46,6 +46,20 @@ def test_a_join_on_part_of_a_key_leads_and_the_weak_notes_fold_but_stay():
     assert "The join to stores" in joins[-1].message
 
 
+def test_a_folded_join_on_a_range_weighs_as_much_as_an_unchecked_lookup():
+    sql = """create table dwh.priced as select o.amount, s.name, p.price
+        from app.orders o
+        left join app.stores s on s.code = o.store_id
+        left join app.bands p on p.floor <= o.amount"""
+    ingest({"ddl.sql": SALES["ddl.sql"], "priced.sql": sql}, at="2024-01-01")
+    notes = walk("dwh.priced", DAY).hops[0].could_corrupt
+    lookup, ranged = sorted(
+        (note for note in notes if note.rule == "fan-out-join"), key=lambda note: note.line
+    )
+    assert (lookup.shown, ranged.shown) == (True, False)
+    assert ranged.weight == lookup.weight
+
+
 def test_leads_fit_the_symptom_and_are_no_verdict():
     ingest(SALES, at="2024-01-01")
     result = walk("dwh.sales", DAY, Symptom.TOO_LOW)
@@ -142,6 +156,7 @@ MODELS = {
     "never_null": f"{INNER}home_id",
     "partly_tested": f"{INNER}old_id",
     "narrowed": f"{INNER}home_id and s.is_current",
+    "tall": "select {{ tall() }}, s.name\n" + JOIN.removeprefix("select o.n, s.name "),
     "expanded": "select {{ wide() }}, s.name\n" + JOIN.removeprefix("select o.n, s.name "),
 }
 
@@ -149,6 +164,7 @@ MODELS = {
 def test_dbt_tests_with_a_condition_and_relationships_shape_the_notes():
     files = {f"models/{name}.sql": sql for name, sql in MODELS.items()}
     files["macros/wide.sql"] = "{% macro wide() %}o.a, -- one\no.b, -- two\no.c{% endmacro %}"
+    files["macros/tall.sql"] = "{% macro tall() %}'one\ntwo\nthree' as text{% endmacro %}"
     ingest({"dbt_project.yml": "name: shop\n", "models/schema.yml": SCHEMA, **files}, at="2024-01-01")
 
     def notes(model, rule):
@@ -174,3 +190,7 @@ def test_dbt_tests_with_a_condition_and_relationships_shape_the_notes():
     lead = walk("expanded", DAY, Symptom.TOO_HIGH).leads[0]
     assert (lead.file, lead.line) == ("models/expanded.sql", 2)
     assert "(line" not in lead.why
+    assert "rendered" not in lead.why
+    lead, [note] = walk("tall", DAY, Symptom.TOO_HIGH).leads[0], notes("tall", "fan-out-join")
+    assert (lead.line, note.line) == (2, 4)
+    assert lead.why.endswith(f" In the SQL as rendered, it is line {note.line}.")
