@@ -83,6 +83,9 @@ class Relation:
     def is_open(self) -> bool:
         return bool(self.named(ANY))
 
+    def forget_columns(self) -> None:
+        self.fields, self.rows, self._index = [], {}, None
+
     def with_fields(self, fields: list[Field]) -> Relation:
         relation = Relation(fields, self.rows)
         relation.branches = (self,)

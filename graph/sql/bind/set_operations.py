@@ -22,8 +22,26 @@ def bind_set_operation(tree: exp.Expr, scope: Scope) -> Relation:
     query = scope.binder.query
     result = query(first, scope)
     for operation in reversed(chain):
-        result = combine(operation, result, query(operation.expression, scope), scope)
+        left, result = result, combine(operation, result, query(operation.expression, scope), scope)
+        # Nothing reads the steps within a run, and together they grow with the square of its length.
+        if operation is not chain[-1] and continues(left, operation):
+            left.forget_columns()
     return result
+
+
+def continues(relation: Relation, operation: exp.Expr) -> bool:
+    """Whether the left side is more of the same run of operators."""
+    tree = relation.tree
+    if tree is None or type(tree) is not type(operation) or len(relation.branches) != 2 or cuts(tree):
+        return False
+    return all(bool(tree.args.get(key)) == bool(operation.args.get(key)) for key in ("distinct", "by_name"))
+
+
+def cuts(tree: exp.Expr) -> list[exp.Expr]:
+    queries = [tree]
+    while isinstance(queries[-1].parent, exp.Subquery):
+        queries.append(queries[-1].parent)
+    return [each for each in queries if each.args.get("limit") or each.args.get("offset")]
 
 
 def combine(operation: exp.Expr, left: Relation, right: Relation, scope: Scope) -> Relation:

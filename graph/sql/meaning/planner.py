@@ -8,6 +8,7 @@ from sqlglot import exp
 from graph.core.sql_types import ANY, ColumnDef, TableSchema
 from graph.sql.bind.relation import Field, Relation
 from graph.sql.bind.scope import Scope, Source
+from graph.sql.bind.set_operations import continues, cuts
 from graph.sql.meaning.additivity import nonadditive
 from graph.sql.meaning.contents import Contents, planned_load
 from graph.sql.meaning.datatypes import type_of
@@ -89,7 +90,7 @@ class Planner:
             rowset = (
                 self._select(relation, relation.scope, tree) if relation.scope else self._combined(relation)
             )
-            rowset.cuts = _cuts(tree)
+            rowset.cuts = cuts(tree)
             return rowset
         return Unseen(relation, [self.rowset(each) for each in relation.branches])
 
@@ -102,7 +103,7 @@ class Planner:
         tree = relation.tree
         assert isinstance(tree, exp.SetOperation)
         first, later = relation, []
-        while first is relation or _continues(first, tree):
+        while first is relation or continues(first, tree):
             first, right = first.branches
             later.append(right)
         return SetOperation(tree, relation, [self.rowset(each) for each in (first, *reversed(later))])
@@ -153,18 +154,3 @@ def _amended(schema: TableSchema, table: Table) -> TableSchema:
         replace(each, not_null=True) if each.name in table.not_null else each for each in schema.columns
     )
     return replace(schema, columns=columns, keys=(*schema.keys, *table.keys))
-
-
-def _continues(relation: Relation, operation: exp.Expr) -> bool:
-    """Whether the left side is more of the same run of operators."""
-    tree = relation.tree
-    if tree is None or type(tree) is not type(operation) or len(relation.branches) != 2 or _cuts(tree):
-        return False
-    return all(bool(tree.args.get(key)) == bool(operation.args.get(key)) for key in ("distinct", "by_name"))
-
-
-def _cuts(tree: exp.Expr) -> list[exp.Expr]:
-    queries = [tree]
-    while isinstance(queries[-1].parent, exp.Subquery):
-        queries.append(queries[-1].parent)
-    return [each for each in queries if each.args.get("limit") or each.args.get("offset")]
