@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from graph.core.facts import Provenance
@@ -52,7 +53,8 @@ def gather(paths: Sequence[Path]) -> tuple[list[InputFile], list[InputProblem]]:
 def file_on_disk(
     root: Root, name: str, path: Path, named: bool = False, size: int | None = None
 ) -> InputFile:
-    return InputFile(root, name, size or path.stat().st_size, path.read_bytes, named, lambda: path.open("rb"))
+    size = size or path.stat().st_size
+    return InputFile(root, name, size, path.read_bytes, named, partial(path.open, "rb"))
 
 
 def root_of(path: Path, checkout: Checkout | None, given: Path | None = None) -> Root:

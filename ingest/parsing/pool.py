@@ -23,7 +23,8 @@ class LocalPool:
         self.workers = workers or min(cores or 1, MAX_WORKERS)
         self.notes: list[str] = []
         self._seconds = seconds
-        self._context = _context()
+        # The fork server imports the parser while the files are still being read.
+        _context()
         self._executor: ProcessPoolExecutor | None = None
 
     def run(self, batches: Sequence[list[bytes]]) -> Iterator[Outcome]:
@@ -48,8 +49,12 @@ class LocalPool:
                 return self._executor.submit(work.analyse, batch, self._seconds)
             except BrokenProcessPool:
                 self.close()
-        self._executor = ProcessPoolExecutor(self.workers, self._context, initializer=_start_worker)
+        self._executor = new_executor(self.workers)
         return self._executor.submit(work.analyse, batch, self._seconds)
+
+
+def new_executor(workers: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(workers, _context(), initializer=_start_worker)
 
 
 def _context() -> multiprocessing.context.BaseContext:
@@ -58,7 +63,6 @@ def _context() -> multiprocessing.context.BaseContext:
         return multiprocessing.get_context("spawn")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__])
-    # The fork server imports the parser while the files are still being read.
     import_module("multiprocessing.forkserver").ensure_running()
     return context
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -26,6 +27,8 @@ from ingest.openlineage.run_aggregation import run_key
 from ingest.openlineage.runs import state_of
 from ingest.parsing.cached import CachedEngine
 from ingest.parsing.default_runner import default_runner
+from ingest.parsing.parallel_reading import read_in_parallel
+from ingest.parsing.pool import LocalPool
 from ingest.parsing.runners import Runner
 from ingest.pipeline.memos import remembering
 from ingest.pipeline.summarizing import held_summary, summarize, without_the_graph
@@ -88,6 +91,8 @@ def ingest_files(
 ) -> Summary:
     progress("Reading files", 0, 0)
     options = replace(request.options(), known_topics=_topics)
+    if isinstance(runner, LocalPool) and runner.workers > 1:
+        options = replace(options, in_parallel=partial(read_in_parallel, request.environment))
     with remembering(files, request.environment), sharing_facts():
         readings = read_all(files, options)
         if request.discreet:

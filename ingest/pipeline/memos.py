@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,12 +12,10 @@ from django.db import DatabaseError, transaction
 
 import ingest
 from graph.core.digests import digest
-from graph.sql import redact, redact_message
 from ingest.common.bulk import insert_new
-from ingest.common.cleaning import LONG_TEXT, cleaned
+from ingest.common.clean_memos import storable
 from ingest.models import Analysis
 from ingest.parsing.engine_version import engine_version
-from ingest.readers.shared.env_secrets import without_secrets
 from ingest.readers.shared.files import InputFile
 from ingest.readers.shared.memo import Memo
 
@@ -40,13 +38,8 @@ def remembering(files: Iterable[InputFile], environment: Mapping[str, str]) -> I
     with memo.in_use():
         yield
         shards: dict[str, dict[str, bytes]] = defaultdict(dict)
-        is_clean = cache(partial(_is_clean, environment))
-        for key, value in list(memo.used.items()):
-            if memo.earlier.get(key) == value or all(
-                is_clean(*each) if len(each[1]) < LONG_TEXT else _is_clean(environment, *each)
-                for each in _texts(msgspec.msgpack.decode(value))
-            ):
-                shards[name + key[0]][key] = value
+        for key, value in storable(memo, environment).items():
+            shards[name + key[0]][key] = value
     for key in sorted(earlier.keys() | shards.keys()):
         if not shards[key] or shards[key] != earlier.get(key):
             # The ingest is stored by now, and must not seem to have failed.
@@ -58,28 +51,6 @@ def remembering(files: Iterable[InputFile], environment: Mapping[str, str]) -> I
 
 def forget_memos() -> None:
     Analysis.objects.filter(key__startswith=MEMO_KEYS).delete()
-
-
-def _is_clean(environment: Mapping[str, str], name: str, value: str) -> bool:
-    """Apart from a model's SQL, nothing says which strings are sentences, so each is tried as both kinds."""
-    if without_secrets(value, environment) != value:
-        return False
-    if name == "text" and len(value) >= LONG_TEXT:
-        return cleaned(value, name) == value
-    # A setting's name may be all that shows its value to be a password.
-    text = f"{name}={value}" if name else value
-    return redact(text) == text == redact_message(text) == without_secrets(text, environment)
-
-
-def _texts(value: object, name: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _texts(item, str(key))
-    elif isinstance(value, list):
-        for item in value:
-            yield from _texts(item, name)
-    elif isinstance(value, str) or (name and type(value) is int):
-        yield name, str(value)
 
 
 @cache

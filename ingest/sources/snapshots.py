@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from graph.core.facts import DbtBuild, Fact, Statement, Unreadable
+from graph.core.facts import Fact, Statement, Unreadable
 from graph.project.engine import Engine
+from ingest.common.clean_memos import cleaned_fact
 from ingest.common.cleaning import cleaned
 from ingest.inputs.formats import UNRECOGNISED
 from ingest.inputs.source_keys import source_of
 from ingest.readers.shared.files import Root
-from ingest.readers.shared.memo import passes
 from ingest.readers.shared.reading import InputProblem, Reading
 from ingest.store.writer import NewSnapshot
 
@@ -25,21 +25,11 @@ def snapshots_from(
             if key not in snapshots:
                 snapshots[key] = empty_snapshot(key, label, reading.root)
             snapshots[key].facts += map(
-                _cleaned_fact, [*reading.facts, *_unreadable_beside(reading, readings)]
+                cleaned_fact, [*reading.facts, *_unreadable_beside(reading, readings)]
             )
     for snapshot in snapshots.values():
         snapshot.facts = _split(snapshot.facts, engine, problems)
     return list(snapshots.values())
-
-
-def _cleaned_fact(fact: Fact) -> Fact:
-    # Every edit to a dbt project changes its build, but few of the nodes in that.
-    parts = [replace(fact, nodes=()), *fact.nodes] if isinstance(fact, DbtBuild) else [fact]
-    return fact if all(passes(_is_clean, each) for each in parts) else cleaned(fact)
-
-
-def _is_clean(value: object) -> bool:
-    return cleaned(value) is value
 
 
 def empty_snapshot(key: str, label: str, root: Root) -> NewSnapshot:

@@ -4,6 +4,8 @@ import gc
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 
 from graph.core.facts import Declaration
@@ -35,7 +37,7 @@ from ingest.readers.dbt.repo.profile import find_target, is_profile_file
 from ingest.readers.dbt.templates import mask_secrets
 from ingest.readers.dbt.uncompiled import borrow_compiled, render_uncompiled
 from ingest.readers.shared.files import BadInput, FileSet, InputFile, Root
-from ingest.readers.shared.reading import Options, Reading
+from ingest.readers.shared.reading import Options, Part, Reading
 from ingest.readers.shared.tiles import passed_over
 
 logger = logging.getLogger(__name__)
@@ -58,10 +60,22 @@ def _are_one_project(one: _Models, other: _Models) -> bool:
     return 2 * sum(None in pair or pair[0] == pair[1] for pair in sizes) >= min(len(one), len(other))
 
 
+def _size(package: Package) -> int:
+    return sum(1 for _ in package.owned_files())
+
+
+def _read_alone(package: Package, files: FileSet, options: Options) -> Part:
+    """A project with no artifacts needs nothing of the others."""
+    reader, unclaimed = _Reader(files, options), set(files)
+    reader.read_repo(package, None, list(filter(is_profile_file, files)))
+    ((reading, _),) = reader.sources.values()
+    return Part(reading, {(file.root, file.path) for file in unclaimed.difference(files)})
+
+
 class _Reader:
     def __init__(self, files: FileSet, options: Options) -> None:
         self._files, self._options = files, options
-        self._sources: dict[str, tuple[Reading, str]] = {}
+        self.sources: dict[str, tuple[Reading, str]] = {}
         """Each with the file that it was read from."""
         self._namesakes: dict[str, list[_Models]] = {}
         """The projects read so far that have one name and target."""
@@ -69,6 +83,7 @@ class _Reader:
         self._catalogs: list[Catalog] = []
         self._fitting: set[Catalog] = set()
         self._used: set[Catalog] = set()
+        self._read_ahead: dict[Package, Part | None] = {}
 
     def read(self) -> list[Reading]:
         projects = find_projects(self._files)
@@ -84,12 +99,14 @@ class _Reader:
         self._catalogs = [Catalog(artifact) for artifact in artifacts if artifact.kind == CATALOG]
         manifests = [artifact for artifact in artifacts if artifact.kind == MANIFEST]
         manifests.sort(key=lambda artifact: artifact.generated_at, reverse=True)
+        if not self._catalogs:
+            self._read_in_parallel([p for p in projects if not any(m.file in outputs[p] for m in manifests)])
         for project in projects:
             own = [manifest for manifest in manifests if manifest.file in outputs[project]]
             with self._contained(project.file):
-                if self._read_repo(project, own[0] if own else None, profiles):
+                if self.read_repo(project, own[0] if own else None, profiles):
                     manifests = [manifest for manifest in manifests if manifest not in own]
-            if project is not projects[-1] and len(list(project.owned_files())) > _MANY_FILES:
+            if not self._read_ahead.get(project) and _size(project) > _MANY_FILES:
                 # Its nodes, YAML and compiled Jinja are in cycles, and too old for a routine collection.
                 gc.collect()
         built: dict[str, list[tuple[Artifact, Project]]] = {}
@@ -112,11 +129,18 @@ class _Reader:
                 with self._contained(artifact.file):
                     self._read_semantic_manifest(artifact.file)
         self._mention_the_rest(artifacts, owned)
-        for reading, _ in list(self._sources.values())[:1]:
+        for reading, _ in list(self.sources.values())[:1]:
             reading.notes += passed_over(
                 "dbt's SQL outside the project's folders", (each.path for each in strays)
             )
-        return [*(reading for reading, _ in self._sources.values()), *self._leftovers.values()]
+        return [*(reading for reading, _ in self.sources.values()), *self._leftovers.values()]
+
+    def _read_in_parallel(self, bare: list[Package]) -> None:
+        bare = sorted(bare, key=_size, reverse=True)
+        if self._options.in_parallel and len(bare) > 1 and _size(bare[1]) > _MANY_FILES:
+            options = replace(self._options, known_topics=tuple, in_parallel=None)
+            jobs = [partial(_read_alone, package, self._files, options) for package in bare]
+            self._read_ahead = dict(zip(bare, self._options.in_parallel(jobs), strict=True))
 
     def _leftover(self, file: InputFile) -> Reading:
         """For messages about a file that belongs to no source."""
@@ -127,12 +151,12 @@ class _Reader:
     @contextmanager
     def _contained(self, file: InputFile) -> Iterator[None]:
         """A project that trips the reader gives no half-read snapshot, and the others are still read."""
-        before = dict(self._sources)
+        before = dict(self.sources)
         try:
             yield
         except Exception as error:
             logger.debug("reading %s failed", file.path, exc_info=True)
-            self._sources = before
+            self.sources = before
             self._leftover(file).problem(file.path, 1, f"the dbt project cannot be read: {error!r}")
 
     def _identify(self, files: list[InputFile]) -> list[Artifact]:
@@ -177,15 +201,15 @@ class _Reader:
         """It adds nothing to a project or a manifest that has the same metrics."""
         reading = read_semantic_manifest(file, self._options)
         names = _metric_names(reading)
-        if not names or not any(names <= _metric_names(each) for each, _ in self._sources.values()):
-            earlier, _ = self._sources.setdefault(reading.source, (reading, file.path))
+        if not names or not any(names <= _metric_names(each) for each, _ in self.sources.values()):
+            earlier, _ = self.sources.setdefault(reading.source, (reading, file.path))
             if earlier is not reading:
                 earlier.facts += reading.facts
                 earlier.problems += reading.problems
         else:
             self._leftover(file).notes.append(f"{file.path} is passed over: its metrics are read already.")
 
-    def _read_repo(self, package: Package, manifest: Artifact | None, profiles: list[InputFile]) -> bool:
+    def read_repo(self, package: Package, manifest: Artifact | None, profiles: list[InputFile]) -> bool:
         file = package.file
         if package.error:
             self._leftover(file).problem(file.path, package.error.line, package.error.message)
@@ -203,6 +227,10 @@ class _Reader:
         }
         reading = self._begin("dbt project", project, file, self._source_of(project, sizes))
         if not reading:
+            return True
+        if part := self._read_ahead.get(package):
+            self.sources[reading.source] = replace(part.reading, source=reading.source), file.path
+            self._files.claim(*(each for each in self._files if (each.root, each.path) in part.claimed))
             return True
         reading.notes += notes
         prebuilt = None
@@ -241,14 +269,14 @@ class _Reader:
 
     def _begin(self, format: str, project: Project, file: InputFile, source: str) -> Reading | None:
         """None where the source has been read already: from a repo, or from a newer manifest."""
-        if source in self._sources:
-            reading, first = self._sources[source]
+        if source in self.sources:
+            reading, first = self.sources[source]
             reading.files += 1
             newer = "the newer " if reading.format == "dbt manifest" else ""
             reading.notes.append(f"{file.path} is passed over: {project.label} is read from {newer}{first}.")
             return None
         reading = Reading(format, file.root, source, project.label, files=1)
-        self._sources[source] = reading, file.path
+        self.sources[source] = reading, file.path
         return reading
 
     def _apply_catalog(self, project: Project, manifest: Artifact | None, reading: Reading) -> None:

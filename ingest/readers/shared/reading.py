@@ -1,9 +1,9 @@
 """What a reader takes and gives."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
@@ -32,6 +32,8 @@ class Options:
     """For replies that name no time: when they held. None for now."""
     known_topics: Callable[[], Iterable[str]] = tuple
     """Those already in the graph, for a connector that names its own only by a pattern."""
+    in_parallel: Callable[[Sequence["ReadPart"]], Sequence["Part | None"]] | None = None
+    """Runs jobs in other processes, in order. Where it gives None, the reader does that job itself."""
 
 
 class InputProblem(Struct, frozen=True):
@@ -82,5 +84,12 @@ class Reading:
         self.facts.append(Unreadable(file=file.path, line=error.line, reason=error.message))
 
 
+class Part(NamedTuple):
+    reading: Reading
+    claimed: set[tuple[Root, str]]
+    """By root and path, since another process has only copies of the files."""
+
+
+ReadPart = Callable[[], Part]
 Reader = Callable[[FileSet, Options], Iterable[Reading]]
 """Claims the files that it recognises by content, and reports bad ones instead of raising."""
