@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from graph.core.facts import Provenance
 from ingest.common.blame import recent_edits
@@ -54,7 +55,12 @@ def file_on_disk(
     root: Root, name: str, path: Path, named: bool = False, size: int | None = None
 ) -> InputFile:
     size = size or path.stat().st_size
-    return InputFile(root, name, size, path.read_bytes, named, partial(path.open, "rb"))
+    return InputFile(root, name, size, path.read_bytes, named, partial(_open, path))
+
+
+def _open(path: Path) -> IO[bytes]:
+    """A function with a name, so that the file can be sent to another process."""
+    return path.open("rb")
 
 
 def root_of(path: Path, checkout: Checkout | None, given: Path | None = None) -> Root:
