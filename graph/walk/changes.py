@@ -98,7 +98,13 @@ class _Texts:
         return [*python, *sql, *self.ran(spec), *(each for each in code if each.file not in files)]
 
     def sql_differs(self, one: NodeSpec, other: NodeSpec) -> bool:
-        return [each.text for each in self.sql(one)] != [each.text for each in self.sql(other)]
+        return [each.text for each in self.lowered(one)] != [each.text for each in self.lowered(other)]
+
+    def lowered(self, spec: NodeSpec) -> list[_Text]:
+        """Its SQL and, for Python, the settings that it runs under."""
+        is_python = any(each.id in self._python for each in spec.statements)
+        code = (self.code[each.id] for each in spec.code if is_python)
+        return [*self.sql(spec), *(_Text(each.file, each.text) for each in code)]
 
     def ran(self, spec: NodeSpec) -> list[_Text]:
         return [self._sql[each.statement] for each in spec.ran]
@@ -162,7 +168,7 @@ def _changes_to(key: str, eras: list[Era], traced: WalkContext, texts: _Texts) -
             if kind == ChangeKind.FORMATTING:
                 summary = _new_names(was, now, texts.renames) or summary
             # Python can change through a module that it imports. Then only its SQL shows how.
-            diff = _diff(old, new) or _diff(texts.sql(was), texts.sql(now))
+            diff = _diff(old, new) or _diff(texts.lowered(was), texts.lowered(now))
         elif _is_filled_elsewhere(after.spec) or (_only_reported(after.spec) and not after.spec.is_model):
             kind, summary, diff = _schema_change(before.spec, after.spec, columns)
         else:

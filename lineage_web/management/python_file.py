@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from graph.core.facts import Statement
+from graph.core.facts import DeclaredEdge, Statement
 from graph.core.sql_types import Sql
 from ingest.common.cleaning import cleaned
 from ingest.readers.python_files import module_text
@@ -15,6 +15,11 @@ from ingest.readers.shared.reading import InputProblem
 
 def lowered(file: InputFile, folder: Path, dialect: str) -> tuple[list[Sql], list[InputProblem]]:
     facts, problems = facts_of(source_of(file), file.path, dialect, partial(_beside, file, folder.resolve()))
+    problems += [
+        InputProblem(each.file, each.line, f"it reads {each.source}, and no write of that is found")
+        for each in facts
+        if isinstance(each, DeclaredEdge)
+    ]
     return [cleaned(each).sql for each in facts if isinstance(each, Statement)], cleaned(problems)
 
 

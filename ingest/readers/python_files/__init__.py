@@ -65,7 +65,7 @@ def _read_root(
     reading.problems = [each for each in reading.problems if each.file in cited or each.file not in imported]
     reading.files = len(cited)
     if idle := len(files) - len(cited):
-        reading.notes.append(f"Passed over Python files that write no table or data file: {idle:,}.")
+        reading.notes.append(f"Passed over Python files that read and write no table or data file: {idle:,}.")
     return reading
 
 

@@ -10,7 +10,8 @@ from graph.sql import BLANK, redact_message
 _SECRET_NAME = re.compile(
     r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])(?:pass|pwd?|sas|pat|auth)|secret|token|credentials?|creds"
     r"|authorization|webhook(?:_url)?|(?:access|account|api|app|private|secret|master|signing|encryption|license"
-    r"|aes|hmac|storage|subscription)[_.-]?key(?:[_.-]?id)?|salt)\d*\Z|\Afs\.azure\.(?:account\.key|sas)\.",
+    r"|aes|hmac|storage|subscription)[_.-]?key(?:[_.-]?id)?|salt|auth\.user\.info)\d*\Z"
+    r"|\bfs\.azure\.(?:account\.key|sas)\.|\.(?:secret|password|token)\.[\w.-]*\.(?:net|com)\Z",
     re.I,
 )
 _LOGS_IN = re.compile(r"connect|login|\w*auth\w*|\w*credentials?", re.I)

@@ -88,6 +88,16 @@ def parsed(text: Any, dialect: str = "spark") -> SparkColumn:
     return SparkColumn(aggregate(expr) if is_aggregate else expr, name or None)
 
 
+def selected(text: Any, dialect: str = "spark") -> Any:
+    """An item of a SELECT, which may be several columns."""
+    several = isinstance(text, str) and re.fullmatch(r"(.*\))\s*as\s*\(([\w\s,`]+)\)\s*", text, re.I | re.S)
+    return (
+        _alias(parsed(several[1], dialect), *re.findall(r"\w+", several[2]))
+        if several
+        else parsed(text, dialect)
+    )
+
+
 def spellings(names: str) -> list[str]:
     """
     >>> spellings("withColumn toDF")
@@ -116,12 +126,25 @@ templates(
     },
 )
 SparkColumn.method("getItem", "getField")(SparkColumn.item)
-SparkColumn.method("alias", "name", "as_")(lambda own, name, metadata=None: own.like(own.expr, name=name))
 SparkColumn.methods |= {
-    f"{way}{nulls}": lambda own, way=way: own.like(own.expr, descending=way == "desc")
-    for way in ("asc", "desc")
-    for nulls in ("", "_nulls_first", "_nulls_last")
+    f"{way}{nulls}": lambda own, way=way, template=template: own.like(
+        sql(template, own), descending=way == "desc"
+    )
+    for way, usual, unusual in (("asc", "first", "last"), ("desc", "last", "first"))
+    for nulls, template in (
+        ("", "{0}"),
+        (f"_nulls_{usual}", "{0}"),
+        (f"_nulls_{unusual}", "py_nulls_moved({0})"),
+    )
 }
+
+
+@SparkColumn.method("alias", "name", "as_")
+def _alias(own: SparkColumn, *names: Any, metadata: Any = None) -> Any:
+    if len(names) == 1:
+        return own.like(own.expr, name=names[0])
+    why = "one call in the Python makes several columns"
+    return [own.like(unknown(why, place, own), name=name) for place, name in enumerate(names)]
 
 
 @SparkColumn.method("cast", "astype")

@@ -19,8 +19,10 @@ from ingest.readers.dataframes.spark.columns import (
     column,
     name_parts,
     parsed,
+    selected,
     spellings,
 )
+from ingest.readers.dataframes.spark.settings import note
 from ingest.readers.dataframes.spark.sides import Joined
 from ingest.readers.dataframes.sql.expressions import (
     Expr,
@@ -41,6 +43,8 @@ class SparkFrame(Frame):
     dialect = "spark"
     aliases: Mapping[str, Relation] = {}
     joined: Joined | None = None
+    table: tuple[Any, Relation] | None = None
+    """The name and the relation of the table that it began as."""
 
     def attribute(self, name: str) -> Any:
         if self.handler(name) or self.handler(name, "getters"):
@@ -119,6 +123,19 @@ class SnowparkFrame(SparkFrame):
         found = super().spelled(name)
         return found if found in self.relation.columns or name.startswith('"') else found.upper()
 
+    def with_columns(self, items: Mapping[Any, Any]) -> SparkFrame:
+        """A column that is replaced moves to the end, which a union or an insert then goes by."""
+        made = super().with_columns(items)
+        if not is_plain(list(items)):
+            return made
+        reads = (name for each in items.values() for name in self.meant(column(each).expr).reads)
+        names = list(map(self.spelled, items))
+        if {*self.relation.columns, *reads}.isdisjoint(names):
+            return made
+        copies = {f"_moved_{name}": name for name in names}
+        moved = made.relation.assign({copy: ref(name) for copy, name in copies.items()})
+        return made.having(moved.drop(names).rename(copies))
+
 
 def method(names: str) -> Any:
     return SparkFrame.method(*spellings(names))
@@ -161,7 +178,7 @@ def _select(own: SparkFrame, *values: Any) -> SparkFrame:
 @method("selectExpr")
 def _select_expr(own: SparkFrame, *texts: Any) -> SparkFrame:
     return _select(
-        own, [each if isinstance(each, Value) else parsed(each, own.dialect) for each in flattened(texts)]
+        own, [each if isinstance(each, Value) else selected(each, own.dialect) for each in flattened(texts)]
     )
 
 
@@ -211,7 +228,7 @@ def _filter(own: SparkFrame, condition: Any) -> SparkFrame:
     return seen.having(seen.relation.filter(seen.reaching_back(test)).drop(extra))
 
 
-@method("orderBy sort")
+@method("orderBy sort sortWithinPartitions")
 def _sort(own: SparkFrame, *values: Any, ascending: Any = True) -> SparkFrame:
     columns = [column(each) for each in flattened(values)]
     ways = ascending if isinstance(ascending, list) else [ascending] * len(columns)
@@ -226,7 +243,9 @@ def _sort(own: SparkFrame, *values: Any, ascending: Any = True) -> SparkFrame:
 @method("distinct dropDuplicates")
 def _distinct(own: SparkFrame, *names: Any, subset: Any = None) -> SparkFrame:
     keys = own.names_in([each for each in (*names, subset) if each])
-    # Spark keeps any one row of each key, however the frame was sorted.
+    # Spark keeps any one row of each key, however the frame was sorted, though a sort often sways it.
+    if keys and own.relation.order:
+        note("the order before dropDuplicates", [each.words for each in own.relation.order_by_name()])
     return own.having(own.relation.sort([]).distinct(keys or None))
 
 
@@ -340,14 +359,13 @@ def _view(own: SparkFrame, name: str) -> None:
 
 
 _SAME_ROWS = """cache persist unpersist checkpoint localCheckpoint repartition repartitionByRange coalesce
-hint sortWithinPartitions cacheResult withMetadata observe"""
+hint cacheResult withMetadata observe"""
 _VIEWS = """createOrReplaceTempView createTempView registerTempTable createGlobalTempView
 createOrReplaceGlobalTempView"""
 _METHODS: dict[str, Any] = {
     _SAME_ROWS: lambda own, *_, **__: own,
     "show printSchema explain display": lambda *_, **__: None,
     _VIEWS: _view,
-    "merge update delete": lambda *_, **__: active().report("a change to a table in place is not followed"),
     "col": SparkFrame.item,
     "count": row_count,
     "collect take": lambda own, *_: Rows("collect", own),

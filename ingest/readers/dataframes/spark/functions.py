@@ -9,9 +9,10 @@ from ingest.readers.dataframes.cells import applied
 from ingest.readers.dataframes.columns import Column, Functions, flattened, templates
 from ingest.readers.dataframes.frames import ColumnName, ColumnNames
 from ingest.readers.dataframes.python.objects import Function
+from ingest.readers.dataframes.python.operations import call
 from ingest.readers.dataframes.python.run import FAULTS
 from ingest.readers.dataframes.python.values import ADOPTERS, FUNCTIONS, HOLE, Unknown, Value
-from ingest.readers.dataframes.spark.columns import DataType, SparkColumn, column, parsed
+from ingest.readers.dataframes.spark.columns import DataType, SparkColumn, column, selected
 from ingest.readers.dataframes.sql.expressions import expr_of, listed, sql
 from ingest.readers.dataframes.sql.relations import marked
 
@@ -31,10 +32,16 @@ ltrim rtrim to_variant window"""
 # These take every string as a column's name.
 _OF_COLUMNS = """add_months array array_construct array_except array_intersect array_union arrays_overlap
 arrays_zip atan2 create_map hash hypot levenshtein make_date map_concat map_from_arrays months_between
-named_struct nanvl object_construct pmod struct xxhash64 regexp regexp_like rlike contains startswith
+named_struct nanvl nvl2 object_construct pmod struct xxhash64 regexp regexp_like rlike contains startswith
 endswith left right replace split_part try_add try_divide try_multiply try_subtract"""
 _AGGREGATES = """collect_list collect_set array_agg listagg approx_count_distinct percentile
 percentile_approx approx_percentile mode kurtosis skewness any_value sum_distinct sumDistinct grouping"""
+_OWN_NAMES = {
+    "window": "window",
+    "session_window": "session_window",
+    "explode": "col",
+    "explode_outer": "col",
+}
 _VARIADIC = {*_OF_COLUMNS.split(), "coalesce", "greatest", "least", "concat", "concat_ws", "countDistinct"}
 
 templates(
@@ -52,7 +59,7 @@ templates(
         "round(scale=0)": "ROUND({0}, {scale})",
         "pow power(exponent:col)": "POWER({0}, {exponent})",
         "log(*columns:col)": "py_log({columns})",
-        "repeat get(other:col)": "py_at({0}, {other})",
+        **{f"{name}(other:col)": f"py_{name}({{0}}, {{other}})" for name in ("repeat", "get")},
         "dayofmonth": "DAY({0})",
         "nvl ifnull(other:col)": "COALESCE({0}, {other})",
         "nullif(other:col)": "NULLIF({0}, {other})",
@@ -64,7 +71,11 @@ templates(
         "not_": "(NOT {0})",
         "negate negative": "(-{0})",
         "concat(*columns:col)": "CONCAT({columns})",
-        "concat_ws format_string(pattern, *columns:col)": "CONCAT_WS({pattern}, {columns})",
+        "concat_ws(pattern, *columns:col)": "CONCAT_WS({pattern}, {columns})",
+        **{
+            f"{name}(given, *columns:col)": f"py_{name}({{given}}, {{columns}})"
+            for name in ("format_string", "timestamp_add", "timestamp_diff")
+        },
         "substring substr(start:col, length:col)": "SUBSTRING({0}, {start}, {length})",
         "locate(text, within:col, start=1)": "py_locate({text}, {within}, {start})",
         "to_date": "CAST({0} AS DATE)",
@@ -78,7 +89,9 @@ templates(
         "current_date": "CURRENT_DATE",
         "current_timestamp now sysdate": "CURRENT_TIMESTAMP",
         "rand random randn(seed=None)": "RANDOM()",
-        "monotonically_increasing_id uuid input_file_name": "UUID()",
+        "uuid": "UUID()",
+        "monotonically_increasing_id": "py_increasing(UUID())",
+        "input_file_name": "py_input_file_name()",
         **{
             name: f"{name.upper()}(){{over}}"
             for name in ["row_number", "rank", "dense_rank", "percent_rank", "cume_dist"]
@@ -116,6 +129,7 @@ templates(
 
 def _called(name: str, handler: Callable[..., Any] | None, /, *args: Any, **kwargs: Any) -> Any:
     """With the name that Spark gives it. Any text in a call that is not followed may name a column."""
+    args = tuple("*" if name in _VARIADIC and isinstance(each, ColumnNames) else each for each in args)
     given = flattened([*args, *kwargs.values()])
     is_hidden = any(isinstance(each, Function | ColumnName | ColumnNames) for each in given) or any(
         isinstance(each, Unknown) or (isinstance(each, str) and HOLE.search(each))
@@ -128,6 +142,8 @@ def _called(name: str, handler: Callable[..., Any] | None, /, *args: Any, **kwar
     # A template that does not fit takes the names of columns for plain text.
     if made is None or _start(made).startswith(f"py_{name}(NULL"):
         made = SparkColumn(marked(Unknown(name, args, kwargs)))
+    if name in _OWN_NAMES:
+        return made.like(made.expr, name=_OWN_NAMES[name])
     inner = (
         "1" if each == "*" else str(getattr(each, "name", each))
         for each in given
@@ -147,13 +163,13 @@ def _with_star(value: Any) -> Any:
 class Udf(Value):
     """Whatever a UDF does, it sees only its arguments. An edit to its code changes the digest."""
 
-    def __init__(self, action: Any) -> None:
-        self.action = action
+    def __init__(self, action: Any, kinds: list[Any]) -> None:
+        self.action, self.kinds = action, kinds
 
     def call(self, /, *args: Any, **kwargs: Any) -> Any:
         if self.action is None:
-            return Udf(args[0])
-        code = Unknown("UDF", self.action)
+            return Udf(args[0], self.kinds)
+        code = Unknown("UDF", self.action, self.kinds)
         values = [column(each) for each in flattened([*args, *kwargs.values()])]
         return SparkColumn(
             marked(code, *values) if code.sources else sql("py_udf({0})", listed([code.digest, *values]))
@@ -164,7 +180,10 @@ def udf(*args: Any, **kwargs: Any) -> Udf:
     """With no function, as in `@udf("int")`, it waits for one."""
     first = kwargs.get("f") or kwargs.get("func") or next(iter(args), None)
     is_type = isinstance(first, str | DataType) or getattr(first, "label", "").endswith("Type")
-    return Udf(None if is_type else first)
+    return Udf(
+        None if is_type else first,
+        [each for each in (*args, *kwargs.values()) if is_type or each is not first],
+    )
 
 
 Udf.methods["decorate"] = Udf.call
@@ -174,6 +193,11 @@ Udf.methods["asNondeterministic"] = lambda own: own
 def _over_elements(name: str, values: Any, action: Any) -> SparkColumn:
     array = column(values)
     return SparkColumn(sql(f"py_{name}({{0}}, {{1}})", array, applied(action, array)))
+
+
+def _folded(values: Any, start: Any, step: Any, *finish: Any) -> SparkColumn:
+    made = call(step, column(start), column(values))
+    return SparkColumn(sql("py_fold({0})", call(finish[0], made) if finish else made))
 
 
 class _Unlisted(Value):
@@ -192,6 +216,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
         for name in SparkColumn.methods
         if name.startswith(("asc", "desc"))
     },
+    **dict.fromkeys(["aggregate", "reduce"], _folded),
     "lit": lambda value: SparkColumn(expr_of(value)),
     "when": partial(shared.when, SparkColumn),
     "broadcast": lambda frame: frame,
@@ -200,6 +225,6 @@ _PLAIN: dict[str, Callable[..., Any]] = {
 for _module, _dialect in ((SPARK, "spark"), (SNOWPARK, "snowflake")):
     for _name in [each for each in FUNCTIONS if each.startswith(f"{_module}.")]:
         FUNCTIONS[_name] = partial(_called, _name.rpartition(".")[2], FUNCTIONS[_name])
-    _own = _PLAIN | dict.fromkeys(["expr", "sql_expr"], partial(parsed, dialect=_dialect))
+    _own = _PLAIN | dict.fromkeys(["expr", "sql_expr"], partial(selected, dialect=_dialect))
     FUNCTIONS.update({f"{_module}.{name}": handler for name, handler in _own.items()})
 ADOPTERS.append(lambda owner, _: _Unlisted() if owner.label in (SPARK, SNOWPARK) else None)

@@ -1,15 +1,17 @@
-"""Spark's and Snowpark's writers, and merges into a Delta table."""
+"""Spark's and Snowpark's writers, and Glue's catalog."""
 
+from functools import partial
 from typing import Any
 
+from ingest.readers.dataframes.frames import relation_of
 from ingest.readers.dataframes.python.operations import call
 from ingest.readers.dataframes.python.run import active
-from ingest.readers.dataframes.python.values import FUNCTIONS
-from ingest.readers.dataframes.spark.columns import parsed, spellings
-from ingest.readers.dataframes.spark.frames import SnowparkFrame, SparkFrame
+from ingest.readers.dataframes.python.values import FUNCTIONS, HOLE, Value, text_of
+from ingest.readers.dataframes.spark.columns import spellings
+from ingest.readers.dataframes.spark.frames import SparkFrame
 from ingest.readers.dataframes.spark.sessions import FILE_FORMATS, Options, Session
-from ingest.readers.dataframes.sql.expressions import Expr, Ref, sql
-from ingest.readers.dataframes.sql.relations import union
+from ingest.readers.dataframes.spark.settings import note
+from ingest.readers.dataframes.sql.relations import location
 
 
 class Writer(Options):
@@ -20,6 +22,13 @@ class Writer(Options):
 
     def write(self, name: Any, is_file: bool = False, by_position: bool = False) -> None:
         appends = self.settings.get("mode") == "append"
+        target = location(name) if is_file else active().qualified(name)
+        given = dict(self.shaping())
+        # Partitions are only layout, unless they say which rows are replaced.
+        if "partitionoverwritemode" not in str([*given, active().settings]).lower():
+            given.pop("partitions", None)
+        for option in given.items():
+            note(*option, target if isinstance(target, str) and not HOLE.search(target) else "")
         active().write(self.owner.relation, name, is_file=is_file, appends=appends, by_position=by_position)
 
 
@@ -42,76 +51,54 @@ def _save_as_table(own: Writer, name: Any = None, *more: Any, **options: Any) ->
         own.write(name)
 
 
-def _finish(own: Writer, *_: Any, mode: str) -> None:
-    own.set({"mode": mode}).write(own.settings["name"])
+def _finish(own: Writer, *condition: Any, mode: str, replaces: str | None = None) -> None:
+    own.set({"mode": mode, "replaces": replaces and [replaces, *condition]}).write(own.settings["name"])
 
 
-_LAYOUT = (
-    "partitionBy partitionedBy bucketBy sortBy clusterBy using tableProperty trigger outputMode queryName"
-)
+def _insert_into(own: Writer, name: Any, overwrite: Any = None) -> None:
+    replaces = own.settings.get("mode") == "overwrite" if overwrite is None else overwrite
+    own.set({"mode": "append", "replaces": replaces}).write(name, by_position=True)
+
+
+_LAYOUT = "partitionedBy bucketBy sortBy clusterBy using tableProperty trigger queryName"
 Writer.methods |= {
     **dict.fromkeys(spellings(_LAYOUT), lambda own, *_, **__: own),
     **dict.fromkeys(["create", "replace", "createOrReplace"], lambda own: _finish(own, mode="overwrite")),
     # Each of these leaves the table's other rows in place.
-    **dict.fromkeys(
-        ["append", "overwrite", "overwritePartitions"], lambda own, *_: _finish(own, mode="append")
-    ),
+    "append": partial(_finish, mode="append"),
+    **{name: partial(_finish, mode="append", replaces=name) for name in ("overwrite", "overwritePartitions")},
+    **dict.fromkeys(spellings("partitionBy"), lambda own, *names: own.set({"partitions": names})),
+    "outputMode": lambda own, mode: own.set({"output": mode}),
     "foreachBatch": lambda own, action: (call(action, own.owner), own.set({"format": "noop"}))[1],
     "mode": lambda own, mode: own.set({"mode": mode}),
     "jdbc": lambda own, url, table, mode=None, **_: own.set({"mode": mode}).write(table),
-    "insertInto": lambda own, name, overwrite=None: own.set({"mode": "append"}).write(name, by_position=True),
+    "insertInto": _insert_into,
 }
 SparkFrame.getters |= {"write": Writer, "writeStream": lambda own: Writer(own).set({"mode": "append"})}
 SparkFrame.methods["writeTo"] = lambda own, table: Writer(own).set({"name": table})
-SnowparkFrame.method(*spellings("createOrReplaceView createOrReplaceDynamicTable"))(
+SparkFrame.method(*spellings("createOrReplaceView createOrReplaceDynamicTable"))(
     lambda own, name, **_: Writer(own).write(name)
 )
 
 
-class Merge(Options):
-    """A Delta table. What a merge brings from its source is read as rows that are added."""
-
-    def source_only(self, value: Any) -> Expr:
-        """The target's own columns are no input."""
-
-        def blanked(part: Any) -> Any:
-            is_own = isinstance(part, Ref) and part.name.lower().startswith(f"{self.settings.get('alias')}.")
-            return sql("py_target({0})", part.name.partition(".")[2]) if is_own else part
-
-        return self.settings["source"].meant(parsed(value).expr.mapped(blanked))
-
-    def clause(self, condition: Any = None, values: Any = None) -> "Merge":
-        relation = self.settings["source"].relation
-        for test in (self.settings["on"], condition):
-            relation = (
-                relation if test is None else relation.filter(sql("py_matches({0})", self.source_only(test)))
-            )
-        if values is not None:
-            relation = relation.select(
-                {name.rpartition(".")[2]: self.source_only(each) for name, each in values.items()}
-            )
-        return self.set({"clauses": [*self.settings.get("clauses", []), relation]})
+class GlueCatalog(Value):
+    """A DynamicFrame is read as a DataFrame, so its own methods are marked."""
 
 
-@Merge.method("execute")
-def _execute(own: Merge) -> None:
-    active().write(union(own.settings["clauses"]), own.owner, is_file=own.settings["is_file"], appends=True)
+@GlueCatalog.method("from_catalog")
+def _from_catalog(
+    _: GlueCatalog, *, database: str, table_name: str, frame: Any = None, **options: Any
+) -> Any:
+    name = f"{text_of(database)}.{text_of(table_name)}"
+    if frame is not None:
+        return Writer(SparkFrame(relation_of(frame))).set({"mode": "append"}).write(name)
+    predicate = options.get("push_down_predicate")
+    return Session().table(name).invoke("filter", predicate) if predicate else Session().table(name)
 
 
-Merge.methods |= {
-    **dict.fromkeys(["update", "delete"], SparkFrame.methods["update"]),
-    "alias": lambda own, name: own.set({"alias": name.lower()}),
-    "merge": lambda own, source, condition: own.set({"source": source, "on": condition, "clauses": []}),
-    **dict.fromkeys(["whenMatchedUpdateAll", "whenNotMatchedInsertAll"], Merge.clause),
-    "whenMatchedUpdate": lambda own, condition=None, set=None: own.clause(condition, set),
-    "whenNotMatchedInsert": Merge.clause,
-    **dict.fromkeys(["whenMatchedDelete", "whenNotMatchedBySourceDelete"], lambda own, condition=None: own),
-    "toDF": lambda own: (
-        Session().attribute("read").invoke("load" if own.settings["is_file"] else "table", own.owner)
-    ),
+Session.getters |= {
+    f"{verb}_{kind}_frame": lambda _: GlueCatalog()
+    for verb in ("create", "write")
+    for kind in ("dynamic", "data")
 }
-
-
-for _module in ("delta", "delta.tables"):
-    FUNCTIONS[f"{_module}.DeltaTable.forName"] = lambda _, name: Merge(name).set({"is_file": False})
-    FUNCTIONS[f"{_module}.DeltaTable.forPath"] = lambda _, path: Merge(path).set({"is_file": True})
+FUNCTIONS["awsglue.dynamicframe.DynamicFrame.fromDF"] = lambda frame, *_, **__: frame

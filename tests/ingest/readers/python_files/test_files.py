@@ -48,7 +48,7 @@ def notebook(*cells, **metadata):
         {"tests/helpers.py": JOB, "jobs/test_job.py": JOB, "conftest.py": JOB},
         {"env/pyvenv.cfg": "home = /usr", "env/bin/job.py": JOB},
         {"lib/site-packages/job.py": JOB},
-        {"plot.py": "import pandas as pd\npd.read_csv('a.csv').plot()"},
+        {"plot.py": "import pandas as pd\npd.DataFrame({'a': [1]}).plot()"},
         {"stats.ipynb": notebook("x <- c(1, 2)", kernelspec={"language": "R"})},
         {"notes.ipynb": notebook("this is not Python")},
     ],
@@ -67,7 +67,10 @@ def test_a_helper_module_does_not_repeat_the_job_that_calls_it():
     helpers = "def save(frame, name):\n    frame.write.saveAsTable(name)\n\ndef tidy():\n    spark.table('a').select('id').write.saveAsTable('b')"
     job = "from helpers import save, tidy\nsave(spark.table('b').select('id'), 'c')\ntidy()"
     facts, problems = read({"helpers.py": helpers, "job.py": job})
-    assert (sorted(each.sql.target for each in facts), problems) == (["b", "c"], [])
+    assert (sorted(each.sql.target for each in facts if isinstance(each, Statement)), problems) == (
+        ["b", "c"],
+        [],
+    )
 
 
 def test_a_notebook_s_magics_and_sql_cells_are_read_and_its_outputs_are_not_kept():
@@ -140,7 +143,7 @@ def test_sql_names_the_line_of_a_syntax_error(tmp_path):
         (
             'from delta.tables import DeltaTable\nDeltaTable.forName(spark, "b").alias("t").merge(spark.table("a").alias("s"), "t.id = s.id")'
             '.whenMatchedUpdate(set={"n": "t.n + s.more"}).execute()',
-            {"b.n": ["a.more"]},
+            {"b.n": ["a.more", "b.n"]},
         ),
     ],
     ids=["jdbc", "bigquery", "stream", "frame in SQL", "delta merge"],
@@ -165,6 +168,9 @@ CREDENTIALS = [
     'settings = {{"sfPassword": "{}"}}',
     'spark.read.option("password", "{}")',
     'spark.conf.set("fs.azure.account.key.lake.dfs.core.windows.net", "{}")',
+    'spark.conf.set("fs.azure.account.oauth2.client.secret.lake.dfs.core.windows.net", "{}")',
+    'registry = {{"basic.auth.user.info": "etl:{}"}}',
+    'spark.sql("set spark.hadoop.fs.s3a.secret.key={}")',
     'key = os.getenv("API_KEY", "{}")',
     'key = os.environ.get("DB_PASSWORD", default="{}")',
     'os.environ["AWS_SECRET_ACCESS_KEY"] = "{}"',
