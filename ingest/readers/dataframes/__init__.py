@@ -12,10 +12,11 @@ from ingest.readers.dataframes.python.branching import across
 from ingest.readers.dataframes.python.modules import Importer, Loader, call_entry_functions, parse
 from ingest.readers.dataframes.python.objects import Module
 from ingest.readers.dataframes.python.operations import call
-from ingest.readers.dataframes.python.run import ACTIVE, FAULTS, Output, Raised, Run, TooMuch
+from ingest.readers.dataframes.python.run import ACTIVE, FAULTS, Guard, Output, Raised, Run, TooMuch
 from ingest.readers.dataframes.python.statements import run_block
-from ingest.readers.dataframes.python.values import HOLE, text_of
+from ingest.readers.dataframes.python.values import HOLE, Unknown, text_of
 from ingest.readers.dataframes.results import DIALECT, Entry, Lowering, Script, Written
+from ingest.readers.dataframes.sql.expressions import Bound, Expr, expr_of, listed
 from ingest.readers.dataframes.sql.relations import Relation, file, location, opaque, table, union
 from ingest.readers.dataframes.sql.rendering import render
 
@@ -57,7 +58,7 @@ def lower_python(
             why = {TooMuch: str(error), RecursionError: "it is nested too deeply"}.get(type(error))
             run.report(f"the Python is not followed past this line: {why or 'it is not understood'}")
         run.steps = 0
-        writes = tuple(_written(each) for each in _by_target(run))
+        writes = tuple(_written(each, guarded=True) for each in _by_target(run))
         unwritten = _unwritten(run)
     finally:
         ACTIVE.reset(token)
@@ -124,13 +125,34 @@ def _outline(output: Output) -> str:
     return re.sub(r"(?<=[=<>] )(?:\d+|(?:DATE )?'[^']*')", "", _written([output]).sql)
 
 
-def _written(outputs: list[Output]) -> Written:
+def _guarded(relation: Relation, outputs: list[Output]) -> Relation:
+    """With what decides whether it is written, so that an edit to that changes the SQL."""
+    run = ACTIVE.get()
+    tests = []
+    for guard in {(id(x.condition), x.holds): x for each in outputs for x in each.guards}.values():
+        run.line = guard.line
+        tests.append(_as_code(guard))
+    run.line = outputs[-1].line
+    return relation.filter(listed(tests, " AND ")) if tests else relation
+
+
+def _as_code(guard: Guard) -> Expr:
+    """It decides no single row, so the columns that it looks at are no inputs."""
+    made = Unknown("if", guard.condition, guard.holds)
+    exprs = [expr_of(each) for each in made.sources]
+    parts = [part for each in exprs for part in each.parts if isinstance(part, Bound | Relation)]
+    exprs += [each.expr if isinstance(each, Bound) else each.body for each in parts]
+    return expr_of(Unknown(made.digest, ["".join(map(str, each.words)) for each in exprs]))
+
+
+def _written(outputs: list[Output], guarded: bool = False) -> Written:
     last = outputs[-1]
     ACTIVE.get().line = last.line
     try:
-        sql, lines = render(union([each.relation for each in outputs]))
+        relation = union([each.relation for each in outputs])
+        text, lines = render(_guarded(relation, outputs) if guarded else relation)
     except (TooMuch, RecursionError, *FAULTS):
         ACTIVE.get().steps = 0
-        sql, lines = render(opaque("the Python takes too many steps to make this"))
+        text, lines = render(opaque("the Python takes too many steps to make this"))
     appends = all(each.appends for each in outputs)
-    return Written(last.name, last.is_file, appends, sql, lines, last.line, last.by_position)
+    return Written(last.name, last.is_file, appends, text, lines, last.line, last.by_position)

@@ -7,7 +7,7 @@ from ingest.readers.dataframes.functions import DATE_PARTS, recoded
 from ingest.readers.dataframes.python.operations import call, elements
 from ingest.readers.dataframes.python.run import NotUnderstood
 from ingest.readers.dataframes.python.values import Method, Unknown, Value
-from ingest.readers.dataframes.sql.expressions import Expr, expr_of, listed, ref, sql, unknown
+from ingest.readers.dataframes.sql.expressions import Expr, expr_of, listed, optional, ref, sql, unknown
 
 
 class Cell(Column):
@@ -36,7 +36,9 @@ class Row(Value):
         return Method(self, name) if name in ("get", "name", "values", "sum", "to_dict") else self.item(name)
 
     def invoke(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        return self.item(args[0] if name == "get" else None)
+        if name != "get":
+            raise NotUnderstood
+        return Cell(sql("py_get({0})", listed([optional(args[0]), *args[1:], *kwargs.values()])))
 
     holds_data = True
 

@@ -60,11 +60,8 @@ class Frame(Value):
         return self.relation.bound(sql("ROW({0})", listed(columns)))
 
     def not_understood(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        """Expressions meant for this frame count as code, since no other frame has their columns."""
         made = Unknown(name, self, args, kwargs)
-        exprs = [(each, expr_of(each)) for each in made.sources]
-        made.sources = [each for each, expr in exprs if not expr.reads]
-        made.absorb([(getattr(each, "name", ""), expr.words) for each, expr in exprs if expr.reads])
+        made.keep_columns_as_code()
         return made
 
     def stored(self) -> Relation:
@@ -147,16 +144,19 @@ def renamed(relation: Relation, mapper: Any, but: Sequence[str] = ()) -> Relatio
     )
 
 
-_SHAPING = words(
-    "converters decimal decimal_comma filters has_header header ignore_errors keep_default_na na_values"
-    " null_values on_bad_lines sheet_name skip_rows skipfooter skiprows thousands"
+_NOT_SHAPING = words(
+    "cache chunksize columns compression compression_level credentials encoding engine engine_options"
+    " excel_writer filepath_or_buffer index_col io location low_memory memory_map method mkdir names nrows"
+    " parallel path path_or_buf progress_bar_type project_id rechunk row_group_size statistics"
+    " storage_options use_bqstorage_api use_pyarrow usecols"
 )
+"""Options that change no value, or that are followed in another way."""
 
 
 def with_options(source: Relation, options: dict[str, Any]) -> Relation:
-    """Those options of a read that change which rows or values it gives."""
-    given = [(name, options[name]) for name in _SHAPING if name in options]
-    return source.filter(sql("py_read_options({0})", given)) if given else source
+    """Those options of a read or a write that may change its rows or values."""
+    given = [(name, options[name]) for name in sorted(options) if name not in _NOT_SHAPING]
+    return source.filter(sql("py_options({0})", given)) if given else source
 
 
 def constants(columns: dict[str, Any]) -> Relation:
@@ -222,7 +222,7 @@ _NOT_ONLY_FRAMES = frozenset(
 )
 ADOPTERS.append(_as_frame)
 
-Scalar.methods |= dict.fromkeys(["item", "builtins.float", "builtins.int"], lambda own: own)
+Scalar.methods |= dict.fromkeys(words("item tolist builtins.float builtins.int"), lambda own: own)
 Scalar.methods["builtins.round"] = lambda own, digits=0: own.like(sql("ROUND({0}, {1})", own, digits))
 Frame.methods["builtins.len"] = row_count
 # The graph's names ignore case, so a change of case is no change.

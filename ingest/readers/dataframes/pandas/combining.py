@@ -10,7 +10,7 @@ from ingest.readers.dataframes.python.run import NotUnderstood
 from ingest.readers.dataframes.python.values import function
 from ingest.readers.dataframes.sql.expressions import expr_of, ref, sql
 from ingest.readers.dataframes.sql.joins import join, natural_join
-from ingest.readers.dataframes.sql.relations import union
+from ingest.readers.dataframes.sql.relations import stacked, union
 
 
 @function("pandas.merge")
@@ -98,8 +98,8 @@ def _concat(
     if not given or join != "outer":
         raise NotUnderstood
     if axis in (0, "index") and all(isinstance(each, Series) for each in given):
-        stacked = union([each.relation.select({"_value": each.expr}) for each in given])
-        return Series.of(stacked, "_value").invoke("rename", given[0].name or "0")
+        values = union([each.relation.select({"_value": each.expr}) for each in given])
+        return Series.of(values, "_value").invoke("rename", given[0].name or "0")
     frames = [frame_of(each) for each in given if each is not None]
     result = frames[0]
     if axis in (1, "columns"):
@@ -113,7 +113,7 @@ def _concat(
         return result.snapshot()
     frames = [each for each in frames if not each.relation.is_nothing] or frames
     index = () if ignore_index else frames[0].index
-    return DataFrame(union([each.relation if index else each.stored() for each in frames]), index)
+    return DataFrame(stacked([each.relation if index else each.stored() for each in frames]), index)
 
 
 DataFrame.methods["append"] = lambda own, other, **options: _concat([own, *as_list(other)], **options)

@@ -13,7 +13,7 @@ from ingest.readers.dataframes.python.objects import Function
 from ingest.readers.dataframes.python.operations import call
 from ingest.readers.dataframes.python.run import NotUnderstood
 from ingest.readers.dataframes.python.values import Keywords, Method, Turn, Unknown, Value, is_plain, words
-from ingest.readers.dataframes.sql.expressions import Bound, Expr, checked_name, expr_of, sql, unknown
+from ingest.readers.dataframes.sql.expressions import Bound, Expr, checked_name, expr_of, ref, sql, unknown
 from ingest.readers.dataframes.sql.relations import Relation, marked
 
 _NOT_COLUMNS = frozenset(
@@ -58,6 +58,7 @@ class DataFrame(Frame):
             self.relation, checked_name("_".join(name) if isinstance(name, tuple) else name), self.index
         )
         series.home = self
+        self.relation.note_read(name if isinstance(name, str) else str(series.name))
         return series
 
     def value(self, given: Any) -> Expr:
@@ -190,7 +191,11 @@ class DataFrame(Frame):
             self.set_item(name, value)
         elif isinstance(value, ColumnNames):
             pass
-        elif self.relation.open or not is_plain(value):
+        elif self.relation.open and is_plain(value):
+            cause = Unknown("a renaming of columns by position", value, self)
+            items = {name: ref(name) for name in self.index} | {name: marked(cause) for name in value}
+            self.become(self.having(self.relation.select(items)))
+        elif not is_plain(value):
             self.become(
                 self.having(self.relation.with_unknown_columns(Unknown("a renaming of columns", value)))
             )

@@ -164,8 +164,8 @@ class Group(Value):
             raise NotUnderstood
         return self.item(name)
 
-    def invoke(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        return self._in_its_rows(sql("1")).invoke({"builtins.len": "count"}[name])
+
+Group.methods["builtins.len"] = lambda own: own._in_its_rows(sql("1")).invoke("count")
 
 
 @DataFrame.method("groupby")
@@ -177,7 +177,7 @@ def _groupby(
     for key in as_list(by) or [own.index[each] if isinstance(each, int) else each for each in as_list(level)]:
         if isinstance(key, Grouper):
             column = Values(ref(key.key or own.index[0]))
-            key = truncated(column, key.freq) if key.freq else column
+            key = truncated(column, "ME" if key.freq == "M" else key.freq) if key.freq else column
         name = key.name or f"level_{len(keys)}" if isinstance(key, Column) else checked_name(key)
         keys[name] = key.expr if isinstance(key, Column) else ref(name)
     return GroupBy(own.snapshot(), keys, as_index is True, dropna is True)

@@ -33,14 +33,15 @@ def _path(args: tuple[Any, ...], options: dict[str, Any]) -> Any:
 
 
 def _read(relation: Relation, options: dict[str, Any]) -> Any:
+    kinds = options.pop("dtype") if isinstance(options.get("dtype"), dict) else None
     frame = DataFrame(with_options(relation, options))
     if "names" in options:
-        frame.set_attribute("columns", options["names"])
+        frame = frame.item(Unknown("names", options["names"]))
     picked = options.get("usecols", options.get("columns"))
     if picked is not None:
         by_name = isinstance(picked, list) and all(isinstance(each, str) for each in picked)
         frame = frame.item(picked if by_name else Unknown("usecols", picked))
-    if isinstance(kinds := options.get("dtype"), dict) and is_plain(list(kinds)):
+    if kinds and is_plain(list(kinds)):
         kinds = {name: kind for name, kind in kinds.items() if frame.relation.may_have(name)}
         frame = frame.having(
             frame.relation.assign({name: cast(ref(name), kind) for name, kind in kinds.items()})
@@ -54,7 +55,7 @@ def _read(relation: Relation, options: dict[str, Any]) -> Any:
 
 @function(*(f"pandas.read_{name}" for name in _FORMATS.split()))
 def _read_file(*args: Any, **options: Any) -> Any:
-    return _read(file(_path(args, options)), options)
+    return _read(file(_path(args, options)), options | ({"more": args[1:]} if args[1:] else {}))
 
 
 @function("pandas.read_sql", "pandas.read_sql_query")
@@ -83,7 +84,7 @@ def _to_file(
     frame = frame_of(own) if columns is None else own.item(columns)
     if _path(args, options) is None:
         return Unknown("text that is made from a frame", frame)
-    relation = frame.stored() if index is False else frame.relation
+    relation = with_options(frame.stored() if index is False else frame.relation, options)
     return active().write(relation, _path(args, options), is_file=True, appends=mode == "a")
 
 
@@ -95,13 +96,13 @@ def _to_sql(
     if_exists: Any = "fail",
     index: Any = True,
     index_label: Any = None,
-    **_: Any,
+    **options: Any,
 ) -> None:
     frame = frame_of(own)
     relation = frame.relation if frame.index else with_row_labels(frame.relation)
     relation = relation.rename(dict(zip(frame.index or ["index"], as_list(index_label), strict=False)))
     active().write(
-        frame.stored() if index is False else relation,
+        with_options(frame.stored() if index is False else relation, options),
         _qualified(schema, name),
         appends=if_exists == "append",
     )

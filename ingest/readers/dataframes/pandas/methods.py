@@ -14,7 +14,7 @@ from ingest.readers.dataframes.pandas.series import Series, reduced
 from ingest.readers.dataframes.python.expressions import evaluate
 from ingest.readers.dataframes.python.operations import call, operate
 from ingest.readers.dataframes.python.run import NotUnderstood, active
-from ingest.readers.dataframes.python.values import Method, Unknown, imported, is_plain, words
+from ingest.readers.dataframes.python.values import Method, Perhaps, Unknown, imported, is_plain, words
 from ingest.readers.dataframes.sql.expressions import Key, expr_of, listed, ref, sql
 from ingest.readers.dataframes.sql.relations import Relation, union
 
@@ -49,6 +49,18 @@ def _per_column(name: str, own: DataFrame, /, *args: Any, axis: Any = None, **kw
     return own.mapped(lambda each: call(Method(each, name), *args, **kwargs))
 
 
+def _perhaps(names: Any) -> list[Any]:
+    return [Perhaps(each) if isinstance(each, str) else each for each in names]
+
+
+@DataFrame.method("get")
+def _get(own: DataFrame, key: Any, default: Any = None) -> Any:
+    if not own.relation.may_have(key):
+        return default
+    column = own.column(Perhaps(key))
+    return column.like(sql("py_get({0}, {1})", column, default)) if own.relation.open else column
+
+
 def _reduce(name: str, own: DataFrame, /, axis: Any = 0, **kwargs: Any) -> Any:
     if axis not in _ACROSS:
         raise NotUnderstood
@@ -72,15 +84,14 @@ DataFrame.methods |= {
     "nlargest": lambda own, n, columns: own.invoke("sort_values", columns, ascending=False).invoke("head", n),
     "nsmallest": lambda own, n, columns: own.invoke("sort_values", columns).invoke("head", n),
     "sort_index": lambda own, ascending=True: own.invoke("sort_values", list(own.index), ascending=ascending),
-    "get": lambda own, key, default=None: own.item(key),
     "add_prefix": lambda own, prefix: own.invoke(
         "rename", columns={name: prefix + name for name in own.known}
     ),
     "add_suffix": lambda own, suffix: own.invoke(
         "rename", columns={name: name + suffix for name in own.known}
     ),
-    "filter": lambda own, items: own.item(list(items)),
-    "reindex": lambda own, *, columns: own.item(list(columns)),
+    "filter": lambda own, items: own.item(_perhaps(items)),
+    "reindex": lambda own, *, columns: own.item(_perhaps(columns)),
     "applymap": lambda own, func: own.mapped(lambda each: applied(func, Cell(each.expr))),
     "map": lambda own, func: own.invoke("applymap", func),
     "select_dtypes": lambda own, *args, **kwargs: own.item(Unknown("select_dtypes", args, kwargs)),
@@ -208,7 +219,8 @@ def _set_index(own: DataFrame, keys: Any, drop: bool = True, append: bool = Fals
         name = keys.name if keys.name in own.index else "index"
         return own.having(own.relation.assign({name: keys.expr}), index=(name,))
     if not drop:
-        return own.snapshot()
+        copies = {f"{name}_index": ref(name) for name in as_list(keys)}
+        return _set_index(own.having(own.relation.assign(copies)), list(copies), append=append)
     names = (*own.index, *as_list(keys)) if append else tuple(as_list(keys))
     return own.having(own.relation.drop(name for name in own.index if name not in names), index=names)
 

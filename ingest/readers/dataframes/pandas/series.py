@@ -79,6 +79,7 @@ class Series(Values):
 
     def call(self, /, *args: Any, **kwargs: Any) -> Any:
         """What was taken for a column of its frame is a method that is not known."""
+        active().asked.get(self.relation, {}).pop(str(self.name), None)
         return self.home.not_understood(self.name, args, kwargs)
 
     def become(self, other: Series) -> None:
@@ -260,7 +261,6 @@ _UNITS = {
     "w": "week",
     "m": "month",
     "ms": "month",
-    "me": "month",
     "q": "quarter",
     "qs": "quarter",
     "y": "year",
@@ -321,7 +321,10 @@ def rolling(
 @Values.method("isin")
 def _isin(own: Values, values: Any) -> Any:
     if isinstance(values, Scalar) and values.source:
-        return own.like(sql("({0} IN (SELECT UNNEST({1})))", own, values))
+        lists = values.source[0].group({}, {"value": values.source[1]})
+        return own.like(
+            sql("({0} IN (SELECT UNNEST({1}) FROM {2} AS s))", own, ref("value", side="s"), lists)
+        )
     if isinstance(values, Series):
         found = ref("_value", side="s")
         return own.like(sql("({0} IN (SELECT {1} FROM {2} AS s))", own, found, values.table("_value")))

@@ -191,6 +191,7 @@ templates(
         "is_nan": "ISNAN({0})",
         "not_|is_not": "(NOT {0})",
         "neg": "(-{0})",
+        "pow(exponent:col)": "POWER({0}, {exponent})",
         "and_(other)": "({0} AND {other})",
         "or_(other)": "({0} OR {other})",
         "is_between(lower_bound:col, upper_bound:col, closed='both')": (
@@ -249,7 +250,7 @@ Expression.getters |= {
 Expression.methods |= {
     "cast": lambda own, dtype, strict=True: own.like(functions.cast(own, dtype, strict is True)),
     "clip": lambda own, lower_bound=None, upper_bound=None: own.like(
-        functions.clipped(own, lower_bound, upper_bound)
+        functions.clipped(own, *(x if x is None else expression(x) for x in (lower_bound, upper_bound)))
     ),
     "filter": lambda own, *tests, **equal: own.like(case([(all_of(tests, equal), own)], None)),
     "sort_by": lambda own, *by, descending=False: own.like(
@@ -325,7 +326,12 @@ def _other_function(module: Unknown, name: str) -> Value | None:
     return _OtherFunctions() if module.label == "polars" and makes_column else None
 
 
-ADOPTERS.append(_other_function)
+def _aliased(made: Unknown, name: str) -> Value | None:
+    is_one = name == "alias" and made.sources and all(isinstance(each, Expression) for each in made.sources)
+    return Expression(marked(made)) if is_one else None
+
+
+ADOPTERS.extend([_other_function, _aliased])
 
 
 @function("polars.concat_str")

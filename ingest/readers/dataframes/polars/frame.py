@@ -14,7 +14,7 @@ from ingest.readers.dataframes.pandas import DataFrame
 from ingest.readers.dataframes.polars.expressions import Expression, Series, Several, all_of, expression, keys
 from ingest.readers.dataframes.python.run import NotUnderstood
 from ingest.readers.dataframes.python.values import Keywords, Unknown, Value, function, words
-from ingest.readers.dataframes.sql.expressions import Expr, Key, expr_of, listed, ref, sql
+from ingest.readers.dataframes.sql.expressions import Expr, Key, expr_of, listed, ref, sql, unknown
 from ingest.readers.dataframes.sql.joins import join
 from ingest.readers.dataframes.sql.relations import OWN_NAMES, Relation, marked, union
 
@@ -67,7 +67,11 @@ def _changed(relation: Relation, several: Any) -> Relation:
 
     def change(each: Expr) -> Expr:
         made = expr_of(several.on(Expression(each)))
-        return made if several.test is None else case([(Unknown("a selector", several.test), made)], each)
+        if several.test is None:
+            return made
+        if expr_of(probe).reads - {OWN_NAMES}:  # Those inputs would seem to feed every column.
+            made = unknown("columns are chosen by a selector", made)
+        return case([(Unknown("a selector", several.test), made)], each)
 
     return relation.map_all(change, several.but)
 

@@ -17,13 +17,13 @@ _FILE_WRITERS = [f"{verb}_{name}" for verb in ("write", "sink") for name in _FOR
 
 @function(*(f"polars.{verb}_{name}" for verb in ("read", "scan") for name in _FORMATS))
 def _read_file(source: Any, *, columns: Any = None, n_rows: Any = None, **options: Any) -> PolarsFrame:
+    kinds = options.pop("schema_overrides") if isinstance(options.get("schema_overrides"), dict) else {}
     frame = PolarsFrame(with_options(file(source), options))
     if "new_columns" in options:
         frame = frame.having(
             frame.relation.with_unknown_columns(Unknown("new_columns", options["new_columns"]))
         )
-    if isinstance(options.get("schema_overrides"), dict):
-        frame = frame.invoke("cast", options["schema_overrides"])
+    frame = frame.invoke("cast", kinds)
     frame = frame if columns is None else frame.invoke("select", columns)
     return frame if n_rows is None else frame.invoke("head", n_rows)
 
@@ -55,9 +55,17 @@ def _data_frame(data: Any = None, schema: Any = None, **_: Any) -> PolarsFrame:
 
 @PolarsFrame.method(*_FILE_WRITERS)
 def _write_file(
-    own: PolarsFrame, file: Any = None, *, path: Any = None, target: Any = None, mode: Any = "", **_: Any
+    own: PolarsFrame,
+    file: Any = None,
+    *,
+    path: Any = None,
+    target: Any = None,
+    mode: Any = "",
+    **options: Any,
 ) -> None:
-    active().write(own.relation, file or path or target, is_file=True, appends=mode == "append")
+    active().write(
+        with_options(own.relation, options), file or path or target, is_file=True, appends=mode == "append"
+    )
 
 
 @PolarsFrame.method("write_database")

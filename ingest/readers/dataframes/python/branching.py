@@ -4,8 +4,8 @@ from collections.abc import Callable
 from copy import copy
 from typing import Any, NamedTuple
 
-from ingest.readers.dataframes.python.run import Changes, Raised, State, active, refill
-from ingest.readers.dataframes.python.values import HOLE, SCALARS, Choice, Imported, Unknown, Value
+from ingest.readers.dataframes.python.run import Changes, Guard, Raised, State, active, refill
+from ingest.readers.dataframes.python.values import HOLE, SCALARS, Choice, Imported, Unknown, Value, is_plain
 
 MOST_CHOICES = 16
 """Values that one name may stand for. Beyond that it is unknown."""
@@ -24,7 +24,7 @@ class Exit(NamedTuple):
 
 def truth(value: Any) -> bool | None:
     if id(value) in active().assumed:
-        return active().assumed[id(value)][1]
+        return active().assumed[id(value)].holds
     if isinstance(value, Choice):
         then = truth(value.then)
         return then if then == truth(value.otherwise) else None
@@ -41,10 +41,11 @@ def branch(
     if known is not None:
         return then() if known else otherwise()
     run = active()
+    guard = Guard(condition, True, run.line)
     try:
-        run.assumed[id(condition)] = (condition, True)
+        run.assumed[id(condition)] = guard
         first = run.attempt(then)
-        run.assumed[id(condition)] = (condition, False)
+        run.assumed[id(condition)] = guard._replace(holds=False)
         second = run.attempt(otherwise)
     finally:
         del run.assumed[id(condition)]
@@ -54,7 +55,7 @@ def branch(
             raise Raised
         result, changes = only
     else:
-        result, changes = _joined(condition, first, second, local)
+        result, changes = _joined(guard, first, second, local)
     for state, contents in changes.values():
         run.touch(state)
         refill(state, contents)
@@ -71,8 +72,10 @@ def across(value: Any, action: Callable[[Any], Any]) -> Any:
 
 
 def _joined(
-    condition: Any, first: tuple[Any, Changes], second: tuple[Any, Changes], local: State | None
+    guard: Guard, first: tuple[Any, Changes], second: tuple[Any, Changes], local: State | None
 ) -> tuple[Any, Changes]:
+    condition = guard.condition
+
     def join(a: Any, b: Any) -> Any:
         return a if a is b else merge(condition, _as_left(a, first[1]), _as_left(b, second[1]))
 
@@ -85,7 +88,7 @@ def _joined(
         elif isinstance(state, dict):
             contents = {name: join(a.get(name, _ABSENT), b.get(name, _ABSENT)) for name in a | b}
         else:
-            contents = a + [each for each in b if not any(_same(each, other) for other in a)]
+            contents = _joined_lists(guard, a, b)
         active().spend(len(contents))
         changes[key] = (state, contents)
     a, b = first[0], second[0]
@@ -94,6 +97,19 @@ def _joined(
     by = max(each.by for each in (a, b) if each)  # A return outranks the others.
     a, b = (each if each and each.by == by else Exit(by, _ABSENT, False) for each in (a, b))
     return Exit(by, join(a.value, b.value), merge(condition, a.when, b.when)), changes
+
+
+def _joined_lists(guard: Guard, a: list[Any], b: list[Any]) -> list[Any]:
+    """The items of both. A constant that is there or not according to the data is not known."""
+    only_b = [each for each in b if not any(_same(each, other) for other in a)]
+    active().list_guards.append(guard)
+    if not Unknown("if", guard.condition).sources:
+        return a + only_b
+    in_b = {id(each) for each in b}
+    return [
+        Unknown("a list that depends on data", guard.condition, each) if is_own and is_plain(each) else each
+        for each, is_own in [*((x, id(x) not in in_b) for x in a), *((x, True) for x in only_b)]
+    ]
 
 
 def _returns(result: Any) -> bool:

@@ -42,6 +42,14 @@ FAULTS = (NotUnderstood, TypeError, ValueError, LookupError, AttributeError, Ari
 """What a handler raises when given arguments of a form that it does not know."""
 
 
+class Guard(NamedTuple):
+    """A condition that is only decided at run time."""
+
+    condition: Any
+    holds: bool
+    line: int
+
+
 class Output(NamedTuple):
     relation: Any
     name: str
@@ -51,6 +59,7 @@ class Output(NamedTuple):
     certain: bool
     """No condition stands before it."""
     by_position: bool
+    guards: tuple[Guard, ...] = ()
 
 
 @dataclass
@@ -74,8 +83,12 @@ class Run:
     uncalled: dict[Any, Any] = field(default_factory=dict)
     """The file's functions and classes that nothing has called, by their syntax nodes."""
     called: set[Any] = field(default_factory=set)
-    assumed: dict[int, tuple[Any, bool]] = field(default_factory=dict)
-    """The conditions of the open arms and whether each holds, by identity."""
+    assumed: dict[int, Guard] = field(default_factory=dict)
+    """The conditions of the open arms, by identity."""
+    list_guards: list[Guard] = field(default_factory=list)
+    """The conditions under which lists were changed. A list keeps the items of both arms."""
+    asked: dict[Any, dict[str, int]] = field(default_factory=dict)
+    """The columns that the code asks of each relation, with their lines."""
     widgets: dict[str, Any] = field(default_factory=dict)
     """A notebook's parameters, with their defaults."""
     used: dict[str, str] = field(default_factory=dict)
@@ -105,8 +118,9 @@ class Run:
         by_position: bool = False,
     ) -> None:
         name = name if is_file else self.qualified(name)
+        guards = (*self.assumed.values(), *self.list_guards)
         self.outputs.append(
-            Output(relation, name, is_file, appends, self.line, not self._journals, by_position)
+            Output(relation, name, is_file, appends, self.line, not self._journals, by_position, guards)
         )
 
     def use(self, name: str, kind: str = "schema") -> None:

@@ -42,8 +42,9 @@ class Arguments(Value):
 
 
 @Arguments.method("add_argument")
-def _add_argument(own: Arguments, *flags: str, dest: str = "", default: Any = None, **_: Any) -> None:
-    own.values[dest or _variable(flags)] = setting(flags, default)
+def _add_argument(own: Arguments, *flags: str, dest: str = "", default: Any = None, **more: Any) -> None:
+    meaning = [more.get(name) for name in ("action", "const", "type")]
+    own.values[dest or _variable(flags)] = setting((flags, meaning), default)
 
 
 Arguments.methods["parse_args"] = lambda own, *_: own

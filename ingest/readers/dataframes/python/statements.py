@@ -52,6 +52,8 @@ def _execute(node: ast.stmt, scope: Scope) -> Exit | None:
 def _effect(node: ast.stmt, scope: Scope) -> Exit | None:
     if isinstance(node, ast.Raise):
         raise Raised
+    if isinstance(node, ast.Assert):
+        evaluate(node.test, scope)  # It needs the columns that it checks.
     if isinstance(node, ast.Global | ast.Nonlocal):
         scope.outer_names.update(node.names)
     return Exit(type(node).__name__.lower()) if isinstance(node, ast.Break | ast.Continue) else None
@@ -209,7 +211,8 @@ def _makes_something(node: ast.stmt) -> bool:
         called = [each.attr for each in ast.walk(node) if isinstance(each, ast.Attribute)]
         return any(name.startswith(("to_", "write", "save", "sink_", "sql", "execute")) for name in called)
     if isinstance(node, ast.Return | ast.Assign):
-        return node.value is not None and not (isinstance(node.value, ast.Constant) and not node.value.value)
+        value = node.value.value if isinstance(node.value, ast.Constant) else node.value
+        return bool(value) or type(value) in (int, float)
     return isinstance(node, ast.If | ast.For | ast.With | ast.Try)
 
 

@@ -29,6 +29,8 @@ _DATA_FREE = (sys.stdlib_module_names - {"csv", "json", "pickle"}) | {
     "pytz",
 }
 
+_FRAME_VERBS = ("select", "filter", "where", "with_columns", "group_by", "agg")
+
 FUNCTIONS: dict[str, Handler] = {}
 CONSTANTS: dict[str, Any] = {}
 """Both by dotted name, as imported."""
@@ -141,6 +143,11 @@ class Method(Value):
     def attribute(self, name: str) -> Any:
         return Unknown(self.name, self.owner).attribute(name)
 
+    def set_item(self, key: Any, value: Any) -> None:
+        if not isinstance(self.owner, Unknown):
+            raise NotUnderstood
+        self.owner.absorb(self.name, key, value)
+
     def truth(self) -> None:
         return None
 
@@ -180,6 +187,12 @@ class Unknown(Value):
                 self.sources.append(each.snapshot())
         active().spend(len(self.sources))
 
+    def keep_columns_as_code(self) -> None:
+        """Expressions that were given to a frame name its columns, which no other frame need have."""
+        columns: list[Any] = [each for each in self.sources if not each.is_frame and each.expr.reads]  # type: ignore[attr-defined]
+        self.sources = [each for each in self.sources if each not in columns]
+        self.absorb([(getattr(each, "name", ""), each.expr.words) for each in columns])
+
     def adopted(self, attribute: str) -> Value | None:
         return next(filter(None, (adopter(self, attribute) for adopter in ADOPTERS)), None)
 
@@ -189,6 +202,8 @@ class Unknown(Value):
 
     def not_understood(self, name: str, args: Sequence[Any], kwargs: Keywords) -> Any:
         result = Unknown(name, self, args, kwargs)
+        if name in _FRAME_VERBS:
+            result.keep_columns_as_code()
         if name.startswith(("fit", "partial_fit", "train", "add", "append", "extend", "update")):
             self.absorb(result)
         return result
@@ -270,7 +285,7 @@ def may_be_missing(name: Any) -> bool:
     """Whether the code only uses a column where it has found it to be there."""
     tests = active().assumed.values()
     return isinstance(name, Perhaps) or any(
-        isinstance(test, Presence) and (test.name, test.has) == (name, holds) for test, holds in tests
+        isinstance(test, Presence) and (test.name, test.has) == (name, holds) for test, holds, _ in tests
     )
 
 

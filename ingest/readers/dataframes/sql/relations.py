@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -90,7 +91,32 @@ class Relation(Value):
         if self.is_nothing or other.is_nothing:
             return other if self.is_nothing else self
         test = expr_of(condition)
-        return union([self.filter(test), other.filter(sql("({0} IS NOT TRUE)", test))])
+        shared = set(other._assignments()) if Unknown("if", condition).sources else set()
+        if base := next(
+            (each for each in self._assignments() if each in shared), None
+        ):  # The data decide some values, and no rows.
+            steps = [
+                x.step for arm in (self, other) for x in takewhile(lambda x: x is not base, arm.ancestry())
+            ]
+            arms = {
+                name: [
+                    arm.bound(ref(name)) if name in arm.columns else base.if_present(name)
+                    for arm in (self, other)
+                ]
+                for step in reversed(steps)
+                if step
+                for name in step.defines
+            }
+            form = "CASE WHEN {0} THEN {1} ELSE {2} END"
+            return base.assign({name: sql(form, test, *pair) for name, pair in arms.items()})
+        return stacked([self.filter(test), other.filter(sql("({0} IS NOT TRUE)", test))])
+
+    def _assignments(self) -> Iterator[Relation]:
+        """It, and those that it comes from by nothing but setting columns."""
+        for each in self.ancestry():
+            yield each
+            if not (each.step and each.step.defines and each.step.keeps is Step.keeps):
+                return
 
     @property
     def is_nothing(self) -> bool:
@@ -102,6 +128,11 @@ class Relation(Value):
 
     def column(self, name: Any) -> Expr:
         return self.if_present(name) if may_be_missing(name) else ref(name)
+
+    def note_read(self, name: str) -> None:
+        """The code raises without this column, even if nothing comes of it."""
+        if self.open and name not in self.columns and not may_be_missing(name):
+            active().asked.setdefault(self, {}).setdefault(name, active().line)
 
     def if_present(self, name: str) -> Expr:
         """A column, or null if there is none of that name."""
@@ -199,7 +230,9 @@ class Relation(Value):
 
     def _map_by_name(self, change: Callable[[Expr], Expr], but: Sequence[str], names: list[str]) -> Relation:
         copies = {name: f"{_CARRIED}{name}" for name in names}
-        before = self.assign({copy: change(ref(name)) for name, copy in copies.items()})
+        # What is not understood may also have made the column.
+        old = self.if_present if change(raw("NULL")).is_marked else ref
+        before = self.assign({copy: change(old(name)) for name, copy in copies.items()})
         after = before.map_all(change, but).assign({name: ref(copy) for name, copy in copies.items()})
         return after.drop(copies.values())
 
@@ -211,6 +244,8 @@ class Relation(Value):
 
     def sort(self, keys: Sequence[Key]) -> Relation:
         """Tables have no order, so it only shows in what later picks or windows rows."""
+        for name in sorted({name for key in keys for name in key.expr.reads}):
+            self.note_read(name)
         order = tuple(Key(self.bound(key.expr), key.descending).sql for key in keys)
         return replace(self._from(self, self._star(self)), order=order, step=Step(self, lambda other: other))
 
@@ -408,6 +443,15 @@ def opaque(why: str, *inputs: Relation, digest: str = "") -> Relation:
     source = union(list(inputs))
     gap = unknown(why, digest, raw("*"), *map(ref, source.columns))
     return Relation(sql("SELECT {0} FROM {1} AS t WHERE {0}", gap, source))
+
+
+def stacked(relations: Sequence[Relation]) -> Relation:
+    """A union in which a column that the code sets in one part need not be in the others."""
+    made = dict.fromkeys(name for each in relations if each.open for name in each.columns)
+    lacking = ([name for name in made if each.open and name not in each.columns] for each in relations)
+    return union(
+        [each.assign({x: optional(x) for x in names}) for each, names in zip(relations, lacking, strict=True)]
+    )
 
 
 def union(relations: Sequence[Relation], by_name: bool = True, operator: str = "UNION ALL") -> Relation:

@@ -8,7 +8,18 @@ from typing import Any
 
 from graph.core.sql_types import OPTIONAL_FUNCTION, SUFFIXES_FUNCTION
 from ingest.readers.dataframes.python.run import NotUnderstood, active
-from ingest.readers.dataframes.sql.expressions import Bound, Expr, Ref, Slot, Text, expr_of, quoted, unknown
+from ingest.readers.dataframes.sql.expressions import (
+    Bound,
+    Expr,
+    Ref,
+    Slot,
+    Text,
+    expr_of,
+    listed,
+    quoted,
+    sql,
+    unknown,
+)
 from ingest.readers.dataframes.sql.joins import Suffixes
 from ingest.readers.dataframes.sql.relations import Relation
 
@@ -19,6 +30,7 @@ MOST_CTES = 1_000
 def render(relation: Relation) -> tuple[str, tuple[int, ...]]:
     bodies = _spelled_out(_in_order(relation, {}))
     steps = _in_order(relation, bodies)
+    bodies |= _with_idle_reads(steps, bodies)
     writer = _Writer(steps)
     lines: list[list[Any]] = []
     for step in steps:
@@ -58,6 +70,19 @@ def _spelled_out(steps: list[Relation]) -> dict[Relation, Expr]:
                     read[source] |= read[each] - set(step.defines)
                     read[source] |= {name for expr in step.defines.values() if (name := expr.name)}
     return bodies
+
+
+def _with_idle_reads(steps: list[Relation], bodies: dict[Relation, Expr]) -> dict[Relation, Expr]:
+    """Other bodies for the steps of which the code reads a column that nothing written is made from."""
+    named = {part.name for each in steps for part in each.body.walk() if isinstance(part, Ref)}
+    form = 'SELECT * EXCLUDE ("_needed") FROM (SELECT *, [{0}] AS "_needed" FROM ({1}) AS t) AS t'
+    found = {}
+    for each in steps:
+        reads = active().asked.get(each, {})
+        if idle := [Expr((Ref(name, line),)) for name, line in reads.items() if name not in named]:
+            active().line = each.line
+            found[each] = sql(form, listed(idle), bodies.get(each, each.body))
+    return found
 
 
 def _in_order(relation: Relation, bodies: dict[Relation, Expr]) -> list[Relation]:

@@ -372,3 +372,38 @@ cases:
     columns: {status: orders.status, tax: orders.tax}
     rows: orders.amount orders.status
     runs: false
+  the filter on a list of keys decides the rows:
+    code: |
+      keys = customers[customers.credit > 0].customer_id.unique().tolist()
+      out = orders.loc[orders.customer_id.isin(keys), ["id"]]
+    columns: {id: orders.id}
+    rows: orders.customer_id customers.customer_id customers.credit
+  an index that stays a column gives the order:
+    code: |
+      by_day = orders.set_index("day", drop=False).sort_index()
+      out = by_day.assign(so_far=by_day.amount.cumsum())[["so_far"]]
+    columns: {so_far: orders.amount orders.day}
+  get and reindex need no such column:
+    code: |
+      refunds["net"] = refunds.get("amount", 0) - refunds.get("fee", 0)
+      refunds["tip"] = refunds.apply(lambda row: row.get("fee", 0) + row.id, axis=1)
+      out = refunds.reindex(columns=["net", "tip", "note"])
+    columns: {net: refunds.amount, tip: refunds.id, note: ""}
+  new names by position for columns that are not known:
+    code: |
+      refunds.columns = ["amount", "id"]
+      out = refunds[["amount"]]
+    columns: {amount: refunds.id refunds.amount}
+    marked: [amount]
+  len of a group:
+    code: |
+      out = orders.groupby("status").apply(lambda rows: pd.Series({"n": len(rows)})).reset_index()
+    columns: {status: orders.status, n: orders.}
+    rows: orders.status
+  loc on a Series that is not understood:
+    code: |
+      flag = pd.Series(0.0, index=orders.index)
+      flag.loc[orders.amount > 1] = orders.tax
+      out = orders.assign(flag=flag)[["flag"]]
+    columns: {flag: orders.amount orders.tax}
+    marked: [flag]

@@ -128,3 +128,20 @@ cases:
       out = orders[orders.amount > refunds.amount.mean() * 2][["id"]]
     columns: {id: orders.id}
     rows: orders.amount refunds.amount
+  a test of the data that sets a column decides no rows:
+    code: |
+      if orders.tax.max() > 10:
+          orders["amount"] = orders.amount / 100
+      out = orders[["id", "amount"]]
+    columns: {id: orders.id, amount: orders.amount orders.tax orders.}
+  constants that a loop picks by the data:
+    code: |
+      sizes = []
+      for amount in orders.amount:
+          if amount > 5:
+              sizes.append("big")
+          else:
+              sizes.append("small")
+      out = orders.assign(size=sizes)[["size"]]
+    columns: {size: orders.amount}
+    marked: [size]

@@ -120,3 +120,13 @@ cases:
     columns: {id: refunds.id, amount: refunds.amount refunds.id, label: ""}
     marked: [amount, label]
     runs: false
+  clip and pow take a string as a column:
+    code: |
+      out = orders.select(pl.col("amount").clip("tax"), pl.col("tax").pow("id"))
+    columns: {amount: orders.amount orders.tax, tax: orders.tax orders.id}
+  a selector that brings in another column:
+    code: |
+      import polars.selectors as cs
+      out = refunds.with_columns(cs.float() / pl.col("id")).select("amount")
+    columns: {amount: refunds.amount refunds.id}
+    marked: [amount]
