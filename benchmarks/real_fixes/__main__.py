@@ -21,7 +21,8 @@ FIRST = 3
 SYMPTOMS = {"duplicates": "too-high", "missing-rows": "too-low", "wrong-values": "disagrees"}
 DIALECTS = {
     "cal-itp": "bigquery", "TEAMSchools": "bigquery", "Velir": "bigquery", "mitodl": "trino",
-    "duneanalytics": "trino", "ccao-data": "athena",
+    "duneanalytics": "trino", "ccao-data": "athena", "CebrailEVS": "bigquery",
+    "david-but-its-daweed": "spark", "gnosischain": "clickhouse",
 }  # fmt: skip
 """By owner, since few repositories hold a profile. The others run on Snowflake."""
 VARIABLES = {

@@ -10,7 +10,8 @@
 
 Whether a hazard rule could find it plays no part. `lines` are those of the commit before: the clauses (a join
 with its condition, a filter, a select item, a window, a GROUP BY) that the fix rewrites, adds to or removes.
-Where it only adds a de-duplication, they are the FROM and the joins of the query that gets it.
+Where it only adds a de-duplication or a first filter, they are the FROM and the joins of the query that
+gets it.
 """
 
 import csv
