@@ -79,5 +79,5 @@ def _lead(traced: WalkContext, key: str, note: Note, statement: Statement | None
     in_file = (moved[0] or None) if moved else None if statement.rendered else line
     if in_file != line:
         # The note and the SQL pane count rendered lines, and a macro or a loop can add to those.
-        why += f" In the SQL as rendered, it is line {line}."
+        why += f" In the {'code cells' if statement.python else 'SQL as rendered'}, it is line {line}."
     return HazardLead(spec.ref, note.rule, why, note.id, statement.file, in_file)
