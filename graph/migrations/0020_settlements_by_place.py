@@ -7,6 +7,7 @@ import json
 import re
 from collections import defaultdict
 
+from django.apps.registry import Apps
 from django.db import migrations
 
 from graph.core.digests import digest
@@ -14,12 +15,12 @@ from graph.core.digests import digest
 PLACE = re.compile(r".*?\(lines? \d[^)]*\)", re.DOTALL)
 
 
-def file_by_place(apps, schema_editor):
+def file_by_place(apps: Apps, schema_editor: object) -> None:
     settlements = apps.get_model("graph", "Settlement").objects
     stored = set(settlements.values_list("hazard", flat=True))
     if not stored:
         return
-    at_place = defaultdict(set)
+    at_place: dict[str, set[str]] = defaultdict(set)
     for text in apps.get_model("graph", "NodeVersion").objects.values_list("spec", flat=True).iterator():
         spec, here = json.loads(text), defaultdict(set)
         for each in spec.get("hazards", ()):
@@ -27,8 +28,8 @@ def file_by_place(apps, schema_editor):
                 each["hazard"]["message"],
                 [spec["key"], each["statement"], each["hazard"]["rule"]],
             )
-            if place := PLACE.match(message):
-                here[digest([*note, place[0]])].add(digest([*note, message]))
+            if opening := PLACE.match(message):
+                here[digest([*note, opening[0]])].add(digest([*note, message]))
         for place, ids in here.items():
             # Of two notes in one place, only the rest of the message says which was probed.
             if len(ids) == 1:
