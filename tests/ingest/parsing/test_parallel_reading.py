@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from graph.core.digests import digest
 from ingest.inputs.folders import gather
 from ingest.inputs.formats import read_all
 from ingest.parsing.parallel_reading import read_in_parallel
@@ -20,8 +21,11 @@ from tests.ingest.readers.dbt.support import repo
 from tests.support import file_set
 
 ORDERS = "{{ source('raw', 'orders') }}"
+TESTED = {"models/m.yml": "models: [{name: m, columns: [{name: net, tests: [unique]}]}]"}
 PROJECTS = {
-    "a": repo({"models/m.sql": f"select amount - tax as net from {ORDERS}", "models/bad.sql": "{% if %}"}),
+    "a": repo(
+        {"models/m.sql": f"select amount - tax as net from {ORDERS}", "models/bad.sql": "{% if %}"} | TESTED
+    ),
     "copy_of_a": repo({"models/m.sql": f"select amount - tax as net from {ORDERS}"}),
     "namesake": repo({"models/n.sql": f"select pgp_sym_decrypt(card, 'hunter2') as card from {ORDERS}"}),
     "nameless": {"dbt_project.yml": "version: 2"},
@@ -46,7 +50,9 @@ def in_parallel(files):
 def test_the_readings_are_those_of_one_process(files, monkeypatch):
     expected = read_all(files, Options())
     monkeypatch.delattr(Renderer, "render")
-    assert in_parallel(files) == expected
+    found = in_parallel(files)
+    assert found == expected
+    assert [digest(each.facts) for each in found] == [digest(each.facts) for each in expected]
     assert [each.source for each in expected if each.facts] == ["dbt:shop:db.shop", "dbt:shop:db.shop#2"]
 
 
