@@ -95,6 +95,13 @@ class Context:
         match name:
             case "execute":
                 return self.run.execute
+            # Made anew each time, or what one model put in them would reach the next.
+            case "flags":
+                return {"FULL_REFRESH": False, "WHICH": "run", "STORE_FAILURES": False}
+            case "invocation_args_dict":
+                return {"which": "run"}
+            case "selected_resources":
+                return []
             case "graph":
                 if not self.run.execute:
                     return {"nodes": {}, "sources": {}}
@@ -153,9 +160,6 @@ class Context:
             "render": lambda source: self.render(str(source)),
             "doc": self._doc,
             "exceptions": _Everything(lambda name: _nothing if name.startswith("warn") else _raise),
-            "flags": {"FULL_REFRESH": False, "WHICH": "run", "STORE_FAILURES": False},
-            "invocation_args_dict": {"which": "run"},
-            "selected_resources": [],
             "project_name": self._project.name,
             "dbt_version": "1.10.0",
         }

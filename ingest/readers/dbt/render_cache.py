@@ -14,13 +14,18 @@ from ingest.readers.dbt.nodes import Node, Project
 from ingest.readers.dbt.references import Reference
 from ingest.readers.dbt.renderer import Rendered, Renderer
 from ingest.readers.dbt.uses import Use
-from ingest.readers.shared.env_secrets import is_secret
+from ingest.readers.shared.env_secrets import is_secret, is_secret_name
 from ingest.readers.shared.files import BadInput
 from ingest.readers.shared.jinja.unknown import MARKER
 from ingest.readers.shared.memo import Memo, current_memo
 from ingest.readers.shared.reading import Options
 
 T = TypeVar("T")
+_PLAIN_SETTINGS = frozenset({
+    "alias", "schema", "database", "tags", "unique_key", "partition_by", "cluster_by", "column_types",
+    "check_cols", "merge_update_columns", "incremental_predicates", "pre_hook", "post_hook", "sql_header",
+})  # fmt: skip
+"""These hold names or SQL, where a word such as `token` shows no credential."""
 
 
 class _Pass(Struct, array_like=True):
@@ -113,9 +118,27 @@ class _RememberingRenderer(Renderer):
 
     def _keep(self, key: str, node: Node, made: _Pass) -> None:
         # `graph` shows every node. A marker has another number in the next ingest.
-        if (Use.GRAPH, "") not in made.uses and not MARKER.search(repr(made)):
+        if (Use.GRAPH, "") in made.uses or MARKER.search(repr(made)):
+            return
+        variables = [name for use, name in made.uses if use == Use.VARIABLE]
+        # `ask_again` would take such a variable for one of the environment.
+        if any(name.startswith("$") for name in variables):
+            return
+        if not self._may_hold_a_secret(node, variables, made.settings):
             made.answers = [*(self._answer(node, *use) for use in made.uses), self._leads(node, made)]
             self._memo.keep(key, made, _Pass)
+
+    def _may_hold_a_secret(self, node: Node, variables: list[str], settings: dict[str, Any]) -> bool:
+        """The graph stores few settings and no queries, so a search of SQL is not enough for those."""
+        given = self._variables(node) | self._options.variables if variables else {}
+        values = [(name, given[name]) for name in variables if name in given]
+        values += [each for each in settings.items() if each[0] not in _PLAIN_SETTINGS]
+        return any(_is_secret_within(name, value) for name, value in values)
+
+    def _variables(self, node: Node) -> dict[str, Any]:
+        return self._project.variables.get(node.package) or self._project.variables.get(
+            self._project.name, {}
+        )
 
     def _recall(self, key: str, node: Node) -> _Pass | None:
         if not (known := self._memo.recall(key, _Pass)):
@@ -149,7 +172,7 @@ class _RememberingRenderer(Renderer):
             case Use.MACRO_NAMES:
                 return self._macro_names
             case Use.VARIABLE:
-                own = project.variables.get(node.package) or project.variables.get(project.name, {})
+                own = self._variables(node)
                 return _digest(self._options.variables.get(name), name in own, own.get(name))
             case Use.ENVIRONMENT:
                 value = self._options.environment.get(name)
@@ -167,6 +190,13 @@ class _RememberingRenderer(Renderer):
         for name in filter(given.get, given):
             self.call(partial(self.context.ask_again, name), run)
         return {name: run.variables[name] if given[name] else "" for name in given}
+
+
+def _is_secret_within(name: str, value: Any) -> bool:
+    """The word that shows it may be a key further out, or stand beside it, as in `['password', '...']`."""
+    if isinstance(value, dict | list):
+        return is_secret_name(name) or is_secret_name(repr(value))
+    return value is not None and not isinstance(value, bool) and is_secret(name, str(value))
 
 
 def _digest(*values: object) -> str:

@@ -7,7 +7,7 @@ from ingest.pipeline.ingesting import Request, ingest_files
 from ingest.pipeline.memos import MEMO_KEYS
 from ingest.readers.dbt.renderer import Renderer
 from lineage_web.operations.purge.removing import purge_texts
-from tests.stored import InlineRunner
+from tests.stored import InlineRunner, edges
 from tests.support import file_set
 
 pytestmark = pytest.mark.django_db
@@ -54,6 +54,31 @@ def test_only_the_models_that_used_what_changed_are_rendered_again(monkeypatch):
     assert rendered == {"local"}
 
 
+@pytest.mark.parametrize(
+    "shared", ["config.get('cluster_by')", "selected_resources", "flags", "invocation_args_dict"]
+)
+def test_what_one_model_alters_does_not_reach_another(shared):
+    add = "update({'tip': 1})" if shared in ("flags", "invocation_args_dict") else "append('tip')"
+    files = {
+        "dbt_project.yml": "name: shop\nmodels: {shop: {+cluster_by: [id]}}",
+        "models/a.sql": f"{{% do {shared}.{add} %}} select 1 as one",
+        "models/b.sql": f"select {{{{ 'tip' if 'tip' in {shared} else 'tax' }}}} as v from raw.orders",
+    }
+    for each in (files, files, files | {"models/a.sql": "select 1 as one"}):
+        ingest(each)
+        assert edges() == {"raw.orders.tax -> b.v"}
+
+
+def test_a_variable_may_be_named_like_one_of_the_environment():
+    for _ in range(2):
+        files = {
+            "dbt_project.yml": "name: shop",
+            "models/b.sql": "select {{ var('$c') }} as v from raw.orders",
+        }
+        assert not ingest(files, variables={"$c": "tax"}).problems
+        assert edges() == {"raw.orders.tax -> b.v"}
+
+
 def test_no_credential_is_kept():
     secrets = {
         "models/a.sql": "select pgp_sym_decrypt(card, '{{ var('k') }}') as card from raw.orders",
@@ -62,9 +87,16 @@ def test_no_credential_is_kept():
         "models/d.sql": "{{ config(meta={'password': 'hunter2'}) }} select 1 as one",
         "models/e.sql": "{% do run_query(\"alter user etl password 'hunter2'\") %} select 1 as one",
         "models/f.sql": "select '{{ env_var('DBT_ENV_SECRET_KEY') }}' as one",
+        "models/g.sql": "{{ config(login=var('db_password')) }} select 1 as one",
+        "models/h.sql": "{{ config(enabled=false, login=var('api').secret) }} select 1 as one",
+        "models/i.sql": "{% do run_query('call login(' ~ var('db_password') ~ ')') %} select 1 as one",
+        "models/j.sql": "{{ config(credentials={'user': 'etl', 'value': 'hunter2'}) }} select 1 as one",
+        "models/k.sql": "{{ config(env=[{'name': 'PASSWORD', 'value': 'hunter2'}]) }} select 1 as one",
+        "models/l.sql": "{{ config(salt='hunter2') }} select 1 as one",
     }
+    variables = {"k": "hunter2", "db_password": "hunter2", "api": "{secret: hunter2}"}
     for _ in range(2):
-        ingest(REPO | secrets, variables={"k": "hunter2"}, environment={"DBT_ENV_SECRET_KEY": "hunter2"})
+        ingest(REPO | secrets, variables=variables, environment={"DBT_ENV_SECRET_KEY": "hunter2"})
         assert b"amount - tax" in memos()
         assert b"hunter2" not in memos()
 

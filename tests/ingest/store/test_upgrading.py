@@ -17,6 +17,7 @@ from ingest.store.builds import is_outdated
 from ingest.store.upgrading import derive_if_outdated
 from lineage_web.jobs.schedule import run_scheduled_task
 from lineage_web.operations.retention import prune
+from tests.ingest.openlineage.emitting import dataset, run, send
 from tests.ingest.store.test_incremental import assert_every_epoch_is_as_if_derived_whole
 from tests.stored import InlineRunner, edges, ingest, nodes
 
@@ -92,6 +93,20 @@ def test_others_write_and_ask_meanwhile_and_nothing_of_theirs_is_lost(monkeypatc
     assert not left and not is_outdated()
     assert [column_read(day) for day in (*DAYS, None)] == ["late", "c2", "c3", "c4", "c5", "today"]
     assert nodes("2024-01-02")["mart.totals"].column("total").tags == ("pii",)
+    assert_every_epoch_is_as_if_derived_whole(CachedEngine(InlineRunner()))
+
+
+def test_events_that_arrive_meanwhile_and_out_of_order_are_kept(monkeypatch):
+    def report(day, source):
+        return lambda: send(run("copy", day, [dataset(source)], [dataset("mart.copy")]))
+
+    days = {"2024-01-04": "raw.new", "2024-01-01": "raw.old", "2024-01-02": "raw.between"}
+    left = at_each_epoch(monkeypatch, *[lambda: None] * 3, *(report(*each) for each in days.items()))
+    derive_if_outdated()
+    assert not left and not is_outdated()
+    assert models.Load.objects.count() == 3
+    assert "raw.old.* -> mart.copy.*" in edges("2024-01-02T12:00")
+    assert "raw.new.* -> mart.copy.*" in edges()
     assert_every_epoch_is_as_if_derived_whole(CachedEngine(InlineRunner()))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 
@@ -110,6 +111,8 @@ class Loader:
             node.config["materialized"] = "table"
         self._folders.apply(package, node)
         merge_settings(node.config, mapping(node.properties.get("config")))
+        # A template can alter a list or mapping that its whole folder shares.
+        node.config = deepcopy(node.config)
         references = self._renderer.configure(node) if node.has_code or node.kind == FUNCTION else []
         if node.python:
             merge_settings(node.config, python_settings(node.raw))
