@@ -196,7 +196,10 @@ def _is_secret_within(name: str, value: Any) -> bool:
     """The word that shows it may be a key further out, or stand beside it, as in `['password', '...']`."""
     if isinstance(value, dict | list):
         return is_secret_name(name) or is_secret_name(repr(value))
-    return value is not None and not isinstance(value, bool) and is_secret(name, str(value))
+    if value is None or isinstance(value, bool):
+        return False
+    # A template or an expression would pass for a random value.
+    return is_secret(name, value) if isinstance(value, str) and " " not in value else is_secret_name(name)
 
 
 def _digest(*values: object) -> str:
