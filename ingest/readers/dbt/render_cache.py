@@ -130,7 +130,7 @@ class _RememberingRenderer(Renderer):
 
     def _may_hold_a_secret(self, node: Node, variables: list[str], settings: dict[str, Any]) -> bool:
         """The graph stores few settings and no queries, so a search of SQL is not enough for those."""
-        given = self._variables(node) | self._options.variables if variables else {}
+        given = {**self._variables(node), **self._options.variables} if variables else {}
         values = [(name, given[name]) for name in variables if name in given]
         values += [each for each in settings.items() if each[0] not in _PLAIN_SETTINGS]
         return any(_is_secret_within(name, value) for name, value in values)
