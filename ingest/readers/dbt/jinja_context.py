@@ -17,7 +17,7 @@ from ingest.readers.dbt.jinja.objects import Column, Config, Members, NodeView, 
 from ingest.readers.dbt.nodes import SOURCE, Node, Project
 from ingest.readers.dbt.references import Reference, References
 from ingest.readers.dbt.uses import Use, Uses
-from ingest.readers.shared.env_secrets import is_secret
+from ingest.readers.shared.env_secrets import is_credential_name, is_secret
 from ingest.readers.shared.jinja.lines import unmarked
 from ingest.readers.shared.jinja.sandbox import Sandbox
 from ingest.readers.shared.jinja.templates import Script
@@ -276,6 +276,14 @@ class Context:
         return name in self._options.variables or name in self._variables()
 
     def _var(self, name: str, default: Any = missing) -> Any:
+        value = self._value_of(name, default)
+        if is_credential_name(str(name)) and type(value) in (str, int) and value:
+            self.run.used_a_secret = True
+            self.run.variables.pop(name, None)
+            return self._unknown("a secret")
+        return value
+
+    def _value_of(self, name: str, default: Any) -> Any:
         # dbt renders dbt_project.yml before it reads the `vars` in it.
         is_given = name in self._options.variables or name in self._project.early_variables
         if self.run.in_project_file and default is not missing and not is_given:

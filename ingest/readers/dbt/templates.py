@@ -10,7 +10,13 @@ from sqlglot import TokenType
 
 from ingest.readers.dbt.jinja.blocks import blocks
 from ingest.readers.dbt.nodes import MacroFile, Node, Project
-from ingest.readers.shared.env_secrets import MASK, is_secret_name, looks_random, without_secrets
+from ingest.readers.shared.env_secrets import (
+    MASK,
+    is_credential_name,
+    is_secret_name,
+    looks_random,
+    without_secrets,
+)
 from ingest.readers.shared.sql_tokens import Edit, edited, tokens_of
 
 _JINJA = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.S)
@@ -61,7 +67,7 @@ class MacroCalls:
 
 
 def mask_secrets(project: Project, environment: Mapping[str, str]) -> None:
-    """Takes out of a manifest's compiled SQL what `env_var` put there from a variable that holds a secret."""
+    """Takes out of a manifest's compiled SQL what a variable that holds a secret put there."""
     calls = MacroCalls(project.macros) if any(_reads_a_secret(each.text) for each in project.macros) else None
 
     def masked(sql: str, template: str) -> str:
@@ -105,7 +111,8 @@ def tests_with_secrets(project: Project) -> set[str]:
 
 
 def _reads_a_secret(template: str) -> bool:
-    return any(map(is_secret_name, _ENV_VAR.findall(template)))
+    from_the_environment = any(map(is_secret_name, _ENV_VAR.findall(template)))
+    return from_the_environment or any(map(is_credential_name, _VAR.findall(template)))
 
 
 def only_what_is_written(sql: str, template: str, dialect: str) -> str:

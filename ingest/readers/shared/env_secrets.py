@@ -1,4 +1,4 @@
-"""Which values of environment variables are secrets. The rest, such as a schema's name, shape lineage."""
+"""Which values of variables are secrets. The rest, such as a schema's name, shape lineage."""
 
 import re
 from collections.abc import Mapping
@@ -12,6 +12,10 @@ _HARMLESS_NAME = re.compile(
     r"(?<![a-z])(?:schema|database|db|dataset|project|catalog|table|column|col|prefix|suffix|region|bucket"
     r"|target|env|date|days|enabled|(?:partition|sort|dist|cluster|primary|unique|join)_?key)$"
 )
+_CREDENTIAL_NAME = re.compile(
+    r"(?<![a-z])(?:passw(?:or)?d|passphrase|pwd|secret|credentials?|salt|pepper"
+    r"|(?:api|secret|private|access|encryption|signing)_?key|(?:api|access|auth|bearer|refresh)_?token)$"
+)
 _WORD = re.compile(
     r"(?:[A-Z]?[a-z]{1,20}|[A-Z]{1,20}|(?:[A-Z][a-z]{2,12}){2,4})?[0-9]{0,12}|[0-9]{2}T[0-9]{2}|[0-9]+Z"
 )
@@ -23,6 +27,15 @@ def is_secret_name(name: str) -> bool:
     return name.startswith("dbt_env_secret") or bool(
         _SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name)
     )
+
+
+def is_credential_name(name: str) -> bool:
+    """Stricter, for dbt's variables, which often name a join's key or a coin's token.
+
+    >>> [is_credential_name(each) for each in ("db_password", "API_KEY", "token_address", "order_key")]
+    [True, True, False, False]
+    """
+    return bool(_CREDENTIAL_NAME.search(name.lower()))
 
 
 def looks_random(value: str) -> bool:

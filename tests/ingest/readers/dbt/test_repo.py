@@ -139,6 +139,16 @@ def test_no_secret_is_kept():
     assert "hunter2" not in repr(reading)
 
 
+def test_a_variable_that_names_a_credential_is_not_kept():
+    sql = (
+        "select sha2(email || '{{ var('pii_salt') }}') as a, '{{ var('token_address') }}' as b from raw.users"
+    )
+    reading = read_model(sql, variables={"pii_salt": "hunter2", "token_address": "usdc"})
+    assert "hunter2" not in repr(reading)
+    assert "'usdc'" in sql_of(reading)
+    assert traced(statement(reading))["a"] == {"users.email"}
+
+
 def test_a_missing_ref_is_reported_on_its_line_and_still_traced():
     reading = read_model("select id\nfrom {{ ref('elsewhere') }}")
     assert [(problem.file, problem.line) for problem in reading.problems] == [("models/m.sql", 2)]
