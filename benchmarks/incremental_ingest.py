@@ -96,7 +96,7 @@ def after_one_edit(folder: Path, project: Path, edited: Path, *options: str) -> 
     again = min(each.cpu_seconds for each in runs)
     print(
         f"{cold.summary['models']:,} models: cold {cold.cpu_seconds:.1f} s, after one edit {again:.2f} s, "
-        f"{again / cold.cpu_seconds:.1%}"
+        f"{again / cold.cpu_seconds:.1%}. Cold: {cold.seconds:.0f} s by the clock, {cold.megabytes:,.0f} MB."
     )
 
 
