@@ -32,6 +32,8 @@ def test_with_no_evidence_the_leads_are_listed_and_open_their_hazards(page, visi
     visit(f"{TAKINGS}?period=2024-03-10&symptom=too-high")
     expect(page.get_by_label("In brief")).to_contain_text("No evidence")
     expect(region(page, "Suspects")).to_contain_text("not evidence")
+    reason = page.locator(".leads .headline").first
+    assert reason.evaluate("text => (text.style.width = '60px') && text.scrollHeight <= text.clientHeight")
     region(page, "Suspects").get_by_role("button", name=re.compile("^fct_payments.*join to stores")).click()
     expect_selected(page, "fct_payments")
     expect(page.locator(".sought-line")).to_contain_text("as stores")

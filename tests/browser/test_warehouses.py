@@ -127,6 +127,16 @@ def test_probes_that_fail_are_unknown_with_their_error(page, visit):
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text(re.compile("unknown.*DuckDB"))
 
 
+def test_a_hop_says_once_that_its_replay_is_unknown(page, visit, home, request):
+    duckdb.connect(home / "gone.duckdb").close()
+    request.addfinalizer((home / "gone.duckdb").unlink)
+    visit("/n/Takings?period=2024-03-05&hop=sales")
+    page.get_by_label("Warehouse", exact=True).select_option("gone")
+    page.get_by_role("button", name="Replay the number").click()
+    expect(region(page, "Replayed").get_by_role("alert")).to_contain_text("does not exist")
+    expect(region(page, "Replayed").get_by_text("unknown", exact=True)).to_have_count(1)
+
+
 def test_runs_are_listed_with_the_error_verbatim_and_only_where_there_are_any(page, visit):
     visit(f"{WALK}&hop=sales")
     runs = region(page, "Runs").get_by_role("listitem")

@@ -6,7 +6,7 @@ import { StepButton } from "../trace/StepButton";
 import type { Stepping } from "../trace/useStepping";
 import { EffectMark } from "../ui/Effect";
 import { KindIcon } from "../ui/KindIcon";
-import { Name } from "../ui/Name";
+import { Name, Sentence } from "../ui/Name";
 import { ShortList } from "../ui/ShortList";
 import { Status } from "../ui/Status";
 import { count, EFFECTS } from "../ui/words";
@@ -85,7 +85,7 @@ function Entry({ entry, impact, stepping }: Props & { entry: Affected }) {
         </span>
         {impact.change ? <EffectMark effect={entry.effect} /> : hop && <Status status={hop.state.status} />}
         <span className="why">
-          {why}{" "}
+          <Sentence>{why}</Sentence>{" "}
           {line !== null && (
             <span className="at" title={placeOf(entry)}>
               line {line}

@@ -1,6 +1,7 @@
 import type { Impact } from "../api/types";
 import { NodeButton } from "../trace/NodeButton";
 import type { Stepping } from "../trace/useStepping";
+import { Sentence } from "../ui/Name";
 import { ShortList } from "../ui/ShortList";
 import { count } from "../ui/words";
 
@@ -19,7 +20,9 @@ export function Gaps({ impact: { checks, blind_spots }, stepping }: { impact: Im
                 <li key={`${node} ${check} ${column}`}>
                   <span className="mono">{check.includes(column) ? check : `${check}(${column})`}</span> on{" "}
                   <NodeButton node={node} stepping={stepping} />
-                  <p className="muted">{why}</p>
+                  <p className="muted">
+                    <Sentence>{why}</Sentence>
+                  </p>
                 </li>
               )}
             </ShortList>
@@ -36,7 +39,9 @@ export function Gaps({ impact: { checks, blind_spots }, stepping }: { impact: Im
               {({ node, message }) => (
                 <li key={`${node} ${message}`}>
                   {node && <NodeButton node={node} stepping={stepping} />}
-                  <p className="muted">{message}</p>
+                  <p className="muted">
+                    <Sentence>{message}</Sentence>
+                  </p>
                 </li>
               )}
             </ShortList>

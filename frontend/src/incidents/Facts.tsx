@@ -3,6 +3,7 @@ import { RouteLink } from "../app/navigation";
 import { toTrace } from "../app/route";
 import { signedShare } from "../probes/numbers";
 import { ReplayStamp, sinceReplay } from "../replay/ReplayStamp";
+import { Sentence } from "../ui/Name";
 import { Status } from "../ui/Status";
 import { type IncidentSummary, routeOf } from "./queries";
 
@@ -30,19 +31,21 @@ export function Facts({
           title={suspect.evidence.join("\n")}
           wide
         >
-          <RouteLink
-            className="link"
-            to={{ ...walk, hop: suspect.node }}
-            {...(onSuspect && {
-              onClick(event) {
-                event.preventDefault();
-                onSuspect(suspect.node);
-              },
-            })}
-          >
-            {suspect.title}
-          </RouteLink>
-          : {suspect.headline}
+          <span className="cause">
+            <RouteLink
+              className="link"
+              to={{ ...walk, hop: suspect.node }}
+              {...(onSuspect && {
+                onClick(event) {
+                  event.preventDefault();
+                  onSuspect(suspect.node);
+                },
+              })}
+            >
+              <Sentence>{suspect.title}</Sentence>
+            </RouteLink>
+            : {suspect.headline}
+          </span>
           {typeof suspect.share === "number" && <strong> {signedShare(suspect.share)}</strong>}
           {by && <span className="muted"> ({by})</span>}
         </Item>

@@ -2,6 +2,7 @@ import type { Affected, Impact, NodeDetail } from "../api/types";
 import { placeOf } from "../impact/exports";
 import type { Stepping } from "../trace/useStepping";
 import { EffectMark } from "../ui/Effect";
+import { Sentence } from "../ui/Name";
 import { EFFECTS } from "../ui/words";
 import type { Jump } from "./SqlView";
 
@@ -29,7 +30,9 @@ export function Consequence({ impact, stepping, detail, onJump }: Props) {
             <EffectMark effect={entry.effect} />
           </h3>
         )}
-        <p className="why">{entry.why}</p>
+        <p className="why">
+          <Sentence>{entry.why}</Sentence>
+        </p>
         {jump ? (
           <button type="button" className="link mono" onClick={() => onJump(jump)}>
             {placeOf(entry)}

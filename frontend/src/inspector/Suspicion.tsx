@@ -1,6 +1,7 @@
 import type { Evidence, Walk } from "../api/types";
 import { NodeButton } from "../trace/NodeButton";
 import type { Stepping } from "../trace/useStepping";
+import { Sentence } from "../ui/Name";
 
 const LEADS_TO: Record<Evidence["kind"], string> = {
   check: "check",
@@ -39,7 +40,8 @@ export function Suspicion({ walk: { suspects, diagnosis }, stepping }: { walk: W
         {suspect.evidence.map((evidence) => (
           <li key={`${evidence.node} ${evidence.message}`}>
             <button type="button" onClick={() => seek(evidence)}>
-              {evidence.message} <span className="link line-link">{leadsTo(evidence)} ›</span>
+              <Sentence>{evidence.message}</Sentence>{" "}
+              <span className="link line-link">{leadsTo(evidence)} ›</span>
             </button>
           </li>
         ))}

@@ -169,7 +169,7 @@ function Row(props: RowProps) {
   const { kind, name, remark, title, bar, aside, figure, share, basis, detail, below, children } = props;
   return (
     <li data-kind={kind}>
-      <span className="row-name clip">{name}</span>
+      <span className="row-name">{name}</span>
       <span className="row-remark" title={title}>
         {remark}
       </span>

@@ -5,6 +5,7 @@ import { Unanswered } from "../probes/Queries";
 import { SampleButton } from "../probes/Sample";
 import type { Figure, HopProbe, Mix } from "../probes/types";
 import type { Stepping } from "../trace/useStepping";
+import { Sentence } from "../ui/Name";
 import { Status } from "../ui/Status";
 import { FigureTrend } from "./HopFigure";
 import { QueriesButton } from "./QueriesButton";
@@ -41,14 +42,20 @@ export function Figures({ walk, stepping, sought }: { walk: Walk; stepping: Step
         <Status status={outdated ? "unknown" : SHAPES[standing]}>
           {outdated ? "out of date" : STANDINGS[standing]}
         </Status>{" "}
-        {summary}{" "}
+        <Sentence>{summary}</Sentence>{" "}
         <QueriesButton walk={walk} only={({ hops, causes }) => [...hops, ...causes].includes(node)}>
           Queries
         </QueriesButton>
       </p>
-      {unsaid.map((error) => (
-        <Unanswered key={error} error={error} />
-      ))}
+      {unsaid.map((error) =>
+        standing === "unknown" ? (
+          <pre key={error} className="verbatim" role="alert">
+            {error}
+          </pre>
+        ) : (
+          <Unanswered key={error} error={error} />
+        ),
+      )}
       {figures.length > 0 && <FigureTable probe={probe} />}
       {segment && (
         <p>
@@ -66,7 +73,7 @@ export function Figures({ walk, stepping, sought }: { walk: Walk; stepping: Step
       {figures.length > 0 && (
         <p className="faint small">
           {probe.period_column
-            ? `By ${probe.period_column}, against ${diagnosis.earlier} earlier periods.`
+            ? `By ${probe.period_column}, against up to ${diagnosis.earlier} earlier periods.`
             : "The whole table as it is now, whatever the period."}
         </p>
       )}

@@ -1,6 +1,7 @@
 import { placeOf } from "../impact/exports";
 import { EffectMark } from "../ui/Effect";
 import { KindIcon } from "../ui/KindIcon";
+import { Sentence } from "../ui/Name";
 import { RowSection } from "../ui/RowSection";
 import { NodeName } from "./Moves";
 import type { Findings } from "./queries";
@@ -34,7 +35,7 @@ export function Effects({ findings: { affected, measured }, accepted = [] }: Pro
             {accepted.includes(each.node) && <span className="tag">acknowledged</span>}
           </span>
           <p className="muted small">
-            {each.why} <span className="mono faint">{placeOf(each)}</span>
+            <Sentence>{each.why}</Sentence> <span className="mono faint">{placeOf(each)}</span>
           </p>
         </li>
       )}

@@ -1,5 +1,6 @@
 import { RouteLink, useRoute } from "../app/navigation";
 import { toTrace } from "../app/route";
+import { Sentence } from "../ui/Name";
 import { RowSection } from "../ui/RowSection";
 import { ShortList } from "../ui/ShortList";
 import { Status } from "../ui/Status";
@@ -46,7 +47,9 @@ export function NodeName({ node, title, unlinked }: { node: string; title: strin
   if (unlinked) return <strong title={node}>{title || node}</strong>;
   return (
     <RouteLink className="link" to={toTrace(route, node)} title={node}>
-      <strong>{title || node}</strong>
+      <strong>
+        <Sentence>{title || node}</Sentence>
+      </strong>
     </RouteLink>
   );
 }
@@ -106,13 +109,17 @@ function NotComputed({ moves }: { moves: (TileMove | ModelMove)[] }) {
               <ShortList of={moves.filter(({ why }) => why === cause)} limit={12} className="chips stopped">
                 {(move) => (
                   <li key={move.node} title={move.node}>
-                    <strong>{titleOf(move)}</strong>{" "}
+                    <strong>
+                      <Sentence>{titleOf(move)}</Sentence>
+                    </strong>{" "}
                     <span className="faint small">{"dashboard" in move && move.dashboard}</span>
                   </li>
                 )}
               </ShortList>
             </div>
-            <p className="muted small">{cause}</p>
+            <p className="muted small">
+              <Sentence>{cause}</Sentence>
+            </p>
           </li>
         )}
       </ShortList>

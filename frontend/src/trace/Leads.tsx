@@ -1,5 +1,5 @@
 import type { Walk } from "../api/types";
-import { Name } from "../ui/Name";
+import { Name, Sentence } from "../ui/Name";
 import { StatusShape } from "../ui/Status";
 import { count } from "../ui/words";
 import type { Stepping } from "./useStepping";
@@ -18,13 +18,15 @@ export function Leads({ walk, stepping: { titleOf, seek } }: { walk: Walk; stepp
             <button
               type="button"
               className="row"
-              title={file ? `${why}\n${file}${line ? `:${line}` : ""}` : why}
+              title={file ? `${file}${line ? `:${line}` : ""}` : undefined}
               onClick={() => seek({ kind: "hazard", node, message: why, subject: note })}
             >
               <StatusShape status="unknown" />
               <Name>{titleOf(node)}</Name>
               <span className="faint small">{line ? `line ${line}` : ""}</span>
-              <span className="headline">{why}</span>
+              <span className="headline">
+                <Sentence>{why}</Sentence>
+              </span>
             </button>
           </li>
         ))}

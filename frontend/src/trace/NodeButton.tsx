@@ -1,5 +1,6 @@
 import { RouteLink, useRoute } from "../app/navigation";
 import { toTrace } from "../app/route";
+import { Sentence } from "../ui/Name";
 import type { Stepping } from "./useStepping";
 
 /** A node's name within a sentence. One that is no part of this answer leads to its own walk. */
@@ -14,7 +15,7 @@ export function NodeButton({ node, stepping }: { node: string; stepping: Steppin
   }
   return (
     <button type="button" className="link" title={node} onClick={() => stepping.open(node)}>
-      {stepping.titleOf(node)}
+      <Sentence>{stepping.titleOf(node)}</Sentence>
     </button>
   );
 }

@@ -2,7 +2,7 @@ import type { Walk } from "../api/types";
 import { navigate, useRoute } from "../app/navigation";
 import { toTrace } from "../app/route";
 import { signedShare } from "../probes/numbers";
-import { Name } from "../ui/Name";
+import { Name, Sentence } from "../ui/Name";
 import { ShortList } from "../ui/ShortList";
 import { Leads } from "./Leads";
 import { LEADING_SUSPECTS } from "./marks";
@@ -16,7 +16,11 @@ export function Suspects({ walk, stepping }: { walk: Walk; stepping: Stepping })
   return (
     <section className="suspects" aria-label="Suspects">
       <h2 className="eyebrow">Suspects{walk.replay && !walk.replay.failed && ", with replay"}</h2>
-      {remark && <p className="verdict">{remark}</p>}
+      {remark && (
+        <p className="verdict">
+          <Sentence>{remark}</Sentence>
+        </p>
+      )}
       <ShortList of={walk.suspects} limit={LEADING_SUSPECTS} className="suspect-list">
         {({ node, headline, confident, confirmed, ruled_out, share, long_standing }, index) => (
           <li key={node}>

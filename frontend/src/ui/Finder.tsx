@@ -134,17 +134,19 @@ function MatchRow({
       onClick={() => onPick(match)}
     >
       <KindIcon kind={match.kind} />
-      <span className="name">
-        {match.column && (
-          <span className="muted">
-            <WholeName>{match.title}</WholeName>.
-          </span>
-        )}
-        <strong>
-          <WholeName>{match.column ?? match.title}</WholeName>
-        </strong>
+      <span className="found">
+        <span className="name">
+          {match.column && (
+            <span className="muted">
+              <WholeName>{match.title}</WholeName>.<wbr />
+            </span>
+          )}
+          <strong>
+            <WholeName>{match.column ?? match.title}</WholeName>
+          </strong>
+        </span>
+        <span className="clip faint">{match.context}</span>
       </span>
-      <span className="clip faint">{match.context}</span>
       <span className="tag">{match.column ? "column" : match.kind}</span>
     </button>
   );

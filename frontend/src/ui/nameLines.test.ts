@@ -4,6 +4,7 @@ import { nameLines } from "./nameLines";
 test("a long name breaks between its words, and loses none", () => {
   expect(nameLines("int_payments__filtered_refunds", 20, 4)).toEqual(["int_payments__", "filtered_refunds"]);
   expect(nameLines("Net revenue by store", 12, 4)).toEqual(["Net revenue ", "by store"]);
+  expect(nameLines("raw/store_depots/*.json", 20, 4)).toEqual(["raw/store_depots/", "*.json"]);
 });
 
 test("a word that is too long is split, and capitals take more room", () => {

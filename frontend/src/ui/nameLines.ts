@@ -1,7 +1,7 @@
 /** Names are wrapped and not cut: a dbt project's neighbours may differ in any one word. */
 
-/** Each with the separators that follow it. */
-export const wordsOf = (name: string) => [...name.matchAll(/[^_./\s]*[_./\s]+|.+/gsu)];
+/** Each with the separators that follow it. A pattern such as `*.json` is one word. */
+export const wordsOf = (name: string) => [...name.matchAll(/(?=.)(?:\*\.|[^_./\s])*[_./\s]*/gsu)];
 
 /** In widths of a small letter. */
 export const widthOf = (text: string) => text.length + 0.25 * (text.match(/\p{Lu}/gu)?.length ?? 0);
