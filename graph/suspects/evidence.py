@@ -9,6 +9,7 @@ from graph.core.facts import Layer
 from graph.core.local_time import when
 from graph.core.names import Kind
 from graph.core.results import Evidence, EvidenceKind, Health, Hop, Suspect
+from graph.core.sql_types import HazardVariant
 from graph.core.words import counted, listed
 from graph.lookup.paths import LineagePath
 from graph.state import wording
@@ -146,11 +147,14 @@ def _mechanism(key: str, signal: Signal, path: LineagePath, hops: Mapping[str, H
     """The hazard, in a reader's SQL or the hop's own, by which its trouble would reach the number."""
     if signal in (*UNBUILT, Signal.LATE, Signal.CODE, Signal.ODD_VOLUME):
         return []
+    # A filter that loses nulls does not explain values that are there and wrong.
+    has_values = signal in (Signal.ODD_VALUES, Signal.HIGHER_VALUES, Signal.LOWER_VALUES)
     resting_on = {
         (reader, each.hazard.rule, each.hazard.line): each.hazard.quiet
         for reader, spec in path.nodes.items()
         for each in spec.hazards
         if each.source == key or (reader == key and not each.hazard.columns)
+        if not (has_values and each.hazard.variant == HazardVariant.FILTER_DROPS_NULLS)
     }
     # A join that drops rows does not explain a surplus, nor one that repeats them a shortfall.
     unfit = {

@@ -10,7 +10,7 @@ from lineage_web.management.slices import show_slices
 from lineage_web.management.terminal import say
 from lineage_web.management.walk_output import show_suspects
 
-_WIDEST_NAME = 40
+_WIDEST_NAME = 72
 _CLEARED = {
     ClearedKind.EDIT: ("edit (no effect)", "edits (no effect)"),
     ClearedKind.TABLE: ("table matches its inputs", "tables match their inputs"),

@@ -75,11 +75,12 @@ def repair_new_labels(days: Days, source: Source, uses: Uses, findings: Findings
             continue
         rows = sum(mix[label].rows.get(day, 0) for label in renamed for day in replayer.window.days)
         titles = listed(sorted(map(replayer.pipeline.title, readers))) or "a join"
+        some = "1 row has" if rows == 1 else f"{rows:,.0f} rows have"
         findings.cause(
             spec,
             CauseKind.NEW_LABEL,
             f"a new value in {column}",
-            f"{rows:,.0f} rows have a value of {column} that is new, and that {titles} does not know. "
+            f"{some} a value of {column} that is new, and unknown to {titles}. "
             + relabelling(renamed, now, without),
             replayer.effect(now.value, without.value),
             is_new=True,

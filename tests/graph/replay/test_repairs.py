@@ -149,6 +149,17 @@ def test_a_new_label_is_read_as_the_one_that_it_replaced(either, label, rows, is
     assert (found.segment.column, found.segment.value) == ("status", label)
 
 
+def test_a_new_label_is_not_put_down_to_a_filter_that_loses_nulls(shop):
+    shop.model("stg_orders", "select id, day, cents, status from shop.raw_orders where status <> 'void'")
+    shop.model("fct", "select id, day, cents from [stg_orders] where status = 'done'")
+    shop.ingest(BY_DAY.format("fct"))
+    shop.run(f"update shop.raw_orders set status = 'DONE' where {TODAY} and status = 'done' and id % 2 = 1")
+    shop.build()
+    said = " ".join(each.message for each in shop.probe().suspects[0].evidence)
+    assert "new, and unknown to fct and stg_orders." in said
+    assert "null" not in said
+
+
 def test_a_status_that_only_the_latest_rows_still_have_is_never_a_confident_cause(shop):
     joined(shop)
     shop.run(f"update shop.raw_orders set status = 'pending' where {TODAY} and id % 2 = 0")
