@@ -86,7 +86,7 @@ WEIGHTS: Mapping[str, int] = {
     # These count only in choosing a walk's leads, the last two once for each lead already chosen.
     Context.CONFIRMED: 100,
     Context.HOP_IS_UNIQUE: -50,
-    Context.NO_LINE: -20,
+    Context.NO_LINE: -35,
     Context.LEAD_ON_SAME_HOP: -10,
     Context.LEAD_OF_SAME_RULE: -5,
 }
