@@ -28,7 +28,7 @@ esac
 def test_the_image_has_every_warehouses_driver():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     (installed,) = re.findall(r"^ARG EXTRAS=(.*)", (ROOT / "Dockerfile").read_text(), re.M)
-    assert set(installed.split(",")) == extras.keys() - {"dev"}
+    assert set(installed.split(",")) == extras.keys() - {"dev", "mcp"}
 
 
 def test_under_compose_a_user_has_the_address_that_the_proxy_saw():

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.django_db
 
 @pytest.fixture
 def alerts(capsys, monkeypatch):
-    monkeypatch.setattr("lineage_web.startup.prepare", lambda: None)
+    monkeypatch.setattr("lineage_web.startup.prepare", lambda _: None)
 
     def run(*arguments):
         try:
