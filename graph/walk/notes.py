@@ -56,7 +56,10 @@ def notes_on(
         if symptom and note.symptoms and symptom not in note.symptoms:
             note.weight, note.shown = 0, False
     notes.sort(key=lambda note: -note.weight)
-    for place, note in enumerate([note for note in notes if note.shown]):
+    # A quiet note is not folded away as less likely than a lighter one that is shown.
+    bar = next((note.weight for note in notes if note.shown), 0)
+    wanted = [note for note in notes if note.shown or LEAST_SHOWN <= bar < note.weight]
+    for place, note in enumerate(wanted):
         note.shown = place < SHOWN_BY_DEFAULT and note.weight >= (LEAST_SHOWN if place else LEAST_SHOWN_FIRST)
     return notes
 

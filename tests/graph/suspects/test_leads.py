@@ -194,3 +194,18 @@ def test_dbt_tests_with_a_condition_and_relationships_shape_the_notes():
     lead, [note] = walk("tall", DAY, Symptom.TOO_HIGH).leads[0], notes("tall", "fan-out-join")
     assert (lead.line, note.line) == (2, 4)
     assert lead.why.endswith(f" In the SQL as rendered, it is line {note.line}.")
+
+
+def test_the_first_lead_is_not_folded_beneath_a_lighter_note():
+    sql = """
+    create table raw.stores (id int primary key, code text);
+    create table raw.orders (id int primary key, card int, code text, amount int);
+    create table cards as select card, exported_on, max(brand) as brand from raw.cards group by 1, 2;
+    create table rides as select o.amount, c.brand, s.id from raw.orders o
+    left join raw.stores s on s.code = o.code
+    left join cards c on c.card = o.card;
+    """
+    ingest({"rides.sql": sql}, dialect="postgres", at="2024-01-01")
+    walked = walk("rides.amount", DAY)
+    first, second = walked.hops[0].could_corrupt[:2]
+    assert (first.message.startswith("The join to cards"), first.shown, second.shown) == (True, True, True)
