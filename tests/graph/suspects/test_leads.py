@@ -199,11 +199,11 @@ def test_dbt_tests_with_a_condition_and_relationships_shape_the_notes():
 def test_the_first_lead_is_not_folded_beneath_a_lighter_note():
     sql = """
     create table raw.stores (id int primary key, code text);
-    create table raw.orders (id int primary key, card int, code text, amount int);
+    create table raw.orders (id int primary key, card int, code text, amount int, placed_on date);
     create table cards as select card, exported_on, max(brand) as brand from raw.cards group by 1, 2;
     create table rides as select o.amount, c.brand, s.id from raw.orders o
     left join raw.stores s on s.code = o.code
-    left join cards c on c.card = o.card;
+    left join cards c on c.card = o.card and c.exported_on >= o.placed_on;
     """
     ingest({"rides.sql": sql}, dialect="postgres", at="2024-01-01")
     walked = walk("rides.amount", DAY)
