@@ -157,6 +157,11 @@ class Asker:
         """Which budget has run out, once nothing remains."""
         return self._over_budget or f"The budget of {self.limits.queries} queries is spent"
 
+    @property
+    def never_reached(self) -> bool:
+        """The warehouse could not be reached, and answered nothing before that."""
+        return bool(self.unreachable) and all(each.error for each in self.asked)
+
     def cancel(self) -> None:
         """From any thread: interrupts the query that is running, and lets no other be sent."""
         self._stop.set()

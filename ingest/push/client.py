@@ -136,10 +136,10 @@ class Server:
             )
         progress("Sending", 0, 0)
         job = self._call("POST", "/api/push", _decoder(_Job), data=data, headers={"Content-Type": MEDIA_TYPE})
-        wait = 0.05
+        waits = poll_waits()
         while job.status in ("queued", "running"):
             progress(job.step or "Waiting for the server", job.done, job.total)
-            sleep(wait := min(1.5 * wait, _LONGEST_POLL_SECONDS))
+            sleep(next(waits))
             job = self.get(f"/api/jobs/{job.id}", _Job)
         if job.summary is None:
             raise UnusableInput(job.error)
@@ -164,6 +164,13 @@ class Server:
             ) from None
         except ServiceError as error:
             raise UnusableInput(str(error)) from None
+
+
+def poll_waits() -> Iterator[float]:
+    """The seconds to wait before each look at a server's job."""
+    wait = 0.05
+    while True:
+        yield (wait := min(1.5 * wait, _LONGEST_POLL_SECONDS))
 
 
 def _decoder(kind: type[T]) -> Callable[[bytes], T]:

@@ -25,5 +25,5 @@ def asking(warehouse: str) -> Iterator[Asker]:
     shown = progress_bar() if sys.stderr.isatty() else nullcontext(silent)
     with closing(asker), shown as progress, cancelled_by_interrupt(asker, progress):
         yield asker
-    if asker.unreachable and all(each.error for each in asker.asked):
+    if asker.never_reached:
         raise BadUsage(asker.unreachable)

@@ -20,15 +20,13 @@ from ingest.common.errors import UnusableInput
 from ingest.diff import gate
 from ingest.diff.results import Report
 from ingest.openlineage.background import catch_up
-from ingest.push.client import Server
+from ingest.push.client import Server, poll_waits
 from lineage_web.api.probes import ProbeJob, ProbeStatus
 from lineage_web.jobs.replays import replay_and_keep
 from lineage_web.startup import prepare, require_database
 
 OnCancel = Callable[[Callable[[], None]], None]
 """Takes what to do if the agent gives up waiting."""
-
-_LONGEST_POLL_SECONDS = 2
 
 
 class Backend(Protocol):
@@ -72,7 +70,7 @@ class LocalDatabase:
         with closing(asker_for(self._warehouse, self._user, fresh=True)) as asker:
             on_cancel(asker.cancel)
             diagnosis, _ = replay_and_keep(ref, period, symptom, asker)
-        if asker.unreachable and all(each.error for each in asker.asked):
+        if asker.never_reached:
             raise UnusableInput(asker.unreachable)
         return diagnosis
 
@@ -116,9 +114,9 @@ class TeamServer:
         with self._connect() as server:
             job = server.post("/api/probes/bisect", ProbeJob, **asked)
             on_cancel(lambda: self._cancel(job.id))
-            wait = 0.05
+            waits = poll_waits()
             while job.status in (ProbeStatus.QUEUED, ProbeStatus.RUNNING):
-                sleep(wait := min(1.5 * wait, _LONGEST_POLL_SECONDS))
+                sleep(next(waits))
                 job = server.get(f"/api/probes/{job.id}", ProbeJob)
         if job.bisect is None:
             raise UnusableInput(job.error or f"The replay was {job.status}.")

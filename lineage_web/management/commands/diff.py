@@ -116,7 +116,7 @@ class Command(WalkbackCommand):
                     report = run_gate(request, progress)
             except Cancelled:
                 self._refuse("Cancelled.", status=130)
-            if asker and asker.unreachable and all(each.error for each in asker.asked):
+            if asker and asker.never_reached:
                 raise BadUsage(asker.unreachable)
             if name := options["publish"]:
                 publish_report(Publication(name, report, options["title"], gated), server)

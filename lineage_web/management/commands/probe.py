@@ -91,7 +91,7 @@ class Command(WalkbackCommand):
                 )
         except Cancelled:
             self._refuse("Cancelled. Nothing was kept.", status=130)
-        if asker.unreachable and all(each.error for each in asker.asked):
+        if asker.never_reached:
             raise BadUsage(asker.unreachable)
         if versus := options["versus"]:
             result = without_shared_hops(result, options["ref"], versus, options["period"], options["as_of"])
